@@ -1,0 +1,102 @@
+#include "os/elf_file.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "os/os.h"
+
+static const void *region(const struct elf_file *file, uint64_t offset, uint64_t size) {
+  return offset <= file->size && size <= file->size - offset ? file->bytes + offset : NULL;
+}
+
+static bool is_loaded_at(const void *bytes, size_t size, uintptr_t address) {
+  uint8_t loaded[1024];
+  size = size < sizeof loaded ? size : sizeof loaded;
+  return bytes && os_read_memory(address, loaded, size) == size && memcmp(bytes, loaded, size) == 0;
+}
+
+static bool matches_loaded_module(const struct elf_file *file, uintptr_t bias) {
+  const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)file->bytes;
+  size_t table_size = header->e_phnum * sizeof(ElfW(Phdr));
+  const ElfW(Phdr) *segments = region(file, header->e_phoff, table_size);
+  for (size_t i = 0; segments && i < header->e_phnum; i++) {
+    const ElfW(Phdr) *segment = &segments[i];
+    uintptr_t address = bias + segment->p_vaddr;
+    if (segment->p_type == PT_LOAD && segment->p_offset == 0 &&
+        header->e_phoff + table_size <= segment->p_filesz &&
+        !is_loaded_at(segments, table_size, address + header->e_phoff))
+      return false;
+    if (segment->p_type == PT_NOTE &&
+        !is_loaded_at(region(file, segment->p_offset, segment->p_filesz), segment->p_filesz,
+                      address))
+      return false;
+  }
+  return segments != NULL;
+}
+
+static bool use_table(struct elf_file *file, uint32_t type) {
+  const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)file->bytes;
+  const ElfW(Shdr) *sections = region(file, header->e_shoff, header->e_shnum * sizeof *sections);
+  for (size_t i = 0; sections && i < header->e_shnum; i++) {
+    if (sections[i].sh_type != type || sections[i].sh_link >= header->e_shnum)
+      continue;
+    const ElfW(Shdr) *names = &sections[sections[i].sh_link];
+    file->symbols = region(file, sections[i].sh_offset, sections[i].sh_size);
+    file->symbol_count = sections[i].sh_size / sizeof(ElfW(Sym));
+    file->names = region(file, names->sh_offset, names->sh_size);
+    file->names_size = names->sh_size;
+    return file->symbols && file->names && file->names_size && !file->names[file->names_size - 1];
+  }
+  return false;
+}
+
+bool elf_file_open(struct elf_file *file, const char *path, uintptr_t bias) {
+  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (fd < 0)
+    return false;
+  struct stat status;
+  void *bytes = MAP_FAILED;
+  if (fstat(fd, &status) == 0 && (size_t)status.st_size >= sizeof(ElfW(Ehdr)))
+    bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+  close(fd);
+  if (bytes == MAP_FAILED)
+    return false;
+  *file = (struct elf_file){.bytes = bytes, .size = status.st_size};
+  if (memcmp(bytes, ELFMAG, SELFMAG) == 0 && matches_loaded_module(file, bias) &&
+      (use_table(file, SHT_SYMTAB) || use_table(file, SHT_DYNSYM)))
+    return true;
+  elf_file_close(file);
+  return false;
+}
+
+void elf_file_close(struct elf_file *file) {
+  munmap((void *)file->bytes, file->size);
+  *file = (struct elf_file){0};
+}
+
+static bool is_defined(const struct elf_file *file, const ElfW(Sym) * symbol) {
+  return symbol->st_shndx != SHN_UNDEF && symbol->st_name < file->names_size;
+}
+
+uintptr_t elf_file_function(const struct elf_file *file, const char *name) {
+  for (size_t i = 0; i < file->symbol_count; i++) {
+    const ElfW(Sym) *symbol = &file->symbols[i];
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && is_defined(file, symbol) &&
+        strcmp(file->names + symbol->st_name, name) == 0)
+      return symbol->st_value;
+  }
+  return 0;
+}
+
+const char *elf_file_name_at(const struct elf_file *file, uintptr_t address) {
+  for (size_t i = 0; i < file->symbol_count; i++) {
+    const ElfW(Sym) *symbol = &file->symbols[i];
+    if (address - symbol->st_value < symbol->st_size && is_defined(file, symbol) &&
+        ELF64_ST_TYPE(symbol->st_info) != STT_TLS)
+      return file->names + symbol->st_name;
+  }
+  return NULL;
+}

@@ -1,0 +1,154 @@
+#include "os/os.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <time.h>
+#include <unistd.h>
+
+pid_t os_thread_id(void) {
+  return (pid_t)syscall(SYS_gettid);
+}
+
+static uint64_t clock_ns(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+uint64_t os_monotonic_ns(void) {
+  return clock_ns(CLOCK_MONOTONIC);
+}
+
+uint64_t os_thread_cpu_ns(void) {
+  return clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+void *os_pages_alloc(size_t size) {
+  void *pages =
+      mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (pages == MAP_FAILED)
+    return NULL;
+  // A huge page would turn the first touched byte into 2 MB of the host's memory.
+  madvise(pages, size, MADV_NOHUGEPAGE);
+  return pages;
+}
+
+void os_pages_free(void *pages, size_t size) {
+  if (pages)
+    munmap(pages, size);
+}
+
+size_t os_read_memory(uintptr_t address, void *out, size_t size) {
+  struct iovec local = {out, size};
+  struct iovec remote = {(void *)address, size};
+  ssize_t count = process_vm_readv(getpid(), &local, 1, &remote, 1, 0);
+  return count < 0 ? 0 : (size_t)count;
+}
+
+ssize_t os_read_file(const char *path, char *out, size_t capacity) {
+  int fd = open(path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0)
+    return -errno;
+  ssize_t length = read(fd, out, capacity - 1);
+  length = length < 0 ? -errno : length;
+  close(fd);
+  out[length < 0 ? 0 : length] = '\0';
+  return length;
+}
+
+bool os_descriptor_name(int fd, char *out, size_t capacity) {
+  char link[40];
+  snprintf(link, sizeof link, "/proc/self/fd/%d", fd);
+  ssize_t length = readlink(link, out, capacity - 1);
+  out[length < 0 ? 0 : length] = '\0';
+  return length > 0;
+}
+
+bool os_detach_descriptors(void) {
+  enum { CLOSE_RANGE_CALL = 436, UNSHARE_FIRST = 2 }; // Linux 5.9, newer than some libc headers
+  return syscall(CLOSE_RANGE_CALL, 0, UINT_MAX, UNSHARE_FIRST) == 0;
+}
+
+bool os_trusts_cycle_counter(void) {
+  char source[32];
+  return os_read_file("/sys/devices/system/clocksource/clocksource0/current_clocksource", source,
+                      sizeof source) > 0 &&
+         (strcmp(source, "tsc\n") == 0 || strcmp(source, "arch_sys_counter\n") == 0);
+}
+
+// Both "max 100000" (cgroup 2) and "-1" (cgroup 1) mean no quota.
+static uint32_t lower_by_quota(uint32_t millicores, const char *quota_text, long period) {
+  long quota = strtol(quota_text, NULL, 10);
+  long allowed = quota > 0 && period > 0 ? quota * 1000 / period : LONG_MAX;
+  return allowed < millicores ? (uint32_t)allowed : millicores;
+}
+
+static uint32_t lower_by_cgroup1(uint32_t millicores) {
+  char quota[32];
+  char period[32];
+  if (os_read_file("/sys/fs/cgroup/cpu/cpu.cfs_quota_us", quota, sizeof quota) <= 0 ||
+      os_read_file("/sys/fs/cgroup/cpu/cpu.cfs_period_us", period, sizeof period) <= 0)
+    return millicores;
+  return lower_by_quota(millicores, quota, strtol(period, NULL, 10));
+}
+
+static uint32_t lower_by_cgroup2(uint32_t millicores) {
+  char groups[2048];
+  char *group = os_read_file("/proc/self/cgroup", groups, sizeof groups) > 0 ? strstr(groups, "0::/")
+                                                                             : NULL;
+  if (!group)
+    return millicores;
+  group += strlen("0::");
+  // A quota on any ancestor binds too.
+  for (char *end = strchrnul(group, '\n'); end; end = strrchr(group, '/')) {
+    *end = '\0';
+    char path[PATH_MAX];
+    char limit[64];
+    snprintf(path, sizeof path, "/sys/fs/cgroup%s/cpu.max", group);
+    if (os_read_file(path, limit, sizeof limit) > 0)
+      millicores = lower_by_quota(millicores, limit, strtol(strchrnul(limit, ' '), NULL, 10));
+  }
+  return millicores;
+}
+
+uint32_t os_usable_millicores(void) {
+  cpu_set_t allowed;
+  long cores = sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0
+                   ? CPU_COUNT(&allowed)
+                   : sysconf(_SC_NPROCESSORS_ONLN);
+  return lower_by_cgroup1(lower_by_cgroup2((uint32_t)cores * 1000));
+}
+
+static bool is_io_uring_poller(const char *tid) {
+  char path[320];
+  char name[32];
+  snprintf(path, sizeof path, "/proc/self/task/%s/comm", tid);
+  return os_read_file(path, name, sizeof name) > 0 && strncmp(name, "iou-sqp-", 8) == 0;
+}
+
+bool os_has_io_uring_poller(void) {
+  int tasks = open("/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (tasks < 0)
+    return false;
+  // Not opendir, whose buffer would make malloc give this thread an arena.
+  _Alignas(struct dirent64) char entries[4096];
+  bool found = false;
+  for (long size; !found && (size = syscall(SYS_getdents64, tasks, entries, sizeof entries)) > 0;) {
+    for (long at = 0; !found && at < size;) {
+      const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+      found = entry->d_name[0] != '.' && is_io_uring_poller(entry->d_name);
+      at += entry->d_reclen;
+    }
+  }
+  close(tasks);
+  return found;
+}

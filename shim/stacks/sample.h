@@ -1,0 +1,41 @@
+// What one look at a thread yields.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { SAMPLE_MAX_FRAMES = 64, SAMPLE_TEXT_SIZE = 16384 };
+
+// Innermost first. The strings of a JavaScript frame are UTF-8 and lie in the sample's `text`.
+struct sample_frame {
+  uintptr_t address;    // native: inside the running or calling instruction. JavaScript: 0
+  const char *function; // "" for an anonymous function
+  const char *file;
+  uint32_t line;   // from 1; 0 if unknown
+  uint32_t column; // from 1; 0 if unknown
+};
+
+enum sample_state {
+  SAMPLE_RUNNING,  // on a CPU
+  SAMPLE_SLEEPING, // asleep in a system call or a page fault
+  SAMPLE_COLLECTING, // in a garbage collection
+};
+
+struct sample {
+  uint64_t time; // monotonic ns at which the thread was in this state
+  enum sample_state state;
+
+  // Under Node's tick queue or V8's microtask queue.
+  bool in_microtask;
+  // Two samples of one thread differ here if a JavaScript callback, tick or promise job ended
+  // between them, and agree if both lie in the same one. 0 if unknown.
+  uint64_t job;
+
+  const char *call; // SAMPLE_SLEEPING: the system call's name, or ""
+  const char *subject; // its file, or the child that it waits for, or ""
+
+  uint32_t frame_count;
+  struct sample_frame frames[SAMPLE_MAX_FRAMES];
+  uint32_t text_used;
+  char text[SAMPLE_TEXT_SIZE];
+};
