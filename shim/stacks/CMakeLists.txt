@@ -1,5 +1,31 @@
-add_library(uvscope_stacks OBJECT ../node/v8_api.c ../os/modules.c)
+add_library(
+  uvscope_stacks OBJECT
+  ../node/v8_api.c
+  ../os/modules.c
+  cpu_${CMAKE_SYSTEM_PROCESSOR}.c
+  gc_log.c
+  memory.c
+  native_unwind.c
+  proc_thread.c
+  sample_signal.c
+  sampler.c
+  system_calls.c
+  v8_frames.c
+  v8_function.c
+  v8_heap.c
+  v8_isolate.c
+  v8_layout.c
+  v8_lines.c
+  v8_positions.c
+  walk.c)
 set_target_properties(uvscope_stacks PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                 C_VISIBILITY_PRESET hidden)
 target_include_directories(uvscope_stacks PUBLIC ..)
 target_compile_definitions(uvscope_stacks PUBLIC _GNU_SOURCE)
+
+# libunwind is loaded at run time, never linked. This is its library for remote unwinding.
+find_path(UVSCOPE_LIBUNWIND_INCLUDE_DIR libunwind-${CMAKE_SYSTEM_PROCESSOR}.h REQUIRED)
+set(UVSCOPE_LIBUNWIND_SONAME "libunwind-${CMAKE_SYSTEM_PROCESSOR}.so.8"
+    CACHE STRING "The libunwind library that the shim loads")
+target_include_directories(uvscope_stacks SYSTEM PRIVATE ${UVSCOPE_LIBUNWIND_INCLUDE_DIR})
+target_compile_definitions(uvscope_stacks PRIVATE UVSCOPE_LIBUNWIND="${UVSCOPE_LIBUNWIND_SONAME}")

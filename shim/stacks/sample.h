@@ -16,8 +16,8 @@ struct sample_frame {
 };
 
 enum sample_state {
-  SAMPLE_RUNNING,  // on a CPU
-  SAMPLE_SLEEPING, // asleep in a system call or a page fault
+  SAMPLE_RUNNING,    // on a CPU
+  SAMPLE_SLEEPING,   // asleep in a system call or a page fault
   SAMPLE_COLLECTING, // in a garbage collection
 };
 
@@ -31,7 +31,7 @@ struct sample {
   // between them, and agree if both lie in the same one. 0 if unknown.
   uint64_t job;
 
-  const char *call; // SAMPLE_SLEEPING: the system call's name, or ""
+  const char *call;    // SAMPLE_SLEEPING: the system call's name, or ""
   const char *subject; // its file, or the child that it waits for, or ""
 
   uint32_t frame_count;

@@ -1,0 +1,46 @@
+// What stack capture needs to know about the processor. One file per processor implements it.
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "stacks/memory.h"
+
+// Registers go by their DWARF numbers, as they do in libunwind.
+#if defined(__x86_64__)
+enum { CPU_FP = 6, CPU_SP = 7, CPU_PC = 16, CPU_REGISTER_COUNT = 17 };
+// The first Linux to deliver CPU timers on the way back to user mode, never inside a system call.
+enum { CPU_SAFE_TIMERS_MAJOR = 5, CPU_SAFE_TIMERS_MINOR = 9 };
+#else
+#error "stack capture has no port to this processor"
+#endif
+
+struct registers {
+  uint64_t known; // a bit for each value that is
+  uintptr_t value[CPU_REGISTER_COUNT];
+};
+
+static inline void registers_set(struct registers *registers, int number, uintptr_t value) {
+  registers->known |= UINT64_C(1) << number;
+  registers->value[number] = value;
+}
+
+static inline bool registers_have(const struct registers *registers, int number) {
+  return number >= 0 && number < CPU_REGISTER_COUNT && (registers->known >> number & 1);
+}
+
+// Async-signal-safe.
+void cpu_registers_from_signal(struct registers *registers, const ucontext_t *context);
+
+bool cpu_survives_calls(int number);
+
+// Moves to the caller by the frame pointer. False at the end of the chain.
+bool cpu_step_by_frame_pointer(struct memory *memory, struct registers *registers);
+
+// Works out the frame pointer of the function that starts at `function`, given only its stack
+// pointer. 0 if no candidate holds up.
+uintptr_t cpu_find_frame_pointer(struct memory *memory, uintptr_t function, uintptr_t sp);
+
+// True if V8 has redirected this return address of optimized code to its deoptimizer.
+bool cpu_returns_to_deoptimizer(struct memory *memory, uintptr_t return_address);

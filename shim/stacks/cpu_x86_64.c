@@ -1,0 +1,100 @@
+#include "stacks/cpu.h"
+
+#include <string.h>
+#include <ucontext.h>
+
+#include "os/modules.h"
+
+enum { WORD = 8, STACK_ALIGNMENT = 16, MAX_PUSHES = 6, MAX_FRAME_SEARCH = 32768 };
+
+void cpu_registers_from_signal(struct registers *registers, const ucontext_t *context) {
+  // DWARF order, from the System V psABI.
+  static const int slots[CPU_REGISTER_COUNT] = {
+      REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
+      REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
+  for (int number = 0; number < CPU_REGISTER_COUNT; number++)
+    registers_set(registers, number, context->uc_mcontext.gregs[slots[number]]);
+}
+
+bool cpu_survives_calls(int number) {
+  enum { RBX = 3, R12 = 12 };
+  return number == RBX || number == CPU_FP || number == CPU_SP || number >= R12;
+}
+
+bool cpu_step_by_frame_pointer(struct memory *memory, struct registers *registers) {
+  uintptr_t fp = registers->value[CPU_FP];
+  uintptr_t saved[2];
+  if (!registers_have(registers, CPU_FP) || fp < registers->value[CPU_SP] || fp % WORD ||
+      !memory_read(memory, fp, saved, sizeof saved))
+    return false;
+  registers->known = 0;
+  registers_set(registers, CPU_FP, saved[0]);
+  registers_set(registers, CPU_PC, saved[1]);
+  registers_set(registers, CPU_SP, fp + sizeof saved);
+  return saved[1] != 0;
+}
+
+// The N of the prologue's `sub rsp, N`, or 0.
+static size_t locals_size(struct memory *memory, uintptr_t function) {
+  uint8_t code[96];
+  if (!memory_read(memory, function, code, sizeof code))
+    return 0;
+  for (size_t at = 0; at + 7 <= sizeof code; at++) {
+    int32_t size;
+    memcpy(&size, code + at + 3, sizeof size);
+    if (memcmp(code + at, "\x48\x83\xec", 3) == 0)
+      return code[at + 3] < 0x80 ? code[at + 3] : 0;
+    if (memcmp(code + at, "\x48\x81\xec", 3) == 0)
+      return size > 0 ? (size_t)size : 0;
+  }
+  return 0;
+}
+
+// The length of a `call r/m64` with these first bytes, prefixes aside; 0 for anything else.
+static int indirect_call_length(const uint8_t *code) {
+  int mode = code[1] >> 6;
+  int base = code[1] & 7;
+  if (code[0] != 0xff || (code[1] >> 3 & 7) != 2)
+    return 0;
+  if (mode == 3)
+    return 2;
+  int index_byte = base == 4;
+  bool absolute = mode == 0 && (index_byte ? (code[2] & 7) == 5 : base == 5);
+  return 2 + index_byte + (mode == 1 ? 1 : mode == 2 || absolute ? 4 : 0);
+}
+
+// With `callee` 0, a call of anything will do.
+static bool follows_call(struct memory *memory, uintptr_t address, uintptr_t callee) {
+  enum { BEFORE = 7 };
+  uint8_t code[BEFORE + 1];
+  if (!module_known_at(address) || !memory_read(memory, address - BEFORE, code, sizeof code))
+    return false;
+  int32_t distance;
+  memcpy(&distance, code + BEFORE - 4, sizeof distance);
+  if (code[BEFORE - 5] == 0xe8 && (!callee || address + distance == callee))
+    return true;
+  for (int length = 2; length <= BEFORE; length++)
+    if (indirect_call_length(code + BEFORE - length) == length)
+      return true;
+  return false;
+}
+
+// Locals hold stale return addresses, so the search starts above them, where only pushed registers
+// precede the real one. A match further up, as after alloca, must be a call of this very function.
+uintptr_t cpu_find_frame_pointer(struct memory *memory, uintptr_t function, uintptr_t sp) {
+  uintptr_t first =
+      (sp + locals_size(memory, function) + STACK_ALIGNMENT - 1) & -(uintptr_t)STACK_ALIGNMENT;
+  for (uintptr_t fp = first; fp < first + MAX_FRAME_SEARCH; fp += STACK_ALIGNMENT) {
+    bool expected_here = (fp - first) / WORD <= MAX_PUSHES;
+    if (follows_call(memory, memory_word(memory, fp + WORD), expected_here ? 0 : function))
+      return fp;
+  }
+  return 0;
+}
+
+// A deoptimization exit is `call [r13 + disp8]`, through the table at V8's root register.
+bool cpu_returns_to_deoptimizer(struct memory *memory, uintptr_t return_address) {
+  uint8_t code[3];
+  return memory_read(memory, return_address, code, sizeof code) &&
+         memcmp(code, "\x41\xff\x55", sizeof code) == 0;
+}

@@ -1,0 +1,19 @@
+// What V8 knows of a function. `shared` is its SharedFunctionInfo, which all its closures share.
+#pragma once
+
+#include "stacks/v8_heap.h"
+
+// 0 unless `function` is a JSFunction.
+uintptr_t v8_function_shared(const struct v8_heap *heap, uintptr_t function);
+
+// 0 for a function that is built into V8 or written in C++.
+uintptr_t v8_function_script(const struct v8_heap *heap, uintptr_t shared);
+
+// A string: the declared name, or else the one that V8 inferred from an assignment. 0 if neither.
+uintptr_t v8_function_name(const struct v8_heap *heap, uintptr_t shared);
+
+// `position` if it lies in the function's source, otherwise the function's start; -1 if unknown.
+int32_t v8_function_position(const struct v8_heap *heap, uintptr_t shared, int32_t position);
+
+// A string, or 0.
+uintptr_t v8_script_name(const struct v8_heap *heap, uintptr_t script);

@@ -1,0 +1,44 @@
+// Reads V8's objects from outside. An object is a tagged pointer. Any value may be passed for one:
+// what is not of the expected type reads as 0, which is no object either.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "stacks/memory.h"
+#include "stacks/v8_layout.h"
+
+struct v8_heap {
+  struct memory *memory;
+  const struct v8_layout *layout;
+  uint32_t isolate_serial;
+  const _Atomic uint64_t *gc_sequence;
+  uint64_t gc_sequence_at_capture;
+};
+
+// True if no collection has begun since the capture, so that all that was read so far is right.
+bool v8_heap_unmoved(const struct v8_heap *heap);
+
+// -1 for what is no heap object.
+int v8_type(const struct v8_heap *heap, uintptr_t object);
+uintptr_t v8_field(const struct v8_heap *heap, uintptr_t object, size_t offset);
+uintptr_t v8_typed_field(const struct v8_heap *heap, uintptr_t object, size_t offset, int type);
+
+// Small integers. `v8_smi` gives -1 for anything else.
+int32_t v8_smi(uintptr_t value);
+int32_t v8_smi_field(const struct v8_heap *heap, uintptr_t object, size_t offset);
+
+// An element of any kind of fixed array, made strong if it is weak.
+uintptr_t v8_element(const struct v8_heap *heap, uintptr_t array, int32_t index);
+
+// 0 for what is no string.
+uint32_t v8_string_length(const struct v8_heap *heap, uintptr_t string);
+
+// Copies up to `count` UTF-16 units from index `from`. Returns how many.
+size_t v8_string_read(const struct v8_heap *heap, uintptr_t string, uint32_t from, uint16_t *out,
+                      size_t count);
+
+// Terminated UTF-8, cut at a character. Returns its length.
+size_t v8_string_utf8(const struct v8_heap *heap, uintptr_t string, char *out, size_t capacity);

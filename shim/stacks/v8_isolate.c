@@ -1,0 +1,159 @@
+#include "stacks/v8_isolate.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "os/os.h"
+#include "stacks/v8_layout.h"
+
+// v8::GCType, less the phase of weak callbacks, which runs the host's code and moves nothing.
+enum { PAUSE_TYPES = 15 };
+
+enum {
+  MAX_SEARCHES = 32,
+  ENVIRONMENT_WORDS = 512,
+  ISOLATE_SEARCH_SIZE = 65536,
+  MAX_STACK = 1 << 26
+};
+
+// From src/execution/microtask-queue.h.
+struct microtask_queue {
+  uintptr_t vtable, size, capacity, start, ring;
+  uint64_t finished_count;
+  uintptr_t next, previous;
+  int32_t depth, suppressions, policy;
+  uint8_t is_running;
+};
+
+static struct {
+  void (*add_prologue)(void *isolate, v8_gc_callback *callback, int types);
+  void (*add_epilogue)(void *isolate, v8_gc_callback *callback, int types);
+  void (*builtins_range)(void *isolate, uintptr_t *start, size_t *size);
+  void (*generated_range)(void *isolate, uintptr_t *start, size_t *size);
+  void *(*current_context)(void *isolate);
+  void *(*microtask_queue)(void *context);
+  void *(*environment)(void *context);
+  double (*async_id)(void *isolate);
+} api;
+
+void v8_isolate_load(void) {
+  api.add_prologue =
+      dlsym(RTLD_DEFAULT,
+            "_ZN2v87Isolate21AddGCPrologueCallbackEPFvPS0_NS_6GCTypeENS_15GCCallbackFlagsEES2_");
+  api.add_epilogue =
+      dlsym(RTLD_DEFAULT,
+            "_ZN2v87Isolate21AddGCEpilogueCallbackEPFvPS0_NS_6GCTypeENS_15GCCallbackFlagsEES2_");
+  api.builtins_range = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate20GetEmbeddedCodeRangeEPPKvPm");
+  api.generated_range = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate12GetCodeRangeEPPvPm");
+  api.current_context = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate17GetCurrentContextEv");
+  api.microtask_queue = dlsym(RTLD_DEFAULT, "_ZN2v87Context17GetMicrotaskQueueEv");
+  api.environment =
+      dlsym(RTLD_DEFAULT, "_ZN4node21GetCurrentEnvironmentEN2v85LocalINS0_7ContextEEE");
+  api.async_id = dlsym(RTLD_DEFAULT, "_ZN4node29AsyncHooksGetExecutionAsyncIdEPN2v87IsolateE");
+  dlerror(); // the host must not find a failure of ours there
+}
+
+// V8 may put the copy at the very end of the range, in whole pages of its own or of the system's
+// (src/heap/code-range.cc, RemapEmbeddedBuiltins).
+static struct address_range find_builtins_copy(const struct v8_code_ranges *code) {
+  enum { SYSTEM_PAGE = 4096, V8_PAGE = 256 * 1024 };
+  uint8_t original[256];
+  uint8_t copy[sizeof original];
+  if (os_read_memory(code->builtins.start, original, sizeof original) != sizeof original)
+    return (struct address_range){0};
+  for (size_t page = SYSTEM_PAGE; page <= V8_PAGE; page *= 2) {
+    uintptr_t end = (code->generated.start + code->generated.size) / page * page;
+    uintptr_t start = (end - code->builtins.size) / page * page;
+    if (os_read_memory(start, copy, sizeof copy) == sizeof copy &&
+        memcmp(copy, original, sizeof copy) == 0)
+      return (struct address_range){start, code->builtins.size};
+  }
+  return (struct address_range){0};
+}
+
+void v8_isolate_bind(struct v8_isolate *isolate, void *address, v8_gc_callback *before,
+                     v8_gc_callback *after) {
+  static _Atomic uint32_t last_serial;
+  *isolate = (struct v8_isolate){.address = address, .serial = ++last_serial};
+  if (!api.add_prologue || !api.add_epilogue)
+    return;
+  api.add_prologue(address, before, PAUSE_TYPES);
+  api.add_epilogue(address, after, PAUSE_TYPES);
+  if (!v8_layout() || !api.builtins_range || !api.generated_range)
+    return;
+  api.builtins_range(address, &isolate->code.builtins.start, &isolate->code.builtins.size);
+  api.generated_range(address, &isolate->code.generated.start, &isolate->code.generated.size);
+  isolate->code.builtins_copy = find_builtins_copy(&isolate->code);
+  if (api.current_context && api.microtask_queue && api.environment && api.async_id)
+    isolate->searches_left = MAX_SEARCHES;
+}
+
+// The ids are a typed array that the Environment shares with JavaScript (src/env.h, AsyncHooks). It
+// is described by {isolate, length, offset, data}, after the like for the hooks' counters.
+static uintptr_t find_async_id(void *isolate, void *environment) {
+  enum { MIN_COUNTERS = 8, MAX_COUNTERS = 16, IDS = 4, EXECUTION_ID = 0, LAST_ID = 2 };
+  uintptr_t words[ENVIRONMENT_WORDS];
+  size_t count = os_read_memory((uintptr_t)environment, words, sizeof words) / sizeof *words;
+  uintptr_t previous_length = 0;
+  for (size_t i = 0; i + 3 < count; i++) {
+    if (words[i] != (uintptr_t)isolate)
+      continue;
+    double ids[IDS];
+    if (previous_length >= MIN_COUNTERS && previous_length <= MAX_COUNTERS && words[i + 1] == IDS &&
+        words[i + 2] == 0 && os_read_memory(words[i + 3], ids, sizeof ids) == sizeof ids &&
+        ids[EXECUTION_ID] == api.async_id(isolate) && ids[LAST_ID] >= 1)
+      return words[i + 3];
+    previous_length = words[i + 1];
+  }
+  return 0;
+}
+
+void v8_isolate_find_jobs(struct v8_isolate *isolate) {
+  void *context = isolate->searches_left ? api.current_context(isolate->address) : NULL;
+  void *environment = context ? api.environment(context) : NULL;
+  if (!environment)
+    return;
+  if (!isolate->microtask_queue)
+    isolate->microtask_queue = (uintptr_t)api.microtask_queue(context);
+  isolate->async_id = find_async_id(isolate->address, environment);
+  isolate->searches_left = isolate->async_id ? 0 : isolate->searches_left - 1;
+}
+
+// Each tick, timer, immediate and I/O callback runs under its own async id. Promise jobs have none,
+// but V8 counts them.
+struct v8_job v8_isolate_job(const struct v8_isolate *isolate) {
+  struct microtask_queue queue;
+  double async_id;
+  if (!isolate->async_id ||
+      os_read_memory(isolate->microtask_queue, &queue, sizeof queue) != sizeof queue ||
+      os_read_memory(isolate->async_id, &async_id, sizeof async_id) != sizeof async_id ||
+      !(async_id >= -1 && async_id <= 0x1p53))
+    return (struct v8_job){0};
+  uint64_t id = queue.finished_count * 0x9e3779b97f4a7c15 + (uint64_t)(async_id + 2);
+  return (struct v8_job){.id = id ? id : 1, .in_microtask_queue = queue.is_running == 1};
+}
+
+// The Isolate holds the pointer in c_entry_fp_ (src/execution/thread-local-top.h), which is 0
+// during a fast API call. No other field of it points to an exit frame on this stack.
+static uintptr_t exit_frame_in(const struct v8_isolate *isolate, struct memory *memory,
+                               size_t offset) {
+  const struct v8_types *types = &v8_layout()->type;
+  uintptr_t fp = memory_word(memory, (uintptr_t)isolate->address + offset);
+  if (fp - (uintptr_t)__builtin_frame_address(0) > MAX_STACK ||
+      !v8_is_code(&isolate->code, memory_word(memory, fp + V8_WORD)))
+    return 0;
+  int type = v8_frame_type(memory, fp);
+  return type == types->exit_frame || type == types->builtin_exit_frame ||
+                 type == types->api_exit_frame
+             ? fp
+             : 0;
+}
+
+uintptr_t v8_isolate_exit_frame(const struct v8_isolate *isolate, struct memory *memory) {
+  static _Atomic size_t field_offset; // differs from build to build
+  for (size_t offset = V8_WORD; !field_offset && offset < ISOLATE_SEARCH_SIZE; offset += V8_WORD)
+    if (exit_frame_in(isolate, memory, offset))
+      field_offset = offset;
+  return field_offset ? exit_frame_in(isolate, memory, field_offset) : 0;
+}

@@ -1,0 +1,39 @@
+// Finds, on an isolate's own thread, the addresses at which others can later read its state.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "stacks/memory.h"
+#include "stacks/v8_frames.h"
+
+struct v8_isolate {
+  void *address;   // NULL if there is none
+  uint32_t serial; // from 1; addresses get reused
+  struct v8_code_ranges code;
+  uintptr_t microtask_queue;
+  uintptr_t async_id; // Node's execution async id
+  int searches_left;
+};
+
+struct v8_job {
+  uint64_t id; // as `job` in sample.h
+  bool in_microtask_queue;
+};
+
+typedef void v8_gc_callback(void *isolate, int type, int flags);
+
+// Host thread, once.
+void v8_isolate_load(void);
+
+// These two run on the isolate's thread, the second under a HandleScope. It may have to be repeated
+// until Node has set up the thread.
+void v8_isolate_bind(struct v8_isolate *isolate, void *address, v8_gc_callback *before,
+                     v8_gc_callback *after);
+void v8_isolate_find_jobs(struct v8_isolate *isolate);
+
+// Any thread, even after the isolate is gone; async-signal-safe.
+struct v8_job v8_isolate_job(const struct v8_isolate *isolate);
+
+// The isolate's thread: the frame by which JavaScript called the running native code, or 0.
+uintptr_t v8_isolate_exit_frame(const struct v8_isolate *isolate, struct memory *memory);

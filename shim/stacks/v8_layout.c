@@ -1,0 +1,130 @@
+#include "stacks/v8_layout.h"
+
+#include <dlfcn.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "os/elf_file.h"
+
+// From each version's src/objects/{js-function,shared-function-info,script,scope-info}.tq,
+// code.h and deoptimization-data.h. To add a version, add a row and run tests/stacks on it.
+static const struct v8_offsets known_versions[] = {
+    {"10.2.", 24, 16, 32, 104, 0, 32, 16, 24, 40, 2, 6, false}, // Node 18
+    {"11.3.", 24, 16, 32, 112, 0, 32, 16, 24, 56, 2, 6, false}, // Node 20
+    {"12.4.", 32, 16, 32, 112, 0, 24, 8, 16, 52, 2, 6, false},  // Node 22
+    {"13.6.", 32, 24, 40, 112, 32, 24, 8, 16, 56, 3, 7, false}, // Node 24
+    {"14.6.", 32, 24, 40, 112, 32, 24, 8, 16, 56, 3, 7, true},  // Node 26
+};
+
+static struct v8_layout layout;
+static bool is_known;
+
+static struct {
+  uintptr_t inside;
+  uintptr_t bias;
+  const char *path;
+} v8_file;
+
+static int constant(const char *name) {
+  const int *value = dlsym(RTLD_DEFAULT, name);
+  return value ? *value : V8_ABSENT;
+}
+
+static struct v8_types look_up_types(void) {
+  return (struct v8_types){
+      .function = constant("v8dbg_type_JSFunction__JS_FUNCTION_TYPE"),
+      .shared = constant("v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE"),
+      .shared_wrapper =
+          constant("v8dbg_type_SharedFunctionInfoWrapper__SHARED_FUNCTION_INFO_WRAPPER_TYPE"),
+      .scope = constant("v8dbg_type_ScopeInfo__SCOPE_INFO_TYPE"),
+      .script = constant("v8dbg_type_Script__SCRIPT_TYPE"),
+      .debug_info = constant("v8dbg_type_DebugInfo__DEBUG_INFO_TYPE"),
+      .bytecode = constant("v8dbg_type_BytecodeArray__BYTECODE_ARRAY_TYPE"),
+      .interpreter_data = constant("v8dbg_type_InterpreterData__INTERPRETER_DATA_TYPE"),
+      .code = constant("v8dbg_type_Code__CODE_TYPE"),
+      .instruction_stream = constant("v8dbg_type_InstructionStream__INSTRUCTION_STREAM_TYPE"),
+      .bytes = constant("v8dbg_type_ByteArray__BYTE_ARRAY_TYPE"),
+      .trusted_bytes = constant("v8dbg_type_TrustedByteArray__TRUSTED_BYTE_ARRAY_TYPE"),
+      .array = constant("v8dbg_type_FixedArray__FIXED_ARRAY_TYPE"),
+      .trusted_array = constant("v8dbg_type_TrustedFixedArray__TRUSTED_FIXED_ARRAY_TYPE"),
+      .protected_array = constant("v8dbg_type_ProtectedFixedArray__PROTECTED_FIXED_ARRAY_TYPE"),
+      .exit_frame = constant("v8dbg_frametype_ExitFrame"),
+      .builtin_exit_frame = constant("v8dbg_frametype_BuiltinExitFrame"),
+      .api_exit_frame = constant("v8dbg_frametype_ApiCallbackExitFrame"),
+  };
+}
+
+// A build with compressed pointers, as Electron's, has a known version but another layout.
+static bool build_agrees(void) {
+  return constant("v8dbg_TaggedSize") == V8_WORD &&
+         constant("v8dbg_class_JSFunction__shared__SharedFunctionInfo") ==
+             layout.at.function_shared &&
+         constant("v8dbg_off_fp_bytecode_offset") == -V8_FRAME_BYTECODE_OFFSET &&
+         layout.type.function > 0 && layout.type.shared > 0 && layout.type.scope > 0 &&
+         layout.type.script > 0;
+}
+
+static int note_v8_file(struct dl_phdr_info *module, size_t size, void *unused) {
+  (void)size, (void)unused;
+  for (size_t i = 0; i < module->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+    if (segment->p_type == PT_LOAD &&
+        v8_file.inside - module->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+      v8_file.bias = module->dlpi_addr;
+      v8_file.path = module->dlpi_name[0] ? module->dlpi_name : "/proc/self/exe";
+      return 1;
+    }
+  }
+  return 0;
+}
+
+void v8_layout_load(void) {
+  const char *(*version)(void) = dlsym(RTLD_DEFAULT, "_ZN2v82V810GetVersionEv");
+  for (size_t i = 0; version && i < sizeof known_versions / sizeof *known_versions; i++) {
+    if (strncmp(version(), known_versions[i].version, strlen(known_versions[i].version)) != 0)
+      continue;
+    layout.at = known_versions[i];
+    layout.type = look_up_types();
+    layout.bytecode_header = constant("v8dbg_class_BytecodeArray__data__uintptr_t");
+    layout.code_header = constant("v8dbg_class_Code__instruction_start__uintptr_t");
+    is_known = build_agrees();
+    v8_file.inside = (uintptr_t)version;
+    dl_iterate_phdr(note_v8_file, NULL);
+  }
+  dlerror(); // the host must not find a failure of ours there
+}
+
+const struct v8_layout *v8_layout(void) {
+  return is_known ? &layout : NULL;
+}
+
+// From Node 24 on the table is not exported. Sizes are compared first, to spare the names' pages.
+static const uint8_t *find_bytecode_sizes(size_t *count) {
+  enum { ROWS = 3, MIN_BYTECODES = 150, MAX_BYTECODES = 256 };
+  struct elf_file file;
+  if (!v8_file.path || !elf_file_open(&file, v8_file.path, v8_file.bias))
+    return NULL;
+  const uint8_t *sizes = NULL;
+  for (size_t i = 0; !sizes && i < file.symbol_count; i++) {
+    const ElfW(Sym) *symbol = &file.symbols[i];
+    *count = symbol->st_size / ROWS;
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && *count >= MIN_BYTECODES &&
+        *count <= MAX_BYTECODES && symbol->st_name < file.names_size &&
+        strcmp(file.names + symbol->st_name,
+               "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE") == 0)
+      sizes = (const uint8_t *)(v8_file.bias + symbol->st_value);
+  }
+  elf_file_close(&file);
+  return sizes;
+}
+
+const uint8_t *v8_bytecode_sizes(size_t *count) {
+  static atomic_bool tried;
+  static const uint8_t *_Atomic sizes;
+  static size_t bytecode_count;
+  if (!tried && !atomic_exchange(&tried, true))
+    sizes = find_bytecode_sizes(&bytecode_count);
+  const uint8_t *found = sizes;
+  *count = found ? bytecode_count : 0;
+  return found;
+}

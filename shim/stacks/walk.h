@@ -1,0 +1,29 @@
+// Decodes a capture into frames, native and JavaScript in the order of the calls.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "stacks/capture.h"
+#include "stacks/memory.h"
+#include "stacks/sample.h"
+#include "stacks/v8_lines.h"
+
+// Working space, zeroed at first, for one walk at a time.
+struct walker {
+  struct memory memory;
+  struct v8_lines lines;
+};
+
+// What walks of one thread share.
+struct walk_thread {
+  const _Atomic uint64_t *gc_sequence;
+  uintptr_t tick_function; // where Node's tick loop was last seen, for when names are unreadable
+};
+
+// Helper.
+void walk_capture(struct walker *walker, struct walk_thread *thread, const struct capture *capture,
+                  struct sample *out);
+
+// The isolate's thread: its JavaScript frames now, out to the nearest native caller.
+bool walk_own_javascript(struct walker *walker, struct walk_thread *thread,
+                         const struct v8_isolate *isolate, struct sample *out);
