@@ -3,6 +3,7 @@ add_library(
   ../node/v8_api.c
   ../os/modules.c
   cpu_${CMAKE_SYSTEM_PROCESSOR}.c
+  frame_memo.c
   gc_log.c
   memory.c
   native_unwind.c

@@ -26,22 +26,34 @@ static uint64_t total_through(const struct gc_pause *pause, uint64_t instant) {
   return pause->before + (end > pause->start ? end - pause->start : 0);
 }
 
-void gc_log_begin(struct gc_log *log, uint64_t now) {
+void gc_log_begin(struct gc_log *log, bool is_full, uint64_t now) {
+  log->full |= is_full;
   if (log->depth++)
     return;
-  log->sequence++;
+  log->any++;
   append(&log->recent, now, 0, gc_log_total(log));
 }
 
-void gc_log_end(struct gc_log *log, uint64_t now) {
+void gc_log_end(struct gc_log *log, bool is_full, uint64_t now) {
+  log->full += is_full ? log->full % 2 : 0;
   if (!log->depth || --log->depth)
     return;
   struct gc_pause *pause = &log->recent.pauses[(log->recent.count - 1) % GC_LOG_SIZE];
   pause->end = now;
-  log->sequence++;
+  log->any++;
   const struct gc_pause *kept = newest(&log->sparse);
   if (!kept || now - kept->end >= SPARSE_INTERVAL_NS)
     append(&log->sparse, pause->start, now, pause->before);
+}
+
+void gc_log_void_heap(struct gc_log *log) {
+  log->any += 2;
+  log->full += 2;
+}
+
+struct gc_epoch gc_log_epoch(const struct gc_log *log) {
+  atomic_thread_fence(memory_order_acquire); // orders it after the reads that it is to vouch for
+  return (struct gc_epoch){log->any, log->full};
 }
 
 uint64_t gc_log_total(const struct gc_log *log) {

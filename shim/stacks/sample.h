@@ -6,7 +6,9 @@
 
 enum { SAMPLE_MAX_FRAMES = 64, SAMPLE_TEXT_SIZE = 16384 };
 
-// Innermost first. The strings of a JavaScript frame are UTF-8 and lie in the sample's `text`.
+// Innermost first; the list ends early where a frame cannot be named for certain. A sample of a
+// full collection has no JavaScript frames, while one of a scavenge names the allocating code.
+// The strings of a JavaScript frame are UTF-8 and lie in the sample's `text`.
 struct sample_frame {
   uintptr_t address;    // native: inside the running or calling instruction. JavaScript: 0
   const char *function; // "" for an anonymous function

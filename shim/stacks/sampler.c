@@ -45,7 +45,7 @@ static atomic_bool here_in_use;
 static void capture_state(struct sampler_thread *thread) {
   struct capture *capture = &thread->capture;
   capture->time = os_monotonic_ns();
-  capture->gc_sequence = thread->gc.sequence;
+  capture->gc = gc_log_epoch(&thread->gc);
   capture->isolate = thread->isolate;
   capture->job = v8_isolate_job(&capture->isolate);
   capture->call = NULL;
@@ -126,22 +126,22 @@ struct sampler_thread *sampler_thread_open(void) {
   if (!thread)
     return NULL;
   identify(thread);
-  thread->walks.gc_sequence = &thread->gc.sequence;
+  thread->walks.gc = &thread->gc;
   self = thread;
   return thread;
 }
 
 // These find the thread through `self`, so an isolate that outlives it holds no stale pointer.
 static void before_gc(void *isolate, int type, int flags) {
-  (void)isolate, (void)type, (void)flags;
+  (void)isolate, (void)flags;
   if (self)
-    gc_log_begin(&self->gc, os_monotonic_ns());
+    gc_log_begin(&self->gc, type & V8_FULL_COLLECTION, os_monotonic_ns());
 }
 
 static void after_gc(void *isolate, int type, int flags) {
-  (void)isolate, (void)type, (void)flags;
+  (void)isolate, (void)flags;
   if (self)
-    gc_log_end(&self->gc, os_monotonic_ns());
+    gc_log_end(&self->gc, type & V8_FULL_COLLECTION, os_monotonic_ns());
 }
 
 void sampler_thread_bind_isolate(struct sampler_thread *thread) {
@@ -160,7 +160,7 @@ void sampler_isolate_disposing(void *isolate) {
   if (!self || self->isolate.address != isolate)
     return;
   self->isolate = (struct v8_isolate){0};
-  self->gc.sequence += 2; // to a walk in progress, the heap has moved
+  gc_log_void_heap(&self->gc);
 }
 
 void sampler_thread_exit(struct sampler_thread *thread) {
@@ -251,7 +251,7 @@ static bool arm(struct sampler_thread *thread) {
 static void capture_without_stack(struct sampler_thread *thread) {
   struct capture *capture = &thread->capture;
   capture->time = os_monotonic_ns();
-  capture->gc_sequence = thread->gc.sequence;
+  capture->gc = gc_log_epoch(&thread->gc);
   capture->job = (struct v8_job){0};
   capture->registers.known = 0;
   capture->call = NULL;
@@ -296,7 +296,7 @@ bool sampler_here(struct sample *out) {
   int saved_errno = errno;
   if (!walker)
     walker = os_pages_alloc(sizeof *walker);
-  struct walk_thread walks = {.gc_sequence = &self->gc.sequence};
+  struct walk_thread walks = {.gc = &self->gc};
   bool found = walker && walk_own_javascript(walker, &walks, &self->isolate, out);
   here_in_use = false;
   errno = saved_errno;

@@ -45,8 +45,8 @@ void sampler_after_fork(void);
 // a CPU, and wakes the helper. A thread that may not be signalled yields a sample with no frames.
 void sampler_request(struct sampler_thread *thread);
 
-// Call after each request and each wake, at once: JavaScript frames are lost if a collection starts
-// first. A sample may be from just after the span that it was asked for, so check its `time`.
+// Call after each request and each wake, at once: JavaScript frames are lost if a full collection
+// starts first. A sample may be from just after the span that it was asked for, so check `time`.
 bool sampler_collect(struct sampler_thread *thread, struct sample *out);
 
 // Call whenever a span that was sampled ends. It withdraws the request and drops its sample.

@@ -11,7 +11,6 @@ enum {
   CODE_STREAM = 32,
   CODE_INSTRUCTIONS = 40,
   WRAPPED_SHARED = 8,
-  INTERPRETER_DATA_BYTECODE = 8,
 };
 
 enum { MAX_CODE_SIZE = 1 << 20, MAX_STUB_WORDS = 16, MAX_FRAME_TYPE = 64 };
@@ -100,8 +99,9 @@ static int32_t bytecode_position(const struct v8_heap *heap, uintptr_t bytecode,
       .offset;
 }
 
-// 0 unless `data` is the DeoptimizationData of optimized code.
-static uintptr_t optimized_function(const struct v8_heap *heap, uintptr_t data) {
+// 0 unless the code is optimized, and so has DeoptimizationData.
+static uintptr_t optimized_function(const struct v8_heap *heap, struct code code) {
+  uintptr_t data = v8_field(heap, code.object, heap->layout->at.code_deoptimization);
   const struct v8_types *types = &heap->layout->type;
   int type = v8_type(heap, data);
   if (type != types->array && type != types->trusted_array && type != types->protected_array)
@@ -148,40 +148,37 @@ static void add_optimized(const struct v8_heap *heap, struct code code, uintptr_
   add_call(out, shared, add_inlined(heap, data, shared, position, out));
 }
 
-// Adds the calls that are under way at the frame's address. False if that address is not in the
-// compiled code of `shared`, the function that the frame belongs to.
-static bool add_compiled(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
-                         const struct v8_frame *frame, uintptr_t shared, struct v8_calls *out) {
-  const struct v8_layout *layout = heap->layout;
-  struct code code = code_at(heap, ranges, frame->address);
-  uintptr_t data = v8_field(heap, code.object, layout->at.code_deoptimization);
-  uintptr_t optimized = optimized_function(heap, data);
-  // The innermost function counts even in its prologue or epilogue, when the frame is its caller's.
-  if (optimized && (optimized == shared || !frame->is_calling))
-    add_optimized(heap, code, optimized, frame, out);
-  if (optimized)
-    return optimized == shared;
-  // Baseline code has its bytecode in that field.
-  if (v8_type(heap, data) == layout->type.interpreter_data)
-    data = v8_field(heap, data, INTERPRETER_DATA_BYTECODE);
-  if (!data || data != slot(heap->memory, frame, V8_FRAME_BYTECODE))
+static bool add_baseline(const struct v8_heap *heap, struct code code, uintptr_t shared,
+                         const struct v8_frame *frame, struct v8_calls *out) {
+  uintptr_t bytecode = v8_baseline_bytecode(heap, code.object);
+  if (!bytecode || bytecode != slot(heap->memory, frame, V8_FRAME_BYTECODE))
     return false;
-  uintptr_t table = v8_field(heap, code.object, layout->at.code_positions);
-  int64_t offset =
-      v8_baseline_bytecode_offset(heap, table, data, (int64_t)(frame->address - code.instructions));
-  add_call(out, shared, bytecode_position(heap, data, offset));
+  uintptr_t table = v8_field(heap, code.object, heap->layout->at.code_positions);
+  int64_t offset = v8_baseline_bytecode_offset(heap, table, bytecode,
+                                               (int64_t)(frame->address - code.instructions));
+  add_call(out, shared, bytecode_position(heap, bytecode, offset));
   return true;
 }
 
+// The function that a frame belongs to.
+struct owner {
+  uintptr_t shared;
+  bool is_confirmed;
+};
+
 // Small builtins build no frame. The return address into their caller is near the top of the stack.
 static bool add_caller_of_stub(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
-                               const struct v8_frame *frame, uintptr_t shared,
+                               const struct v8_frame *frame, struct owner owner,
                                struct v8_calls *out) {
   struct v8_frame caller = {.sp = frame->sp, .fp = frame->fp, .is_calling = true};
   for (int i = 0; i < MAX_STUB_WORDS && caller.sp < frame->fp; i++, caller.sp += V8_WORD) {
     caller.address = memory_word(heap->memory, caller.sp) - 1;
-    if (contains(ranges->generated, caller.address) &&
-        add_compiled(heap, ranges, &caller, shared, out))
+    struct code code = code_at(heap, ranges, caller.address);
+    if (optimized_function(heap, code) == owner.shared) {
+      add_optimized(heap, code, owner.shared, &caller, out);
+      return true;
+    }
+    if (owner.is_confirmed && add_baseline(heap, code, owner.shared, &caller, out))
       return true;
   }
   return false;
@@ -194,16 +191,40 @@ static int32_t interpreted_position(const struct v8_heap *heap, const struct v8_
                            place + V8_HEAP_TAG - heap->layout->bytecode_header);
 }
 
-void v8_frame_calls(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
-                    const struct v8_frame *frame, struct v8_calls *out) {
-  out->count = 0;
-  uintptr_t shared = v8_function_shared(heap, v8_frame_function(heap->memory, frame));
-  if (!v8_function_script(heap, shared))
-    shared = 0;
-  if ((!shared && frame->is_calling) || add_compiled(heap, ranges, frame, shared, out) || !shared)
-    return;
+static bool add_unoptimized(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
+                            const struct v8_frame *frame, struct code code, struct owner owner,
+                            struct v8_calls *out) {
+  if (owner.is_confirmed && add_baseline(heap, code, owner.shared, frame, out))
+    return true;
   int32_t position = interpreted_position(heap, frame);
   bool is_interpreted = frame->is_calling && position >= 0;
-  if (is_interpreted || !add_caller_of_stub(heap, ranges, frame, shared, out))
-    add_call(out, shared, position);
+  out->came_from_stub = !is_interpreted && add_caller_of_stub(heap, ranges, frame, owner, out);
+  if (out->came_from_stub)
+    return true;
+  if (owner.is_confirmed)
+    add_call(out, owner.shared, position);
+  return owner.is_confirmed;
+}
+
+bool v8_frame_calls(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
+                    const struct v8_frame *frame, struct v8_calls *out) {
+  out->count = 0;
+  out->came_from_stub = false;
+  uintptr_t function = v8_frame_function(heap->memory, frame);
+  struct owner owner = {.shared = v8_function_shared(heap, function)};
+  owner.is_confirmed = v8_function_confirm(heap, function, owner.shared,
+                                           slot(heap->memory, frame, V8_FRAME_BYTECODE));
+  struct code code = code_at(heap, ranges, frame->address);
+  uintptr_t optimized = optimized_function(heap, code);
+  if (optimized) {
+    add_optimized(heap, code, optimized, frame, out);
+    // In a prologue or an epilogue the frame is the caller's, which has yet to be added.
+    if (frame->is_calling || optimized == owner.shared || !owner.is_confirmed)
+      return true;
+  }
+  // Regular expressions, builtins and WebAssembly's wrappers have frames too, but no source. Only a
+  // closure that moved leaves doubt.
+  if (!v8_function_script(heap, owner.shared) || v8_function_position(heap, owner.shared, -1) < 0)
+    return owner.shared || function % V8_WORD != V8_HEAP_TAG || v8_young_unmoved(heap);
+  return add_unoptimized(heap, ranges, frame, code, owner, out);
 }

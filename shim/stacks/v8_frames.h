@@ -25,6 +25,7 @@ struct v8_frame {
 
 struct v8_calls {
   size_t count;
+  bool came_from_stub; // found by a search of the stack, not from the frame alone
   struct v8_call {
     uintptr_t shared;
     int32_t position;    // -1 if unknown
@@ -42,5 +43,6 @@ int v8_frame_type(struct memory *memory, uintptr_t fp);
 // What the frame holds in the place of its JSFunction, or 0. This reads the stack alone.
 uintptr_t v8_frame_function(struct memory *memory, const struct v8_frame *frame);
 
-void v8_frame_calls(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
+// False if the frame may be a JavaScript function's, but there is no telling which.
+bool v8_frame_calls(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
                     const struct v8_frame *frame, struct v8_calls *out);

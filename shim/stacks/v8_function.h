@@ -3,8 +3,15 @@
 
 #include "stacks/v8_heap.h"
 
-// 0 unless `function` is a JSFunction.
+// A closure from a captured stack may have moved since, so this is only a candidate...
 uintptr_t v8_function_shared(const struct v8_heap *heap, uintptr_t function);
+
+// ...until this confirms it: nothing has moved, or it owns the `bytecode` that the frame runs.
+bool v8_function_confirm(const struct v8_heap *heap, uintptr_t function, uintptr_t shared,
+                         uintptr_t bytecode);
+
+// The BytecodeArray that baseline code was compiled from, or 0.
+uintptr_t v8_baseline_bytecode(const struct v8_heap *heap, uintptr_t code);
 
 // 0 for a function that is built into V8 or written in C++.
 uintptr_t v8_function_script(const struct v8_heap *heap, uintptr_t shared);
@@ -15,5 +22,5 @@ uintptr_t v8_function_name(const struct v8_heap *heap, uintptr_t shared);
 // `position` if it lies in the function's source, otherwise the function's start; -1 if unknown.
 int32_t v8_function_position(const struct v8_heap *heap, uintptr_t shared, int32_t position);
 
-// A string, or 0.
-uintptr_t v8_script_name(const struct v8_heap *heap, uintptr_t script);
+// UTF-8; "" for a script without one. False if the string moved while it was read.
+bool v8_script_name(const struct v8_heap *heap, uintptr_t script, char *out, size_t capacity);

@@ -1,5 +1,7 @@
 #include "stacks/v8_heap.h"
 
+#include "os/os.h"
+
 // Strings, from src/objects/instance-type.h and string.tq.
 enum {
   FIRST_NON_STRING = 0x80,
@@ -18,10 +20,22 @@ enum {
   MAX_NAME_UNITS = 1024,
 };
 
-bool v8_heap_unmoved(const struct v8_heap *heap) {
-  atomic_thread_fence(memory_order_acquire);
-  return heap->gc_sequence_at_capture % 2 == 0 &&
-         *heap->gc_sequence == heap->gc_sequence_at_capture;
+bool v8_old_unmoved(const struct v8_heap *heap) {
+  return heap->captured_in.full % 2 == 0 && gc_log_epoch(heap->gc).full == heap->captured_in.full;
+}
+
+bool v8_young_unmoved(const struct v8_heap *heap) {
+  return heap->captured_in.any % 2 == 0 && gc_log_epoch(heap->gc).any == heap->captured_in.any;
+}
+
+// An object in mid-move has no type, and one that has moved has had the field updated.
+bool v8_value_unmoved(const struct v8_heap *heap, uintptr_t object, size_t offset,
+                      uintptr_t value) {
+  if (v8_young_unmoved(heap))
+    return true;
+  uintptr_t now = 0;
+  os_read_memory(object - V8_HEAP_TAG + offset, &now, sizeof now);
+  return now == value && v8_type(heap, value) >= 0 && v8_old_unmoved(heap);
 }
 
 static bool is_object(uintptr_t value) {

@@ -2,11 +2,11 @@
 // what is not of the expected type reads as 0, which is no object either.
 #pragma once
 
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "stacks/gc_log.h"
 #include "stacks/memory.h"
 #include "stacks/v8_layout.h"
 
@@ -14,12 +14,17 @@ struct v8_heap {
   struct memory *memory;
   const struct v8_layout *layout;
   uint32_t isolate_serial;
-  const _Atomic uint64_t *gc_sequence;
-  uint64_t gc_sequence_at_capture;
+  const struct gc_log *gc;
+  struct gc_epoch captured_in;
 };
 
-// True if no collection has begun since the capture, so that all that was read so far is right.
-bool v8_heap_unmoved(const struct v8_heap *heap);
+// Each vouches for what has been read so far: no collection since the capture has moved objects of
+// that age. Closures and strings from the program may be young. What the compilers make is old.
+bool v8_old_unmoved(const struct v8_heap *heap);
+bool v8_young_unmoved(const struct v8_heap *heap);
+
+// Vouches for what has been read of `value`, which came from this field of an old object.
+bool v8_value_unmoved(const struct v8_heap *heap, uintptr_t object, size_t offset, uintptr_t value);
 
 // -1 for what is no heap object.
 int v8_type(const struct v8_heap *heap, uintptr_t object);

@@ -21,6 +21,7 @@ struct v8_job {
   bool in_microtask_queue;
 };
 
+enum { V8_FULL_COLLECTION = 4 }; // kGCTypeMarkSweepCompact
 typedef void v8_gc_callback(void *isolate, int type, int flags);
 
 // Host thread, once.

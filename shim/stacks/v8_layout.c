@@ -9,11 +9,11 @@
 // From each version's src/objects/{js-function,shared-function-info,script,scope-info}.tq,
 // code.h and deoptimization-data.h. To add a version, add a row and run tests/stacks on it.
 static const struct v8_offsets known_versions[] = {
-    {"10.2.", 24, 16, 32, 104, 0, 32, 16, 24, 40, 2, 6, false}, // Node 18
-    {"11.3.", 24, 16, 32, 112, 0, 32, 16, 24, 56, 2, 6, false}, // Node 20
-    {"12.4.", 32, 16, 32, 112, 0, 24, 8, 16, 52, 2, 6, false},  // Node 22
-    {"13.6.", 32, 24, 40, 112, 32, 24, 8, 16, 56, 3, 7, false}, // Node 24
-    {"14.6.", 32, 24, 40, 112, 32, 24, 8, 16, 56, 3, 7, true},  // Node 26
+    {"10.2.", 24, 16, 32, 104, 0, -1, 32, 16, 24, 40, 2, 6, false}, // Node 18
+    {"11.3.", 24, 16, 32, 112, 0, -1, 32, 16, 24, 56, 2, 6, false}, // Node 20
+    {"12.4.", 32, 16, 32, 112, 0, 3, 24, 8, 16, 52, 2, 6, false},   // Node 22
+    {"13.6.", 32, 24, 40, 112, 32, 5, 24, 8, 16, 56, 3, 7, false},  // Node 24
+    {"14.6.", 32, 24, 40, 112, 32, 5, 24, 8, 16, 56, 3, 7, true},   // Node 26
 };
 
 static struct v8_layout layout;

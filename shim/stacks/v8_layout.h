@@ -32,6 +32,7 @@ struct v8_offsets {
   int shared_script;
   int script_url;  // from a sourceURL comment
   int scope_range; // the start and end position; 0 where they follow the names
+  int module_kind; // the kind of scope that has one more word before its names, or -1
   int bytecode_positions;
   int code_deoptimization;
   int code_positions;

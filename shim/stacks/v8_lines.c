@@ -20,11 +20,12 @@ static bool ends_line(uint16_t unit, uint16_t next) {
   return unit == '\n' || (unit == '\r' && next != '\n') || unit == 0x2028 || unit == 0x2029;
 }
 
-static bool advance(struct v8_lines *lines, const struct v8_heap *heap, uintptr_t source,
+static bool advance(struct v8_lines *lines, const struct v8_heap *heap, uintptr_t script,
                     struct v8_line_mark *mark, uint32_t count) {
+  uintptr_t source = v8_field(heap, script, V8_SCRIPT_SOURCE);
   lines->units[count] = 0;
   if (v8_string_read(heap, source, mark->position, lines->units, count + 1) < count ||
-      !v8_heap_unmoved(heap))
+      !v8_value_unmoved(heap, script, V8_SCRIPT_SOURCE, source))
     return false;
   for (uint32_t i = 0; i < count; i++) {
     if (ends_line(lines->units[i], lines->units[i + 1])) {
@@ -46,8 +47,7 @@ void v8_lines_locate(struct v8_lines *lines, const struct v8_heap *heap, uintptr
       nearest_mark(lines, (uint64_t)heap->isolate_serial << 32 | id, position);
   while (mark.position < (uint32_t)position) {
     uint32_t left = position - mark.position;
-    if (!advance(lines, heap, v8_field(heap, script, V8_SCRIPT_SOURCE), &mark,
-                 left < V8_LINE_STRIDE ? left : V8_LINE_STRIDE))
+    if (!advance(lines, heap, script, &mark, left < V8_LINE_STRIDE ? left : V8_LINE_STRIDE))
       return;
   }
   // The vm module can shift a script, even backwards.

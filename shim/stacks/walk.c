@@ -11,18 +11,12 @@ enum {
   MAX_DEPTH = 16384,
   MAX_NAME = 256,
   MAX_PATH = 1024,
-  REMEMBERED_SCRIPTS = 32,
   // Deep recursion in native code must leave room for the JavaScript that called it.
   INNER_NATIVE_FRAMES = 24,
   MAX_LEADING_NATIVE_FRAMES = 32,
 };
 
-struct script {
-  uintptr_t object;
-  const char *file; // in the sample's text; NULL until a frame needs it
-  bool is_tick_queue;
-  bool is_library;
-};
+static const char TICK_FILE[] = "node:internal/process/task_queues";
 
 struct walk {
   struct walker *walker;
@@ -36,8 +30,8 @@ struct walk {
   bool has_javascript;
   bool has_own_code;
   uintptr_t skipped_function;
-  struct script scripts[REMEMBERED_SCRIPTS];
-  size_t script_count;
+  uintptr_t script; // the last one that was read, and its name
+  char file[MAX_PATH];
 };
 
 static const char *keep_text(struct sample *out, const char *text) {
@@ -46,12 +40,6 @@ static const char *keep_text(struct sample *out, const char *text) {
     return NULL;
   out->text_used += size;
   return memcpy(out->text + out->text_used - size, text, size);
-}
-
-static const char *keep_string(struct walk *walk, uintptr_t string, size_t limit) {
-  char text[MAX_PATH];
-  v8_string_utf8(&walk->heap, string, text, limit);
-  return keep_text(walk->out, text);
 }
 
 static void add_native(struct walk *walk, uintptr_t address) {
@@ -68,78 +56,109 @@ static void add_native(struct walk *walk, uintptr_t address) {
       (struct sample_frame){.address = address, .function = "", .file = ""};
 }
 
-static struct script *script_of(struct walk *walk, uintptr_t shared) {
-  uintptr_t object = v8_function_script(&walk->heap, shared);
-  if (!object)
-    return NULL;
-  for (size_t i = 0; i < REMEMBERED_SCRIPTS; i++)
-    if (walk->scripts[i].object == object)
-      return &walk->scripts[i];
-  char file[MAX_PATH];
-  v8_string_utf8(&walk->heap, v8_script_name(&walk->heap, object), file, sizeof file);
-  struct script *script = &walk->scripts[walk->script_count++ % REMEMBERED_SCRIPTS];
-  *script = (struct script){.object = object,
-                            .is_tick_queue = strcmp(file, "node:internal/process/task_queues") == 0,
-                            .is_library = !file[0] || strncmp(file, "node:", 5) == 0 ||
-                                          strstr(file, "/node_modules/")};
-  return script;
+static bool is_library(const char *file) {
+  return !file[0] || strncmp(file, "node:", 5) == 0 || strstr(file, "/node_modules/");
 }
 
-static bool is_tick_loop(struct walk *walk, uintptr_t shared) {
-  const struct script *script = script_of(walk, shared);
-  char name[MAX_NAME];
-  return script && script->is_tick_queue &&
-         v8_string_utf8(&walk->heap, v8_function_name(&walk->heap, shared), name, sizeof name) &&
-         strcmp(name, "processTicksAndRejections") == 0;
+static bool is_tick_loop(const struct sample_frame *frame) {
+  return strcmp(frame->function, "processTicksAndRejections") == 0 &&
+         strcmp(frame->file, TICK_FILE) == 0;
+}
+
+static bool has_room(const struct walk *walk) {
+  return !walk->closed && walk->out->frame_count < SAMPLE_MAX_FRAMES;
 }
 
 // A full sample still takes the first frame of the user's own code, in place of its last.
-static bool has_room_for(const struct walk *walk, const struct script *script) {
-  return script && !walk->closed &&
-         (walk->out->frame_count < SAMPLE_MAX_FRAMES ||
-          (!walk->has_own_code && !script->is_library));
+static bool wants(const struct walk *walk, const char *file) {
+  return has_room(walk) || (!walk->closed && !walk->has_own_code && !is_library(file));
 }
 
-static void add_javascript(struct walk *walk, struct v8_call call) {
-  const struct v8_heap *heap = &walk->heap;
-  struct script *script = script_of(walk, call.shared);
-  if (!has_room_for(walk, script))
+static const char *keep_file(struct sample *out, const char *file) {
+  for (uint32_t i = out->frame_count; i-- > 0;)
+    if (strcmp(out->frames[i].file, file) == 0)
+      return out->frames[i].file;
+  return keep_text(out, file);
+}
+
+static void add_javascript(struct walk *walk, struct sample_frame frame) {
+  struct sample *out = walk->out;
+  out->in_microtask |= is_tick_loop(&frame);
+  if (!wants(walk, frame.file))
     return;
-  if (!script->file)
-    script->file = keep_string(walk, v8_script_name(heap, script->object), MAX_PATH);
-  struct sample_frame frame = {.file = script->file};
-  frame.function = keep_string(walk, v8_function_name(heap, call.shared), MAX_NAME);
-  v8_lines_locate(&walk->walker->lines, heap, script->object,
-                  v8_function_position(heap, call.shared, call.position), &frame);
-  walk->closed = !frame.file || !frame.function || !v8_heap_unmoved(heap);
+  frame.function = keep_text(out, frame.function);
+  frame.file = keep_file(out, frame.file);
+  walk->closed = !frame.function || !frame.file;
   if (walk->closed)
     return;
-  walk->out->frame_count -= walk->out->frame_count == SAMPLE_MAX_FRAMES;
-  walk->out->frames[walk->out->frame_count++] = frame;
+  out->frame_count -= out->frame_count == SAMPLE_MAX_FRAMES;
+  out->frames[out->frame_count++] = frame;
   walk->has_javascript = true;
-  walk->has_own_code |= !script->is_library;
+  walk->has_own_code |= !is_library(frame.file);
 }
 
-// Returns how many JavaScript calls the frame stands for, as far as the sample has a use for them.
-static size_t read_calls(struct walk *walk, const struct v8_frame *frame, uintptr_t function) {
+// Leaves the script and its name in the walk.
+static bool read_script(struct walk *walk, uintptr_t shared) {
+  uintptr_t script = v8_function_script(&walk->heap, shared);
+  if (script != walk->script)
+    walk->script =
+        script && v8_script_name(&walk->heap, script, walk->file, sizeof walk->file) ? script : 0;
+  return walk->script != 0;
+}
+
+// The frame's strings are in `name` and in the walk.
+static bool name_call(struct walk *walk, struct v8_call call, char name[MAX_NAME],
+                      struct sample_frame *frame) {
   const struct v8_heap *heap = &walk->heap;
-  uintptr_t shared = v8_function_shared(heap, function);
-  struct v8_calls found = {0};
-  if (!frame->is_calling || has_room_for(walk, script_of(walk, shared)))
-    v8_frame_calls(heap, &walk->isolate->code, frame, &found);
-  else
-    walk->skipped_function = function;
-  bool in_tick = is_tick_loop(walk, shared);
+  if (!read_script(walk, call.shared))
+    return false;
+  *frame = (struct sample_frame){.function = name, .file = walk->file};
+  v8_string_utf8(heap, v8_function_name(heap, call.shared), name, MAX_NAME);
+  v8_lines_locate(&walk->walker->lines, heap, walk->script,
+                  v8_function_position(heap, call.shared, call.position), frame);
+  return v8_old_unmoved(heap);
+}
+
+// Returns how many JavaScript calls the frame stands for.
+static size_t decode_frame(struct walk *walk, const struct v8_frame *frame,
+                           const struct frame_key *key) {
+  struct v8_calls found;
+  bool is_known = v8_frame_calls(&walk->heap, &walk->isolate->code, frame, &found);
   for (size_t i = 0; i < found.count; i++) {
-    add_javascript(walk, found.calls[i]);
-    in_tick |= is_tick_loop(walk, found.calls[i].shared);
+    char name[MAX_NAME];
+    struct sample_frame named;
+    if (!name_call(walk, found.calls[i], name, &named)) {
+      walk->closed = true;
+      break;
+    }
+    add_javascript(walk, named);
+    if (is_tick_loop(&named) && i + 1 == found.count && frame->is_calling)
+      walk->thread->tick_function = key->function;
+    if (found.count == 1 && frame->is_calling && !found.came_from_stub)
+      frame_memo_store(&walk->walker->memo, key, &named);
   }
-  if (in_tick && v8_heap_unmoved(heap)) {
-    walk->out->in_microtask = true;
-    if (is_tick_loop(walk, shared))
-      walk->thread->tick_function = function;
-  }
+  walk->closed |= !is_known;
   return found.count;
+}
+
+// Once the sample is full, a frame matters only if it is the user's or may be the tick loop.
+static bool matters(struct walk *walk, uintptr_t function) {
+  if (has_room(walk))
+    return true;
+  if (read_script(walk, v8_function_shared(&walk->heap, function)) &&
+      (wants(walk, walk->file) || strcmp(walk->file, TICK_FILE) == 0))
+    return true;
+  walk->skipped_function = function;
+  return false;
+}
+
+static bool add_frame(struct walk *walk, const struct v8_frame *frame) {
+  struct frame_key key = frame_key_of(&walk->heap, frame);
+  struct sample_frame known;
+  if (!frame->is_calling || !frame_memo_find(&walk->walker->memo, &key, &known))
+    return decode_frame(walk, frame, &key) > 0;
+  add_javascript(walk, known);
+  return true;
 }
 
 // True if the frame is that of a JavaScript function, or may be.
@@ -149,8 +168,8 @@ static bool visit_v8_frame(struct walk *walk, uintptr_t address) {
   uintptr_t function = v8_frame_function(&walk->walker->memory, &frame);
   if (frame.is_calling && (!function || function == walk->skipped_function))
     return false;
-  bool found = v8_heap_unmoved(&walk->heap) && read_calls(walk, &frame, function) > 0;
-  if (v8_heap_unmoved(&walk->heap))
+  bool found = v8_old_unmoved(&walk->heap) && matters(walk, function) && add_frame(walk, &frame);
+  if (v8_old_unmoved(&walk->heap))
     return found;
   walk->closed = true;
   walk->out->in_microtask |= function && function == walk->thread->tick_function;
@@ -178,26 +197,25 @@ static bool visit_and_step(struct walk *walk, const struct module *shim) {
 }
 
 static struct walk begin(struct walker *walker, struct walk_thread *thread,
-                         const struct v8_isolate *isolate, uint64_t gc_sequence,
+                         const struct v8_isolate *isolate, struct gc_epoch epoch,
                          struct sample *out) {
   memset(out, 0, offsetof(struct sample, frames));
   out->call = out->subject = "";
   out->text_used = 0;
-  return (struct walk){
-      .walker = walker,
-      .thread = thread,
-      .isolate = isolate,
-      .out = out,
-      .heap = {&walker->memory, v8_layout(), isolate->serial, thread->gc_sequence, gc_sequence}};
+  return (struct walk){.walker = walker,
+                       .thread = thread,
+                       .isolate = isolate,
+                       .out = out,
+                       .heap = {&walker->memory, v8_layout(), isolate->serial, thread->gc, epoch}};
 }
 
 static void describe_state(const struct capture *capture, struct sample *out) {
   out->time = capture->time;
   out->job = capture->job.id;
   out->in_microtask = capture->job.in_microtask_queue;
-  out->state = capture->gc_sequence % 2 ? SAMPLE_COLLECTING
-               : capture->call          ? SAMPLE_SLEEPING
-                                        : SAMPLE_RUNNING;
+  out->state = capture->gc.any % 2 ? SAMPLE_COLLECTING
+               : capture->call     ? SAMPLE_SLEEPING
+                                   : SAMPLE_RUNNING;
   if (out->state == SAMPLE_SLEEPING) {
     out->call = capture->call;
     out->subject = keep_text(out, capture->subject);
@@ -206,7 +224,7 @@ static void describe_state(const struct capture *capture, struct sample *out) {
 
 void walk_capture(struct walker *walker, struct walk_thread *thread, const struct capture *capture,
                   struct sample *out) {
-  struct walk walk = begin(walker, thread, &capture->isolate, capture->gc_sequence, out);
+  struct walk walk = begin(walker, thread, &capture->isolate, capture->gc, out);
   describe_state(capture, out);
   if (!capture->registers.known)
     return;
@@ -227,7 +245,7 @@ void walk_capture(struct walker *walker, struct walk_thread *thread, const struc
 bool walk_own_javascript(struct walker *walker, struct walk_thread *thread,
                          const struct v8_isolate *isolate, struct sample *out) {
   struct memory *memory = &walker->memory;
-  struct walk walk = begin(walker, thread, isolate, *thread->gc_sequence, out);
+  struct walk walk = begin(walker, thread, isolate, gc_log_epoch(thread->gc), out);
   memory_reset(memory, 0, NULL, 0);
   struct v8_job job = v8_isolate_job(isolate);
   out->time = os_monotonic_ns();

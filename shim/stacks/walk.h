@@ -1,9 +1,8 @@
 // Decodes a capture into frames, native and JavaScript in the order of the calls.
 #pragma once
 
-#include <stdatomic.h>
-
 #include "stacks/capture.h"
+#include "stacks/frame_memo.h"
 #include "stacks/memory.h"
 #include "stacks/sample.h"
 #include "stacks/v8_lines.h"
@@ -12,11 +11,12 @@
 struct walker {
   struct memory memory;
   struct v8_lines lines;
+  struct frame_memo memo;
 };
 
 // What walks of one thread share.
 struct walk_thread {
-  const _Atomic uint64_t *gc_sequence;
+  const struct gc_log *gc;
   uintptr_t tick_function; // where Node's tick loop was last seen, for when names are unreadable
 };
 

@@ -1,0 +1,42 @@
+// Remembers decoded JavaScript frames. Most of a stack is the same from one sample to the next, and
+// decoding a frame takes a dozen system calls.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "stacks/sample.h"
+#include "stacks/v8_frames.h"
+
+enum { FRAME_MEMO_SIZE = 128 };
+
+// All that a calling frame's meaning depends on. Code and bytecode stay put between full
+// collections.
+struct frame_key {
+  uint64_t isolate_serial;
+  uint64_t full_collections;
+  uintptr_t address;
+  uintptr_t function;
+  uintptr_t bytecode;
+  uintptr_t bytecode_offset;
+};
+
+struct frame_memo {
+  struct remembered_frame {
+    struct frame_key key;
+    uint32_t line;
+    uint32_t column;
+    char function[64];
+    char file[200];
+  } frames[FRAME_MEMO_SIZE];
+};
+
+struct frame_key frame_key_of(const struct v8_heap *heap, const struct v8_frame *frame);
+
+// The strings of `out` last until the next store.
+bool frame_memo_find(struct frame_memo *memo, const struct frame_key *key,
+                     struct sample_frame *out);
+
+// A frame with long names is not kept.
+void frame_memo_store(struct frame_memo *memo, const struct frame_key *key,
+                      const struct sample_frame *frame);

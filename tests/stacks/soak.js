@@ -1,0 +1,33 @@
+// Samples a Node under stress, and fails on a crash, a hang or a wrong frame:
+// node soak.js [NODE [SAMPLES]]
+"use strict";
+const assert = require("assert");
+const path = require("path");
+const { run } = require("./run");
+
+const [node = process.execPath, wanted = "100000"] = process.argv.slice(2);
+const counts = { running: 0, sleeping: 0, collecting: 0, named: 0, checkedFrames: 0 };
+const costs = [];
+
+function check(sample) {
+  if (!sample.frames.length) return;
+  counts[sample.state]++;
+  costs.push(sample.costNs);
+  if (sample.state === "running" && sample.frames.some((frame) => frame.file)) counts.named++;
+  const frames = sample.frames.filter((frame) => frame.file?.startsWith("soak-") && frame.function);
+  counts.checkedFrames += frames.length;
+  frames.forEach((frame, i) => {
+    const isRight = frame.function === `f${frame.file.slice("soak-".length)}_${frame.line}`;
+    if (!isRight || (i > 0 && frame.line >= frames[i - 1].line)) assert.fail(JSON.stringify(sample));
+  });
+}
+
+run(node, ["--expose-gc", path.join(__dirname, "soak_subject.js")], {
+  env: { SOAK_SAMPLES: wanted, HARNESS_INTERVAL_US: "1500" },
+  timeout: 20000 + 10 * wanted,
+  onSample: check,
+});
+costs.sort((a, b) => a - b);
+const costUs = (share) => Math.round(costs[Math.floor(share * costs.length)] / 1000);
+console.log(JSON.stringify({ samples: costs.length, ...counts, costUs: { p50: costUs(0.5), p99: costUs(0.99) } }));
+assert(costs.length >= wanted && Object.values(counts).every((count) => count > 0));

@@ -1,0 +1,65 @@
+// Collects, deoptimizes, starts and ends Workers and forks until enough samples have been taken.
+"use strict";
+const { spawnSync } = require("child_process");
+const path = require("path");
+const vm = require("vm");
+const { Worker, isMainThread, workerData } = require("worker_threads");
+
+const addon = { exports: {} };
+process.dlopen(addon, path.join(process.env.HARNESS_BUILD, "stacks_harness.so"));
+const harness = addon.exports;
+const isDone = () => harness.sampleCount() >= Number(process.env.SOAK_SAMPLES);
+
+// Function `fN_L` is all of line L of script `soak-N`, and calls only the one on the next line.
+// So soak.js can tell a wrong name, line or order from a frame alone.
+function compile(n) {
+  const bodies = [
+    "let s = 0; for (let i = 0; i < 3000; i++) s += NEXT(o, i); return s;",
+    "if (o.nap && i % 500 === 0) Atomics.wait(o.nap, 0, 0, 1); return NEXT(o, i) + (o.x ? 1 : 2);",
+    "keep[i] = { i, text: 'n' + i, list: [o, i] }; return NEXT(o, i);",
+    "return /(\\d+)+x/.test(keep[i].text) ? 0 : Math.sqrt(i) + (o.x + i).toString().length;",
+  ];
+  const lines = bodies.map((body, i) => `function f${n}_${i + 2}(o, i) { ${body.replace("NEXT", `f${n}_${i + 3}`)} }`);
+  return vm.compileFunction(`const keep = [];\n${lines.join("\n")}\nreturn f${n}_2;`, [], { filename: `soak-${n}` })();
+}
+
+function churn(n) {
+  const entry = compile(n);
+  for (const shape of [{ x: 1 }, { y: 1, x: 1.5 }, { z: 1, x: "a" }])
+    for (let round = 0; round < 12; round++) entry(shape);
+  harness.here();
+  if (n % 3 === 0) globalThis.gc();
+}
+
+// Naps of a millisecond make the thread wake while it is being looked at.
+function doze() {
+  const nap = new Int32Array(new SharedArrayBuffer(4));
+  for (let n = 0; !isDone(); n++) {
+    const entry = compile(n);
+    for (let round = 0; round < 20; round++) entry({ x: round % 7 ? 1 : "a", nap });
+    globalThis.gc();
+  }
+}
+
+function keepWorkerRunning(n) {
+  if (isDone()) return;
+  const worker = new Worker(__filename).on("exit", () => keepWorkerRunning(n + 1));
+  if (n % 2) worker.on("online", () => setTimeout(() => worker.terminate(), 30));
+}
+
+function step(n) {
+  churn(n);
+  if (spawnSync("true", { env: { PATH: process.env.PATH } }).status !== 0) throw new Error("a fork failed");
+  if (!isDone()) setImmediate(step, n + 1);
+}
+
+harness.label("soak");
+if (isMainThread) {
+  new Worker(__filename, { workerData: "doze" });
+  keepWorkerRunning(0);
+  step(0);
+} else if (workerData === "doze") {
+  doze();
+} else {
+  for (let n = 1; n <= 4; n++) churn(n);
+}
