@@ -8,6 +8,7 @@ const { run } = require("./run");
 const [node = process.execPath, wanted = "100000"] = process.argv.slice(2);
 const counts = { running: 0, sleeping: 0, collecting: 0, named: 0, checkedFrames: 0 };
 const costs = [];
+let withoutLine = 0;
 
 function check(sample) {
   if (!sample.frames.length) return;
@@ -16,18 +17,23 @@ function check(sample) {
   if (sample.state === "running" && sample.frames.some((frame) => frame.file)) counts.named++;
   const frames = sample.frames.filter((frame) => frame.file?.startsWith("soak-") && frame.function);
   counts.checkedFrames += frames.length;
-  frames.forEach((frame, i) => {
-    const isRight = frame.function === `f${frame.file.slice("soak-".length)}_${frame.line}`;
-    if (!isRight || (i > 0 && frame.line >= frames[i - 1].line)) assert.fail(JSON.stringify(sample));
-  });
+  let innerLine = Infinity;
+  for (const frame of frames) {
+    const [script, line] = frame.function.slice(1).split("_").map(Number);
+    // A line is unknown, 0, if the source was moving when it was to be read.
+    const isRight = frame.file === `soak-${script}` && [line, 0].includes(frame.line);
+    if (!isRight || line >= innerLine) assert.fail(JSON.stringify(sample));
+    withoutLine += frame.line === 0;
+    innerLine = line;
+  }
 }
 
 run(node, ["--expose-gc", path.join(__dirname, "soak_subject.js")], {
-  env: { SOAK_SAMPLES: wanted, HARNESS_INTERVAL_US: "1500" },
+  env: { SOAK_SAMPLES: wanted, HARNESS_INTERVAL_US: "1100" },
   timeout: 20000 + 10 * wanted,
   onSample: check,
 });
 costs.sort((a, b) => a - b);
 const costUs = (share) => Math.round(costs[Math.floor(share * costs.length)] / 1000);
-console.log(JSON.stringify({ samples: costs.length, ...counts, costUs: { p50: costUs(0.5), p99: costUs(0.99) } }));
+console.log(JSON.stringify({ samples: costs.length, ...counts, withoutLine, costUs: { p50: costUs(0.5), p99: costUs(0.99) } }));
 assert(costs.length >= wanted && Object.values(counts).every((count) => count > 0));

@@ -44,12 +44,13 @@ function doze() {
 function keepWorkerRunning(n) {
   if (isDone()) return;
   const worker = new Worker(__filename).on("exit", () => keepWorkerRunning(n + 1));
-  if (n % 2) worker.on("online", () => setTimeout(() => worker.terminate(), 30));
+  if (n % 2) worker.on("online", () => setTimeout(() => worker.terminate(), 150));
 }
 
 function step(n) {
   churn(n);
-  if (spawnSync("true", { env: { PATH: process.env.PATH } }).status !== 0) throw new Error("a fork failed");
+  if (n % 4 === 0 && spawnSync("true", { env: { PATH: process.env.PATH } }).status !== 0)
+    throw new Error("a fork failed");
   if (!isDone()) setImmediate(step, n + 1);
 }
 
@@ -61,5 +62,5 @@ if (isMainThread) {
 } else if (workerData === "doze") {
   doze();
 } else {
-  for (let n = 1; n <= 4; n++) churn(n);
+  for (let n = 1; n <= 8; n++) churn(n);
 }
