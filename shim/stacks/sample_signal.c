@@ -16,11 +16,12 @@ static const uint64_t QUARANTINE_NS = 1000000000;
 
 static int (*libc_sigaction)(int signo, const struct sigaction *action, struct sigaction *old);
 static void (*timer_callback)(const ucontext_t *context);
-static atomic_int held;               // the signal, or 0
-static atomic_int owner;              // the process that `held` was taken in
-static atomic_int helper;             // its thread id
-static atomic_int senders;            // threads between reading `held` and acting on it
-static atomic_int listening;          // what the helper may have unblocked; 0 once it is awake
+static atomic_int held;      // the signal, or 0
+static atomic_int owner;     // the process that `held` was taken in
+static atomic_int helper;    // its thread id
+static atomic_int senders;   // threads between reading `held` and acting on it
+static atomic_int listening; // what the helper may have unblocked; 0 once it is awake
+static atomic_bool ran_out;
 static atomic_int timers[MAX_TIMERS]; // kernel ids plus one
 static _Atomic uint64_t claimed_until[NSIG];
 
@@ -87,10 +88,20 @@ int sample_signal(void) {
     stop_all_timers();
     owner = getpid();
     held = signo = take_any();
+    ran_out = !signo;
   }
   listening = signo;
   senders--;
   return signo;
+}
+
+int sample_signal_held(void) {
+  int signo = held;
+  return signo && is_ours(signo) ? signo : 0;
+}
+
+bool sample_signal_ran_out(void) {
+  return ran_out;
 }
 
 void sample_signal_set_helper(pid_t tid) {

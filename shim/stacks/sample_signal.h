@@ -11,6 +11,7 @@
 // every sleep, and unblock only what it returns. With 0 nobody can wake the helper.
 int sample_signal(void);
 
+// Pass 0 when the helper ends.
 void sample_signal_set_helper(pid_t tid);
 
 // Any thread; async-signal-safe; keeps errno. Does nothing while no signal is held.
@@ -26,6 +27,12 @@ void sample_signal_yield(int signo);
 // Host thread, once. `on_timer` runs in the handler, on the thread whose timer fired.
 void sample_signal_load(void (*on_timer)(const ucontext_t *context));
 void sample_signal_after_fork(void);
+
+// Helper: the signal, if its handler is still ours; unlike sample_signal(), it takes no other.
+int sample_signal_held(void);
+
+// True if the last search found no signal free.
+bool sample_signal_ran_out(void);
 
 // Helper: signals thread `tid` once, as soon as its CPU clock advances. Returns a timer, or 0.
 // The timer vanishes if the signal is yielded. Stop it in any case, fired or not.

@@ -17,7 +17,9 @@
 #include "stacks/walk.h"
 
 // How long a span may have run before its first sample is asked for.
-enum { FIRST_REQUEST_DELAY_NS = 100000000, SLEEP_ATTEMPTS = 3 };
+enum { FIRST_REQUEST_DELAY_NS = 100000000 };
+
+enum { SLEEP_ATTEMPTS = 3, BLOCKED_FOR_GOOD = 10 };
 
 // Who may touch the capture: the handler in CAPTURING, and the helper in IDLE and READY.
 enum stage { IDLE, ARMED, CAPTURING, READY };
@@ -28,8 +30,9 @@ struct sampler_thread {
   uintptr_t control_block;
   atomic_bool exited;
   struct v8_isolate isolate; // written by the thread itself
-  struct walk_thread walks;  // the helper's, as are the next two
+  struct walk_thread walks;  // the helper's, as are the next three
   int timer;
+  unsigned times_blocked;
   uint64_t first_request;
   _Atomic enum stage stage;
   struct gc_log gc;
@@ -234,14 +237,26 @@ static bool try_sleeping(struct sampler_thread *thread) {
   return false;
 }
 
-// A blocked signal would stay pending, and later cut short a call that unblocks or awaits it.
+// A blocked signal would stay pending, and later cut short a call that unblocks or awaits it. On a
+// JavaScript thread it is only libuv that blocks signals, briefly, as it does around a fork.
+static bool can_receive(struct sampler_thread *thread, int signo) {
+  bool is_blocked = !thread->isolate.address && proc_thread_blocks_signal(thread->tid, signo);
+  thread->times_blocked = is_blocked ? thread->times_blocked + 1 : 0;
+  if (thread->times_blocked == BLOCKED_FOR_GOOD)
+    gaps[SAMPLER_RUNNING_THREADS] = "Some running code has no stacks, because its thread blocks "
+                                    "the sampling signal; unblock SIGURG there.";
+  return !is_blocked;
+}
+
 static bool arm(struct sampler_thread *thread) {
-  int signo = may_signal ? sample_signal() : 0;
-  if (may_signal && !signo)
+  if (!may_signal)
+    return false;
+  if (sample_signal_ran_out())
     gaps[SAMPLER_RUNNING_THREADS] =
         "Some running code has no stacks, because the program uses SIGURG and the middle real-time "
         "signals; leave one of them at its default.";
-  if (!signo || proc_thread_blocks_signal(thread->tid, signo))
+  int signo = sample_signal_held();
+  if (!signo || !can_receive(thread, signo))
     return false;
   thread->stage = ARMED;
   thread->timer = sample_timer_start(thread->tid, thread->cpu_clock);

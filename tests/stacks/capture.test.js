@@ -12,7 +12,8 @@ const source = fs.readFileSync(subject, "utf8").split("\n");
 const lineOf = (mark) => source.findIndex((line) => line.endsWith(`// @${mark}`)) + 1;
 const culprit = (sample) => sample.frames.find((frame) => frame.file === subject);
 const isAt = (frame, name, mark = name) => frame?.function === name && frame.line === lineOf(mark);
-const hasNative = (sample, name) => sample.frames.some((frame) => frame.module && frame.function === name);
+const hasNative = (sample, name) =>
+  sample.frames.some((frame) => frame.module && frame.function === name);
 
 function record(command, args) {
   const samples = {};
@@ -23,7 +24,10 @@ function record(command, args) {
 function most(samples = [], holds, share = 0.7) {
   assert(samples.length >= 5, `only ${samples.length} samples`);
   const others = samples.filter((sample) => !holds(sample));
-  assert(others.length <= (1 - share) * samples.length, `${others.length} of ${samples.length} are like ${JSON.stringify(others[others.length >> 1])}`);
+  assert(
+    others.length <= (1 - share) * samples.length,
+    `${others.length} of ${samples.length} are like ${JSON.stringify(others[others.length >> 1])}`,
+  );
 }
 
 const { samples, stdout, files } = record(node, ["--expose-gc", ...flags, subject]);
@@ -32,14 +36,21 @@ const outsideGc = (label) => samples[label]?.filter((sample) => sample.state !==
 
 test("a hot loop, on the main thread and in a Worker", () => {
   for (const label of ["hotLoop", "worker"])
-    most(outsideGc(label), (sample) => sample.state === "running" && isAt(culprit(sample), "hotLoop"));
+    most(
+      outsideGc(label),
+      (sample) => sample.state === "running" && isAt(culprit(sample), "hotLoop"),
+    );
 });
 
 test("an inlined function, and its caller", () => {
-  most(outsideGc("inlined"), (sample) => {
-    const [inner, outer] = sample.frames.filter((frame) => frame.file);
-    return isAt(inner, "leaf") && isAt(outer, "callsLeaf");
-  }, flags.includes("--jitless") ? 0.3 : 0.5);
+  most(
+    outsideGc("inlined"),
+    (sample) => {
+      const [inner, outer] = sample.frames.filter((frame) => frame.file);
+      return isAt(inner, "leaf") && isAt(outer, "callsLeaf");
+    },
+    flags.includes("--jitless") ? 0.3 : 0.5,
+  );
 });
 
 test("code that causes scavenges faster than samples are decoded", () => {
@@ -47,20 +58,29 @@ test("code that causes scavenges faster than samples are decoded", () => {
 });
 
 test("the caller of a regular expression, of JSON.parse and of an addon", () => {
-  for (const name of ["regex", "parse", "addon"]) most(outsideGc(name), (sample) => isAt(culprit(sample), name));
+  for (const name of ["regex", "parse", "addon"])
+    most(outsideGc(name), (sample) => isAt(culprit(sample), name));
   most(samples.addon, (sample) => hasNative(sample, "spin_in_addon"));
 });
 
 test("inferred and Unicode names, shifted lines, columns and sourceURL", () => {
   most(outsideGc("names"), (sample) => {
     const [, inferred, shifted, , evaluated] = sample.frames.filter((frame) => frame.file);
-    return isAt(inferred, "holder.inferred", "inferred") && inferred.column === 3 &&
-      Object.values(shifted).join() === "größe𝒳,/ü/€.js,13,25" && evaluated.file === "made-up.js";
+    return (
+      isAt(inferred, "holder.inferred", "inferred") &&
+      inferred.column === 3 &&
+      Object.values(shifted).join() === "größe𝒳,/ü/€.js,13,25" &&
+      evaluated.file === "made-up.js"
+    );
   });
 });
 
 test("the top level of an ES module", () => {
-  most(outsideGc("module"), (sample) => sample.frames.some((frame) => frame.file?.startsWith("data:") && frame.line === 2 && frame.column === 8));
+  most(outsideGc("module"), (sample) =>
+    sample.frames.some(
+      (frame) => frame.file?.startsWith("data:") && frame.line === 2 && frame.column === 8,
+    ),
+  );
 });
 
 test("the user's frame beneath deep recursion in a library", () => {
@@ -68,23 +88,55 @@ test("the user's frame beneath deep recursion in a library", () => {
 });
 
 test("waits, with their call, subject and caller", () => {
-  const waits = { exec: [/^epoll_p?wait$/, /^sleep$/], open: [/^openat$/, /\.fifo$/], read: [/^read$/, /\.fifo$/], atomics: [/^futex$/, /^$/] };
+  const waits = {
+    exec: [/^epoll_p?wait$/, /^sleep$/],
+    open: [/^openat$/, /\.fifo$/],
+    read: [/^read$/, /\.fifo$/],
+    atomics: [/^futex$/, /^$/],
+  };
   for (const [name, [call, file]] of Object.entries(waits))
-    most(samples[name], (sample) => sample.state === "sleeping" && call.test(sample.call) && file.test(sample.subject) && isAt(culprit(sample), name));
+    most(
+      samples[name],
+      (sample) =>
+        sample.state === "sleeping" &&
+        call.test(sample.call) &&
+        file.test(sample.subject) &&
+        isAt(culprit(sample), name),
+    );
   assert(!JSON.stringify(samples.exec).includes("secret"));
 });
 
 test("floods differ from long jobs", () => {
-  const kinds = { ticks: [true, true], awaits: [true, true], afterAwait: [true, false], oneTick: [true, false], timers: [false, true], immediates: [false, true], stats: [false, true] };
+  const kinds = {
+    ticks: [true, true],
+    awaits: [true, true],
+    afterAwait: [true, false],
+    oneTick: [true, false],
+    timers: [false, true],
+    immediates: [false, true],
+    stats: [false, true],
+  };
   for (const [name, [inMicrotask, changes]] of Object.entries(kinds)) {
-    const seen = samples[name].map((sample, i, all) => ({ name, changed: sample.job !== all[i - 1]?.job, ...sample }));
-    most(seen, (sample) => sample.job !== "0" && sample.inMicrotask === inMicrotask && sample.changed === changes, 0.6);
+    const seen = samples[name].map((sample, i, all) => ({
+      name,
+      changed: sample.job !== all[i - 1]?.job,
+      ...sample,
+    }));
+    most(
+      seen,
+      (sample) =>
+        sample.job !== "0" && sample.inMicrotask === inMicrotask && sample.changed === changes,
+      0.6,
+    );
   }
 });
 
 test("collections are seen, and timed as Node times them", () => {
   most(samples.collect, (sample) => sample.state === "collecting" && !culprit(sample), 0.5);
-  assert(Math.abs(facts.gcMs / facts.nodeGcMs - 1) < 0.1, `${facts.gcMs} against ${facts.nodeGcMs}`);
+  assert(
+    Math.abs(facts.gcMs / facts.nodeGcMs - 1) < 0.1,
+    `${facts.gcMs} against ${facts.nodeGcMs}`,
+  );
 });
 
 test("the call site of a native call", () => {
@@ -94,19 +146,34 @@ test("the call site of a native call", () => {
 
 test("no frame is the sampler's own, and V8's profiler still works", () => {
   assert(!JSON.stringify(samples).includes("stacks_harness"));
-  assert.strictEqual(files.some((file) => file.endsWith(".cpuprofile")), flags.includes("--cpu-prof"));
+  assert.strictEqual(
+    files.some((file) => file.endsWith(".cpuprofile")),
+    flags.includes("--cpu-prof"),
+  );
 });
 
 test("a C program has native stacks, and does not notice", () => {
   const { samples } = record(path.join(build, "stacks_program"), []);
   for (const label of ["spin", "handler", "child"])
-    most(samples[label], (sample) => hasNative(sample, "spin") && hasNative(sample, "main") && !sample.javascriptGap);
-  most(samples.sleep, (sample) => sample.call === "clock_nanosleep" && hasNative(sample, "sleep_with_alloca") && hasNative(sample, "main"));
+    most(
+      samples[label],
+      (sample) => hasNative(sample, "spin") && hasNative(sample, "main") && !sample.javascriptGap,
+    );
+  most(
+    samples.sleep,
+    (sample) =>
+      sample.call === "clock_nanosleep" &&
+      hasNative(sample, "sleep_with_alloca") &&
+      hasNative(sample, "main"),
+  );
   most(samples.wait, (sample) => sample.call === "wait4" && sample.subject === "stacks_program");
   most(samples.blocked, (sample) => sample.frames.length === 0, 1);
 });
 
 test("an unknown V8 has native stacks and a gap", () => {
   const { samples } = record(path.join(build, "stacks_future_node"), []);
-  most(samples.spin, (sample) => hasNative(sample, "main") && /layout of this V8/.test(sample.javascriptGap));
+  most(
+    samples.spin,
+    (sample) => hasNative(sample, "main") && /layout of this V8/.test(sample.javascriptGap),
+  );
 });

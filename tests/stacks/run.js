@@ -23,7 +23,13 @@ function run(command, args, { env, timeout = 60000, onSample }) {
       encoding: "utf8",
       timeout,
       killSignal: "SIGKILL",
-      env: { ...process.env, ...env, HARNESS_BUILD: build, HARNESS_OUT: out, LD_PRELOAD: path.join(build, "stacks_harness.so") },
+      env: {
+        ...process.env,
+        ...env,
+        HARNESS_BUILD: build,
+        HARNESS_OUT: out,
+        LD_PRELOAD: path.join(build, "stacks_harness.so"),
+      },
     });
     assert.strictEqual(result.status, 0, `${result.error ?? result.signal} ${result.stderr}`);
     for (const sample of readSamples(out)) onSample(sample);

@@ -35,5 +35,12 @@ run(node, ["--expose-gc", path.join(__dirname, "soak_subject.js")], {
 });
 costs.sort((a, b) => a - b);
 const costUs = (share) => Math.round(costs[Math.floor(share * costs.length)] / 1000);
-console.log(JSON.stringify({ samples: costs.length, ...counts, withoutLine, costUs: { p50: costUs(0.5), p99: costUs(0.99) } }));
+console.log(
+  JSON.stringify({
+    samples: costs.length,
+    ...counts,
+    withoutLine,
+    costUs: { p50: costUs(0.5), p99: costUs(0.99) },
+  }),
+);
 assert(costs.length >= wanted && Object.values(counts).every((count) => count > 0));

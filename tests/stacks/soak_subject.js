@@ -19,8 +19,12 @@ function compile(n) {
     "keep[i] = { i, text: 'n' + i, list: [o, i] }; return NEXT(o, i);",
     "return /(\\d+)+x/.test(keep[i].text) ? 0 : Math.sqrt(i) + (o.x + i).toString().length;",
   ];
-  const lines = bodies.map((body, i) => `function f${n}_${i + 2}(o, i) { ${body.replace("NEXT", `f${n}_${i + 3}`)} }`);
-  return vm.compileFunction(`const keep = [];\n${lines.join("\n")}\nreturn f${n}_2;`, [], { filename: `soak-${n}` })();
+  const lines = bodies.map(
+    (body, i) => `function f${n}_${i + 2}(o, i) { ${body.replace("NEXT", `f${n}_${i + 3}`)} }`,
+  );
+  return vm.compileFunction(`const keep = [];\n${lines.join("\n")}\nreturn f${n}_2;`, [], {
+    filename: `soak-${n}`,
+  })();
 }
 
 function churn(n) {

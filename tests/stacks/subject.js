@@ -26,7 +26,7 @@ function deadline(ms = MS) {
 
 function hotLoop(rounds = 1e5, ms = MS) {
   let x = 1;
-  for (const over = deadline(ms); !over(); )
+  for (const over = deadline(ms); !over();)
     for (let i = 0; i < rounds; i++) x = (x * 31 + i) % 1000003; // @hotLoop
   facts.sum += x;
 }
@@ -59,7 +59,14 @@ function recurse(depth, then) {
 
 const bigJson = JSON.stringify(Array.from({ length: 3e5 }, (_, i) => i + 0.123456789));
 const inLibrary = vm.runInThisContext(`(${recurse})`, "/app/node_modules/deep/index.js");
-const shifted = vm.runInThisContext("\r\n\u2028 (function größe𝒳(f) { f(); })", { filename: "/ü/€.js", lineOffset: 10 });
+const spinInLibrary = vm.runInThisContext(
+  `() => { for (const end = Date.now() + ${MS}; Date.now() < end; ); }`,
+  "/app/node_modules/deep/spin.js",
+);
+const shifted = vm.runInThisContext("\r\n\u2028 (function größe𝒳(f) { f(); })", {
+  filename: "/ü/€.js",
+  lineOffset: 10,
+});
 const evaluated = (0, eval)("(function (f) { f(); })\n//# sourceURL=made-up.js");
 const holder = {};
 holder.inferred = function () {
@@ -69,20 +76,21 @@ holder.inferred = function () {
 const scenarios = {
   hotLoop: () => hotLoop(),
   inlined() {
-    for (const over = deadline(2 * MS); !over(); ) facts.sum += callsLeaf();
+    for (const over = deadline(2 * MS); !over();) facts.sum += callsLeaf();
   },
   allocate() {
-    for (const over = deadline(2 * MS); !over(); ) allocate();
+    for (const over = deadline(2 * MS); !over();) allocate();
   },
   regex() {
-    for (const over = deadline(); !over(); ) /^(a+)+$/.test(`${"a".repeat(20)}b`); // @regex
+    for (const over = deadline(); !over();) /^(a+)+$/.test(`${"a".repeat(20)}b`); // @regex
   },
   parse() {
-    for (const over = deadline(2 * MS); !over(); innocent()) facts.sum += JSON.parse(bigJson).length; // @parse
+    for (const over = deadline(2 * MS); !over(); innocent())
+      facts.sum += JSON.parse(bigJson).length; // @parse
   },
   names: () => evaluated(() => shifted(holder.inferred)),
   deep() {
-    inLibrary(300, vm.runInThisContext(`() => { for (const end = Date.now() + ${MS}; Date.now() < end; ); }`, "/app/node_modules/deep/spin.js")); // @deep
+    inLibrary(300, spinInLibrary);
   },
   module() {
     holder.hotLoop = hotLoop;
@@ -105,21 +113,25 @@ const scenarios = {
   atomics() {
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, MS); // @atomics
   },
-  ticks: () => new Promise((resolve) => {
-    const over = deadline();
-    setImmediate(function again() {
-      if (over()) resolve();
-      else process.nextTick(again);
-    });
-  }),
+  ticks: () =>
+    new Promise((resolve) => {
+      const over = deadline();
+      setImmediate(function again() {
+        if (over()) resolve();
+        else process.nextTick(again);
+      });
+    }),
   async awaits() {
-    for (const over = deadline(); !over(); ) await null;
+    for (const over = deadline(); !over();) await null;
   },
   async afterAwait() {
     await null;
     recurse(3000, hotLoop);
   },
-  oneTick: () => new Promise((resolve) => setImmediate(() => process.nextTick(() => resolve(recurse(3000, hotLoop))))),
+  oneTick: () =>
+    new Promise((resolve) =>
+      setImmediate(() => process.nextTick(() => resolve(recurse(3000, hotLoop)))),
+    ),
   timers: () => flood((callback) => setTimeout(callback, 1)),
   immediates: () => flood(setImmediate),
   stats: () => flood((callback) => fs.stat("/", callback)),
@@ -127,9 +139,11 @@ const scenarios = {
     let reported = 0;
     const live = Array.from({ length: 5e5 }, (_, i) => ({ i }));
     await new Promise(setImmediate);
-    new PerformanceObserver((list) => list.getEntries().forEach((entry) => (reported += entry.duration))).observe({ entryTypes: ["gc"] });
+    new PerformanceObserver((list) =>
+      list.getEntries().forEach((entry) => (reported += entry.duration)),
+    ).observe({ entryTypes: ["gc"] });
     const start = Number(process.hrtime.bigint());
-    for (const over = deadline(3 * MS); !over(); ) globalThis.gc();
+    for (const over = deadline(3 * MS); !over();) globalThis.gc();
     harness.label("");
     facts.gcMs = harness.gcNsSince(start) / 1e6;
     await new Promise((resolve) => setTimeout(resolve, 20));
