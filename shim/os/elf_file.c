@@ -91,12 +91,28 @@ uintptr_t elf_file_function(const struct elf_file *file, const char *name) {
   return 0;
 }
 
-const char *elf_file_name_at(const struct elf_file *file, uintptr_t address) {
+static size_t first_at_or_above(const uintptr_t *addresses, size_t count, uintptr_t address) {
+  size_t low = 0;
+  while (low < count) {
+    size_t middle = low + (count - low) / 2;
+    if (addresses[middle] < address)
+      low = middle + 1;
+    else
+      count = middle;
+  }
+  return low;
+}
+
+void elf_file_names_at(const struct elf_file *file, const uintptr_t *addresses, const char **names,
+                       size_t count) {
+  memset((void *)names, 0, count * sizeof *names);
   for (size_t i = 0; i < file->symbol_count; i++) {
     const ElfW(Sym) *symbol = &file->symbols[i];
-    if (address - symbol->st_value < symbol->st_size && is_defined(file, symbol) &&
-        ELF64_ST_TYPE(symbol->st_info) != STT_TLS)
-      return file->names + symbol->st_name;
+    if (!is_defined(file, symbol) || ELF64_ST_TYPE(symbol->st_info) == STT_TLS)
+      continue;
+    // Global symbols come last, so a public name wins over its local aliases.
+    for (size_t j = first_at_or_above(addresses, count, symbol->st_value);
+         j < count && addresses[j] - symbol->st_value < symbol->st_size; j++)
+      names[j] = file->names + symbol->st_name;
   }
-  return NULL;
 }

@@ -22,4 +22,7 @@ void elf_file_close(struct elf_file *file);
 
 // Addresses are the file's own: add or subtract the load bias. Both search linearly.
 uintptr_t elf_file_function(const struct elf_file *file, const char *name);
-const char *elf_file_name_at(const struct elf_file *file, uintptr_t address);
+
+// Sets `names[i]` to the symbol that holds `addresses[i]`, or to NULL. Addresses must ascend.
+void elf_file_names_at(const struct elf_file *file, const uintptr_t *addresses, const char **names,
+                       size_t count);

@@ -12,6 +12,8 @@
 pid_t os_thread_id(void);
 uint64_t os_monotonic_ns(void);
 uint64_t os_thread_cpu_ns(void);
+// How often the calling thread has given up its CPU of its own accord.
+uint64_t os_thread_sleeps(void);
 
 // Zeroed pages that bypass the host's allocator and cost nothing until touched. NULL on failure.
 void *os_pages_alloc(size_t size);
@@ -37,3 +39,26 @@ uint32_t os_usable_millicores(void);
 
 // True if a kernel thread serves an io_uring submission queue of this process.
 bool os_has_io_uring_poller(void);
+
+// Sleeps with `wake_signal` (0: none) let through. Time spent stopped is added to the sleep, not
+// taken from it. Returns how much of `duration` was left when a signal ended it.
+uint64_t os_sleep(uint64_t duration, int wake_signal);
+
+// Waits while `*word == value`, for at most `timeout`. Both are safe in a signal handler.
+void os_wait(const _Atomic uint32_t *word, uint32_t value, uint64_t timeout);
+void os_wake(const _Atomic uint32_t *word);
+
+// The process's arguments, each ended by a zero byte. Returns their total size.
+size_t os_command_line(char *out, size_t capacity);
+bool os_executable_path(char *out, size_t capacity);
+uint32_t os_thread_count(void);
+
+// What a thread of this process has used so far.
+struct os_usage {
+  uint64_t cpu;       // ns on a CPU
+  uint64_t run_queue; // ns ready to run but kept waiting; grows only as the thread gets a CPU
+};
+bool os_thread_usage(pid_t tid, struct os_usage *usage);
+
+// Bytes that a thread has passed through read- and write-like calls.
+bool os_thread_traffic(pid_t tid, uint64_t *bytes);

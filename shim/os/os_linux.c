@@ -4,11 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/futex.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 #include <time.h>
@@ -30,6 +34,12 @@ uint64_t os_monotonic_ns(void) {
 
 uint64_t os_thread_cpu_ns(void) {
   return clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+uint64_t os_thread_sleeps(void) {
+  struct rusage usage = {0};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
 }
 
 void *os_pages_alloc(size_t size) {
@@ -151,4 +161,73 @@ bool os_has_io_uring_poller(void) {
   }
   close(tasks);
   return found;
+}
+
+static struct timespec to_timespec(uint64_t ns) {
+  return (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+}
+
+uint64_t os_sleep(uint64_t duration, int wake_signal) {
+  sigset_t blocked;
+  sigfillset(&blocked);
+  if (wake_signal)
+    sigdelset(&blocked, wake_signal);
+  // The raw call writes back the time left, and after SIGSTOP restarts with it. libc hides that.
+  struct timespec left = to_timespec(duration);
+  syscall(SYS_ppoll, NULL, 0, &left, &blocked, _NSIG / 8);
+  return (uint64_t)left.tv_sec * 1000000000 + left.tv_nsec;
+}
+
+void os_wait(const _Atomic uint32_t *word, uint32_t value, uint64_t timeout) {
+  struct timespec limit = to_timespec(timeout);
+  syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &limit, NULL, 0);
+}
+
+void os_wake(const _Atomic uint32_t *word) {
+  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+size_t os_command_line(char *out, size_t capacity) {
+  ssize_t size = os_read_file("/proc/self/cmdline", out, capacity);
+  return size < 0 ? 0 : (size_t)size;
+}
+
+bool os_executable_path(char *out, size_t capacity) {
+  ssize_t length = readlink("/proc/self/exe", out, capacity - 1);
+  out[length < 0 ? 0 : length] = '\0';
+  return length > 0;
+}
+
+uint32_t os_thread_count(void) {
+  struct stat tasks; // a folder's link count is two more than its subfolders
+  return stat("/proc/self/task", &tasks) == 0 ? (uint32_t)tasks.st_nlink - 2 : 0;
+}
+
+static bool read_task_file(pid_t tid, const char *name, char *out, size_t capacity) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
+  return os_read_file(path, out, capacity) > 0;
+}
+
+bool os_thread_usage(pid_t tid, struct os_usage *usage) {
+  // The kernel's encoding of a thread's scheduler clock, from linux/posix-timers.h.
+  clockid_t clock = (clockid_t)(~(unsigned)tid << 3 | 6);
+  struct timespec cpu;
+  if (clock_gettime(clock, &cpu) != 0)
+    return false;
+  usage->cpu = (uint64_t)cpu.tv_sec * 1000000000 + cpu.tv_nsec;
+  char fields[96];
+  usage->run_queue = read_task_file(tid, "schedstat", fields, sizeof fields)
+                         ? strtoull(strchrnul(fields, ' '), NULL, 10)
+                         : 0;
+  return true;
+}
+
+bool os_thread_traffic(pid_t tid, uint64_t *bytes) {
+  char text[256];
+  const char *written = read_task_file(tid, "io", text, sizeof text) ? strstr(text, "wchar:") : NULL;
+  if (!written)
+    return false;
+  *bytes = strtoull(text + strlen("rchar:"), NULL, 10) + strtoull(written + strlen("wchar:"), NULL, 10);
+  return true;
 }

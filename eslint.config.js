@@ -1,0 +1,17 @@
+'use strict';
+const js = require('@eslint/js');
+const globals = require('globals');
+
+module.exports = [
+  { ignores: ['build/', '**/vendor/', 'tests/symbols/fixtures/'] },
+  js.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    rules: { 'no-empty': ['error', { allowEmptyCatch: true }], eqeqeq: 'error', 'no-var': 'error' },
+  },
+  { files: ['**/*.js', '**/*.cjs'], languageOptions: { sourceType: 'commonjs' } },
+  {
+    files: ['tools/html/**/*.js'],
+    languageOptions: { sourceType: 'script', globals: globals.browser },
+  },
+];

@@ -1,0 +1,19 @@
+// For the files that stand in front of libc. Their hooks are all that the shim exports.
+// Such a file defines INTERPOSED(X) to list its functions, and then includes this.
+#pragma once
+
+#include <dlfcn.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+#define DECLARE_NEXT(name) static __typeof__(name) *_Atomic next_##name;
+INTERPOSED(DECLARE_NEXT)
+
+// At load, since several hooks may be called where dlsym may not.
+__attribute__((constructor(101))) static void resolve(void) {
+#define RESOLVE_NEXT(name) next_##name = dlsym(RTLD_NEXT, #name);
+  INTERPOSED(RESOLVE_NEXT)
+}
+
+// Another library's constructor may call a hook before ours has run.
+#define NEXT(name) (__builtin_expect(!next_##name, 0) ? (resolve(), next_##name) : next_##name)

@@ -1,0 +1,38 @@
+// Counts the socket calls that move something. The kernel's per-thread totals cover only read and
+// write, and without these a loop that is busy with datagrams would look as if it were spinning.
+#undef _FORTIFY_SOURCE
+#include <sys/socket.h>
+
+#include "measure/loop.h"
+
+#define INTERPOSED(X)                                                                              \
+  X(recv) X(recvfrom) X(recvmsg) X(recvmmsg) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(accept4)
+#include "entry/interpose.h"
+
+#define COUNTED(type, name, parameters, arguments)                                                 \
+  EXPORT type name parameters {                                                                    \
+    type result = NEXT(name) arguments;                                                            \
+    if (result > 0 && current_loop)                                                                \
+      BUMP(current_loop->progress, 1);                                                             \
+    return result;                                                                                 \
+  }
+
+// clang-format off
+COUNTED(ssize_t, recv, (int fd, void *data, size_t size, int flags), (fd, data, size, flags))
+COUNTED(ssize_t, recvfrom,
+        (int fd, void *data, size_t size, int flags, __SOCKADDR_ARG from, socklen_t *from_size),
+        (fd, data, size, flags, from, from_size))
+COUNTED(ssize_t, recvmsg, (int fd, struct msghdr *message, int flags), (fd, message, flags))
+COUNTED(int, recvmmsg,
+        (int fd, struct mmsghdr *messages, unsigned count, int flags, struct timespec *timeout),
+        (fd, messages, count, flags, timeout))
+COUNTED(ssize_t, send, (int fd, const void *data, size_t size, int flags), (fd, data, size, flags))
+COUNTED(ssize_t, sendto,
+        (int fd, const void *data, size_t size, int flags, __CONST_SOCKADDR_ARG to, socklen_t to_size),
+        (fd, data, size, flags, to, to_size))
+COUNTED(ssize_t, sendmsg, (int fd, const struct msghdr *message, int flags), (fd, message, flags))
+COUNTED(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, int flags),
+        (fd, messages, count, flags))
+COUNTED(int, accept4, (int fd, __SOCKADDR_ARG from, socklen_t *from_size, int flags),
+        (fd, from, from_size, flags))
+// clang-format on

@@ -1,0 +1,77 @@
+#include "entry/patch.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static uintptr_t page_size(void) {
+  return (uintptr_t)sysconf(_SC_PAGESIZE);
+}
+
+static bool is_in_reach(const struct image *image, uintptr_t page) {
+  uintptr_t low = page < image->start ? page : image->start;
+  uintptr_t high = page < image->start ? image->end : page + page_size();
+  return high - low < arch_jump_reach;
+}
+
+static uint8_t *map_near(const struct image *image, uintptr_t hint) {
+  uint8_t *page =
+      mmap((void *)hint, page_size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED)
+    return NULL;
+  if (is_in_reach(image, (uintptr_t)page))
+    return page;
+  munmap(page, page_size());
+  return NULL;
+}
+
+bool patch_begin(struct patch_set *set, const struct image *image) {
+  *set = (struct patch_set){.image = image};
+  // Only below the image: above a program lies the room that its heap grows into.
+  uintptr_t base = image->start & -page_size();
+  for (uintptr_t distance = page_size();
+       !set->stubs && distance < base && distance < arch_jump_reach; distance *= 2)
+    set->stubs = map_near(image, base - distance);
+  return set->stubs != NULL;
+}
+
+bool patch_add(struct patch_set *set, uintptr_t function, struct hook hook) {
+  struct code code = {function, function ? image_function_end(set->image, function) : 0};
+  if (!code.end || set->count == PATCH_SET_MAX ||
+      !arch_build_stub(code, &hook, set->stubs + set->count * ARCH_STUB_SIZE,
+                       &set->entries[set->count]))
+    return false;
+  set->count++;
+  return true;
+}
+
+// The code stays executable throughout, since other threads may be running beside it.
+static int protect(const struct entry_patch *entry, int extra) {
+  uintptr_t page = entry->address & -page_size();
+  size_t size = entry->address + entry->size - page;
+  return mprotect((void *)page, size, PROT_READ | PROT_EXEC | extra) == 0 ? 0 : -errno;
+}
+
+int patch_commit(struct patch_set *set) {
+  __builtin___clear_cache((char *)set->stubs, (char *)set->stubs + page_size());
+  int error = mprotect(set->stubs, page_size(), PROT_READ | PROT_EXEC) == 0 ? 0 : -errno;
+  size_t opened = 0;
+  for (; !error && opened < set->count; opened += !error)
+    error = protect(&set->entries[opened], PROT_WRITE);
+  for (size_t i = 0; !error && i < set->count; i++) {
+    char *code = (char *)set->entries[i].address;
+    memcpy(code, set->entries[i].jump, set->entries[i].size);
+    __builtin___clear_cache(code, code + set->entries[i].size);
+  }
+  for (size_t i = 0; i < opened; i++)
+    protect(&set->entries[i], 0);
+  if (error)
+    patch_abandon(set);
+  return error;
+}
+
+void patch_abandon(struct patch_set *set) {
+  munmap(set->stubs, page_size());
+  set->stubs = NULL;
+}

@@ -1,0 +1,336 @@
+#include "measure/loop.h"
+
+#include <errno.h>
+
+#include "measure/loop_registry.h"
+#include "node/startup.h"
+#include "output/emit.h"
+#include "output/helper.h"
+#include "output/options.h"
+#include "stacks/sampler.h"
+
+THREAD_LOCAL struct loop *current_loop;
+
+static inline void open_span(struct loop *loop, uint64_t now, unsigned phase) {
+  POKE(loop->mark, now);
+  POKE(loop->phase, phase);
+  POKE(loop->span_start, now);
+}
+
+static inline void charge_phase(struct loop *loop, uint64_t now) {
+  unsigned phase = PEEK(loop->phase);
+  phase = phase < PHASE_COUNT ? phase : PHASE_POLL;
+  BUMP(loop->span_phases[phase], clock_between(PEEK(loop->mark), now));
+  POKE(loop->mark, now);
+}
+
+static void discard_span(struct loop *loop) {
+  POKE(loop->span_start, 0);
+  for (int i = 0; i < PHASE_COUNT; i++)
+    POKE(loop->span_phases[i], 0);
+}
+
+static void copy_phases(const struct loop *loop, uint64_t *nanoseconds) {
+  for (int i = 0; i < PHASE_COUNT; i++)
+    nanoseconds[i] = clock_to_ns(PEEK(loop->span_phases[i]));
+}
+
+__attribute__((cold, noinline)) static void emit_long_span(struct loop *loop, uint64_t start) {
+  struct span_event span = {.loop = loop->id,
+                            .serial = start,
+                            .start = clock_instant(start),
+                            .finished = true,
+                            .loading = loop->stage != STAGE_READY,
+                            .cpu_clock = os_thread_cpu_ns()};
+  span.gc = sampler_gc_ns_since(loop->thread->sampler, span.start);
+  copy_phases(loop, span.phases);
+  discard_span(loop);
+  emit(&loop->thread->events, EVENT_span, &span);
+  BUMP(loop->long_spans, 1);
+}
+
+__attribute__((cold, noinline)) static void emit_short_span(struct loop *loop, uint64_t start) {
+  struct short_span_event span = {.loop = loop->id, .start = clock_instant(start)};
+  copy_phases(loop, span.phases);
+  emit(&loop->thread->detail, EVENT_short_span, &span);
+}
+
+static inline void close_span(struct loop *loop, uint64_t now) {
+  uint64_t start = PEEK(loop->span_start);
+  if (UNLIKELY(!start))
+    return;
+  charge_phase(loop, now);
+  uint64_t duration = clock_to_ns(clock_between(start, now));
+  if (UNLIKELY(duration >= options.long_span)) {
+    emit_long_span(loop, start);
+    return;
+  }
+  if (UNLIKELY(options.full_detail))
+    emit_short_span(loop, start);
+  struct tally *tally = PEEK(loop->tally);
+  histogram_add(&tally->spans, duration);
+  POKE(loop->span_start, 0);
+#pragma GCC unroll 8
+  for (int i = 0; i < PHASE_COUNT; i++) {
+    BUMP(tally->phases[i], PEEK(loop->span_phases[i]));
+    POKE(loop->span_phases[i], 0);
+  }
+}
+
+__attribute__((cold)) static void become_ready(struct loop *loop) {
+  loop->ready = os_monotonic_ns();
+  loop->tally = &loop->running;
+  loop->stage = STAGE_READY;
+}
+
+void loop_switch_phase(struct loop *loop, unsigned phase) {
+  if (UNLIKELY(PEEK(loop->phase) == PHASE_STARTUP)) {
+    become_ready(loop);
+    open_span(loop, clock_ticks(), phase);
+    helper_rouse();
+    return;
+  }
+  charge_phase(loop, clock_ticks());
+  POKE(loop->phase, phase);
+}
+
+static void end_startup(struct loop *loop) {
+  if (UNLIKELY(PEEK(loop->phase) == PHASE_STARTUP))
+    loop_switch_phase(loop, PHASE_UNCLAIMED);
+}
+
+void loop_enter_entry_module(void) {
+  struct loop *loop = current_loop;
+  if (!loop || loop->stage != STAGE_LOADING)
+    return;
+  discard_span(loop);
+  loop->phase = PHASE_STARTUP;
+  loop->stage = STAGE_ENTERED;
+}
+
+void loop_resume_loading(void) {
+  struct loop *loop = current_loop;
+  if (!loop || loop->role == ROLE_NESTED)
+    return;
+  loop->tally = &loop->loading;
+  loop->stage = STAGE_LOADING;
+  if (!loop->span_start)
+    open_span(loop, clock_ticks(), PHASE_POLL);
+}
+
+static inline void count_timeout(struct loop *loop, int timeout) {
+  struct tally *tally = PEEK(loop->tally);
+  loop->timeout = timeout;
+  if (timeout > 0) {
+    BUMP(tally->finite, 1);
+    histogram_add(&tally->timeouts, (uint64_t)timeout);
+  } else if (timeout < 0) {
+    BUMP(tally->infinite, 1);
+  }
+}
+
+static inline void begin_poll(struct loop *loop, const uv_loop_t *uv, int timeout) {
+  end_startup(loop);
+  BUMP(PEEK(loop->tally)->turns, 1);
+  count_timeout(loop, timeout);
+  loop->is_woken = false;
+  loop->is_probing = false;
+  // By the time a repeating timer's callback runs, libuv has overwritten when it was due.
+  loop->earliest_timer = uv ? uv_earliest_timer(uv) : NULL;
+  if (loop->earliest_timer)
+    loop->earliest_due = loop->earliest_timer->timeout;
+}
+
+void loop_hook_io_poll(uv_loop_t *uv, int timeout, void (*original)(uv_loop_t *, int)) {
+  struct loop *loop = current_loop;
+  if (UNLIKELY(!loop || PEEK(loop->uv) != uv) && !(loop = loop_adopt(uv, uv->backend_fd, __builtin_frame_address(0)))) {
+    original(uv, timeout);
+    return;
+  }
+  loop->fd = uv->backend_fd;
+  loop->has_poll_hook = true;
+  begin_poll(loop, uv, timeout);
+  if (uv_queue_has_items(&uv->watcher_queue)) // registering them takes system calls
+    loop_enter_phase(loop, PHASE_POLL);
+  original(uv, timeout);
+  if (LIKELY(current_loop == loop))
+    loop_leave_callback(loop, uv, PHASE_POLL);
+}
+
+// With no hook on uv__io_poll, the calls themselves must say where one poll ends.
+__attribute__((noinline)) static void infer_poll(struct loop *loop, int timeout) {
+  if (loop->is_probing && timeout != 0)
+    count_timeout(loop, timeout);
+  else if (!loop->will_repeat)
+    begin_poll(loop, loop->uv, timeout);
+}
+
+void loop_call_begin(struct loop *loop, int timeout) {
+  if (UNLIKELY(!loop->has_poll_hook))
+    infer_poll(loop, timeout);
+  uint64_t now = clock_ticks();
+  if (loop->is_probing && timeout != 0) { // a probe and its wait have no span between them
+    BUMP(PEEK(loop->tally)->probed, clock_between(PEEK(loop->span_start), now));
+    POKE(loop->span_start, 0);
+  }
+  close_span(loop, now);
+  POKE(loop->mark, now);
+  if (timeout != 0)
+    POKE(loop->wait_start, now);
+}
+
+__attribute__((cold, noinline)) static void emit_poll(struct loop *loop, uint64_t ticks,
+                                                      int timeout, int event_count) {
+  EMIT(&loop->thread->detail, poll, .loop = loop->id,
+       .turn = loop->loading.turns + loop->running.turns, .start = clock_instant(loop->mark),
+       .duration = clock_to_ns(ticks), .timeout_ms = timeout, .events = event_count);
+}
+
+static inline void count_wake(struct loop *loop, int timeout, int event_count) {
+  enum { FULL_BATCH = 1024 };
+  struct tally *tally = PEEK(loop->tally);
+  if (event_count != 0 && !loop->is_woken) {
+    loop->is_woken = true;
+    if (event_count > 0)
+      BUMP(tally->by_event, 1);
+    else
+      BUMP(tally->by_signal, 1);
+  }
+  bool found_nothing = timeout == 0 && event_count <= 0 && !loop->is_woken;
+  if (LIKELY(loop->has_poll_hook)) {
+    loop->is_probing = found_nothing && loop->timeout != 0;
+  } else {
+    loop->is_probing = found_nothing && loop->uv && uv_probes_before_waiting(loop->uv);
+    loop->will_repeat = event_count == FULL_BATCH || (event_count < 0 && timeout != 0);
+  }
+}
+
+void loop_call_end(struct loop *loop, int timeout, int event_count, int first_ready_fd) {
+  uint64_t now = clock_ticks();
+  uint64_t ticks = clock_between(PEEK(loop->mark), now);
+  struct tally *tally = PEEK(loop->tally);
+  if (UNLIKELY(options.full_detail))
+    emit_poll(loop, ticks, timeout, event_count);
+  count_wake(loop, timeout, event_count);
+  POKE(loop->last_ready_fd, first_ready_fd);
+  open_span(loop, now, event_count > 0 ? PHASE_POLL : PHASE_UNCLAIMED);
+  if (timeout == 0) {
+    BUMP(tally->probed, ticks);
+  } else {
+    // In this order, so that the helper never counts a wait both as running and as done.
+    POKE(loop->wait_start, 0);
+    atomic_store_explicit(&tally->waited, PEEK(tally->waited) + ticks, memory_order_release);
+  }
+  helper_rouse();
+}
+
+static void start_running(struct loop *loop, const void *frame) {
+  if (UNLIKELY(loop->stage == STAGE_STARTING)) {
+    if (loop->role != ROLE_NESTED && loop->role != ROLE_INTERNAL && node_startup_awaits_entry())
+      loop->stage = STAGE_LOADING;
+    else
+      become_ready(loop);
+  }
+  uint64_t now = clock_ticks();
+  if (UNLIKELY(PEEK(loop->is_abandoned))) {
+    if (loop->uv) // where polls are all that is seen, the loop was only hidden by another
+      discard_span(loop);
+    loop->is_abandoned = false;
+  }
+  close_span(loop, now);
+  open_span(loop, now, PHASE_UNCLAIMED);
+  POKE(loop->end, 0);
+  loop->is_running = true;
+  loop->run_frame = frame;
+  loop->outer = current_loop;
+  current_loop = loop;
+  helper_rouse();
+}
+
+static void stop_running(struct loop *loop, bool is_alive) {
+  end_startup(loop);
+  uint64_t now = clock_ticks();
+  close_span(loop, now);
+  if (is_alive && loop->role != ROLE_NESTED)
+    open_span(loop, now, PHASE_OUTSIDE);
+  else
+    POKE(loop->end, os_monotonic_ns());
+  loop->is_running = false;
+  loop->is_probing = false;
+  loop->will_repeat = false;
+  current_loop = loop->outer;
+}
+
+// A callback ran its own loop again. The inner polls serve the loop like any others.
+static int run_again(struct loop *loop, uv_run_mode mode,
+                     int (*original)(uv_loop_t *, uv_run_mode)) {
+  struct loop *caller = current_loop;
+  end_startup(loop);
+  unsigned phase = PEEK(loop->phase);
+  current_loop = loop;
+  int is_alive = original(loop->uv, mode);
+  if (current_loop == loop) {
+    loop_enter_phase(loop, phase < PHASE_COUNT ? phase : PHASE_POLL);
+    current_loop = caller;
+  }
+  return is_alive;
+}
+
+int loop_hook_run(uv_loop_t *uv, uv_run_mode mode, int (*original)(uv_loop_t *, uv_run_mode)) {
+  // A run whose frame is not above this one was left by longjmp or an exception, or was adopted.
+  const char *frame = __builtin_frame_address(0);
+  while (current_loop && (const char *)current_loop->run_frame <= frame)
+    stop_running(current_loop, true);
+
+  struct loop *loop = loop_registry_find(uv, uv->backend_fd);
+  if (!loop)
+    return original(uv, mode);
+  if (loop->is_running)
+    return run_again(loop, mode, original);
+  start_running(loop, frame);
+  if (uv_queue_has_items(&uv->pending_queue))
+    loop_enter_phase(loop, PHASE_PENDING);
+  int is_alive = original(uv, mode);
+  // Not `loop`: a callback may have forked, and the child has records of its own.
+  while (current_loop && (const char *)current_loop->run_frame < frame &&
+         PEEK(current_loop->uv) != uv)
+    stop_running(current_loop, false);
+  if (current_loop && PEEK(current_loop->uv) == uv)
+    stop_running(current_loop, is_alive);
+  return is_alive;
+}
+
+struct loop *loop_adopt(uv_loop_t *uv, int fd, const void *hook_frame) {
+  int saved_errno = errno;
+  struct loop *loop = loop_registry_find(uv, fd);
+  errno = saved_errno;
+  if (!loop)
+    return NULL;
+  if (!uv && current_loop && !current_loop->uv) {
+    // Nothing tells whether that loop has returned or has called this one.
+    current_loop->is_abandoned = loop->role != ROLE_NESTED;
+    current_loop = NULL;
+  }
+  if (!loop->is_running)
+    start_running(loop, hook_frame);
+  if (loop->role == ROLE_NESTED && !uv)
+    discard_span(loop);
+  loop->is_abandoned = false;
+  current_loop = loop;
+  return loop;
+}
+
+void loop_leave_all(void) {
+  struct thread *thread = current_thread;
+  // With no hook on uv_run, the loop may have returned long ago.
+  while (current_loop && current_loop->uv)
+    stop_running(current_loop, false);
+  current_loop = NULL;
+  FOR_EACH_LOOP(loop, thread) {
+    if (loop->stage == STAGE_STARTING)
+      become_ready(loop);
+    if (!loop->end)
+      loop->end = loop->span_start ? clock_instant(loop->span_start) : os_monotonic_ns();
+    discard_span(loop);
+  }
+}

@@ -1,0 +1,122 @@
+// Measures one event loop, on the thread that runs it.
+//
+// The loop is always in a poll call, in a busy span, in start-up, or dead. A span is cut into
+// phases by reading the clock when a callback of another phase starts; libuv's own few
+// instructions between callbacks go to whichever phase is next to them.
+#pragma once
+
+#include "measure/clock.h"
+#include "measure/counters.h"
+#include "measure/thread.h"
+#include "measure/uv_layout.h"
+
+enum {
+  PHASE_UNCLAIMED = PHASE_COUNT, // no callback has run since the span opened
+  PHASE_STARTUP,
+};
+
+// The helper's copy of a tally's counters, as far as it has written them.
+struct tally_reported {
+  uint64_t until;
+  bool was_waiting;
+  uint64_t turns, finite, infinite, by_event, by_signal, waited, probed;
+  uint64_t phases[PHASE_COUNT];
+};
+
+// Totals of polls and short spans. Long spans are events instead. Times are in ticks.
+struct tally {
+  _Atomic uint64_t turns, finite, infinite, by_event, by_signal, waited, probed;
+  _Atomic uint64_t phases[PHASE_COUNT];
+  struct histogram spans;          // ns
+  struct histogram timeouts;       // ms, the finite ones
+  struct histogram timer_lateness; // ns
+  struct tally_reported reported;
+};
+
+// The loop's own thread writes everything; the helper reads what is atomic or set before `next`.
+struct loop {
+  _Atomic(uv_loop_t *) uv; // NULL where libuv could not be patched
+  int fd;
+  _Atomic(struct tally *) tally;
+  _Atomic uint8_t phase;
+  _Atomic uint64_t mark;       // ticks at the last boundary
+  _Atomic uint64_t span_start; // 0 outside a span
+  _Atomic uint64_t wait_start; // 0 outside a poll call that may sleep
+  _Atomic uint64_t span_phases[PHASE_COUNT];
+  _Atomic uint64_t callbacks;
+  _Atomic uintptr_t last_callback;
+  _Atomic int last_ready_fd;
+  _Atomic uint64_t long_spans;
+  _Atomic uint64_t progress; // jobs delivered, and socket calls that the kernel's totals leave out
+
+  // The poll in progress.
+  bool has_poll_hook;
+  bool is_woken;
+  bool is_probing;  // the last call was a probe that found nothing
+  bool will_repeat; // libuv repeats the last call within the same poll
+  int timeout;
+  const uv_timer_t *earliest_timer;
+  uint64_t earliest_due;
+
+  // The uv_run call in progress.
+  bool is_running;
+  const void *run_frame;
+  struct loop *outer;
+
+  uint32_t id;
+  _Atomic uint8_t role;
+  _Atomic uint8_t stage;
+  _Atomic bool is_abandoned; // another thread or loop took over, so its open span means nothing
+  uint64_t start;
+  _Atomic uint64_t ready;
+  _Atomic uint64_t end;
+  struct thread *thread;
+  struct loop *next;
+  struct loop_event announced; // the helper's
+
+  struct tally running;
+  struct tally loading; // until the stage is STAGE_READY
+};
+
+extern THREAD_LOCAL struct loop *current_loop;
+
+#define FOR_EACH_LOOP(loop, thread) for (struct loop *loop = (thread)->loops; loop; loop = loop->next)
+
+int loop_hook_run(uv_loop_t *uv, uv_run_mode mode, int (*original)(uv_loop_t *, uv_run_mode));
+void loop_hook_io_poll(uv_loop_t *uv, int timeout, void (*original)(uv_loop_t *, int));
+
+// Around each call of the system's poll. The second keeps errno.
+void loop_call_begin(struct loop *loop, int timeout);
+void loop_call_end(struct loop *loop, int timeout, int event_count, int first_ready_fd);
+
+// Takes up a loop that is polling with no uv_run seen. NULL if nothing is being recorded.
+struct loop *loop_adopt(uv_loop_t *uv, int fd, const void *hook_frame);
+
+// Node reached its entry module's top-level code, or must load it again as an ES module.
+void loop_enter_entry_module(void);
+void loop_resume_loading(void);
+
+// The calling thread is ending, perhaps from inside callbacks.
+void loop_leave_all(void);
+
+void loop_switch_phase(struct loop *loop, unsigned phase);
+
+static inline void loop_enter_phase(struct loop *loop, unsigned phase) {
+  unsigned current = PEEK(loop->phase);
+  if (current == PHASE_UNCLAIMED)
+    POKE(loop->phase, phase);
+  else if (current != phase)
+    loop_switch_phase(loop, phase);
+}
+
+// Pending callbacks, and those of a closing stream's requests, have no hook of their own. They
+// can only come next when their list is not empty, so the phase changes here in their place.
+static inline void loop_leave_callback(struct loop *loop, const uv_loop_t *uv, unsigned phase) {
+  bool has_pending = uv_queue_has_items(&uv->pending_queue);
+  if (uv->closing_handles && (phase == PHASE_CHECK || (phase == PHASE_POLL && !has_pending)))
+    loop_enter_phase(loop, PHASE_CLOSE);
+  else if (has_pending && phase != PHASE_IDLE && phase != PHASE_PREPARE)
+    loop_enter_phase(loop, PHASE_PENDING);
+  else if (UNLIKELY(PEEK(loop->phase) == PHASE_STARTUP))
+    loop_switch_phase(loop, phase);
+}

@@ -1,0 +1,297 @@
+#include "measure/pool.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "measure/job_kinds.h"
+#include "measure/loop.h"
+#include "output/emit.h"
+#include "output/gaps.h"
+#include "output/options.h"
+#include "watch/job_sites.h"
+
+#define SLOW_WAIT_OR_RUN MILLISECONDS(5)
+#define SLOW_DELIVERY MILLISECONDS(50)
+#define STARVED MILLISECONDS(50)
+#define CPU_READING_INTERVAL MILLISECONDS(1)
+
+struct pool pool;
+
+static THREAD_LOCAL bool is_in_queue_work;
+
+static THREAD_LOCAL struct {
+  uint16_t number;
+  uint64_t read_at; // ticks
+  uint64_t cpu;     // ns, as read then, plus the short jobs since
+  uint64_t sleeps;
+} worker;
+
+void pool_forget(void) {
+  pool = (struct pool){0};
+}
+
+// As libuv does it, and at the same moment: just before the first job.
+static uint32_t configured_size(void) {
+  enum { DEFAULT_SIZE = 4, MAX_SIZE = 1024 };
+  const char *text = getenv("UV_THREADPOOL_SIZE");
+  unsigned size = text ? (unsigned)strtol(text, NULL, 10) : DEFAULT_SIZE;
+  return size == 0 ? 1 : size > MAX_SIZE ? MAX_SIZE : size;
+}
+
+static uint64_t count_submission(void) {
+  if (UNLIKELY(!PEEK(pool.size)))
+    pool.size = configured_size();
+  uint64_t id = atomic_fetch_add_explicit(&pool.submitted, 1, memory_order_relaxed) + 1;
+  uint32_t depth = (uint32_t)clock_between(PEEK(pool.dequeued), id);
+  for (uint32_t max = PEEK(pool.max_depth);
+       depth > max && !atomic_compare_exchange_weak(&pool.max_depth, &max, depth);) {
+  }
+  return id;
+}
+
+static void note_subject(struct job *job, const uv_req_t *request) {
+  const char *path = NULL;
+  int fd = -1;
+  if (request->type == UV_FS) {
+    const uv_fs_t *fs = (const uv_fs_t *)request;
+    const uint64_t takes_descriptor = 1 << UV_FS_READ | 1 << UV_FS_WRITE | 1 << UV_FS_FSTAT |
+                                      1 << UV_FS_FTRUNCATE | 1 << UV_FS_FUTIME | 1 << UV_FS_FCHMOD |
+                                      1 << UV_FS_FSYNC | 1 << UV_FS_FDATASYNC | 1 << UV_FS_FCHOWN |
+                                      1 << UV_FS_SENDFILE;
+    path = fs->path;
+    fd = takes_descriptor >> (fs->fs_type & 63) & 1 ? fs->file : -1;
+  } else if (request->type == UV_GETADDRINFO) {
+    path = ((const uv_getaddrinfo_t *)request)->hostname;
+  }
+  POKE(job->path, path);
+  POKE(job->fd, fd);
+}
+
+// False if the job must go unrecorded.
+static bool submit(struct thread *thread, uv_req_t *request, unsigned kind, void (*work)(void),
+                   void (*done)(void)) {
+  struct kind_tally *tally = job_tally(&thread->jobs, kind);
+  struct job *job = tally ? job_take(&thread->jobs) : NULL;
+  if (!job) {
+    gap_report("pool", "there was no memory to record a job; raise the memory limit");
+    return false;
+  }
+  job->work = work;
+  job->done = done;
+  note_subject(job, request);
+  POKE(job->kind, kind);
+  POKE(job->loop, current_loop ? current_loop->id : 0);
+  uint64_t id = count_submission();
+  if (UNLIKELY(job_store_in_flight(&thread->jobs) >= PEEK(pool.size) || id > PEEK(pool.dequeued) + 1))
+    job_sites_consider(thread, tally, id);
+  POKE(job->id, id);
+  POKE(job->queued, clock_ticks());
+  atomic_store_explicit(&job->state, JOB_QUEUED, memory_order_release);
+  BUMP(tally->submitted, 1);
+  UV_REQUEST_SPARE(request) = job;
+  return true;
+}
+
+// Its usage costs system calls, so a worker reads it at most once a millisecond.
+static inline void start(struct job *job) {
+  static _Atomic uint16_t worker_count;
+  if (UNLIKELY(!worker.number))
+    worker.number = ++worker_count;
+  uint64_t now = clock_ticks();
+  if (UNLIKELY(clock_to_ns(now - worker.read_at) > CPU_READING_INTERVAL)) {
+    worker.read_at = now;
+    worker.cpu = os_thread_cpu_ns();
+    worker.sleeps = os_thread_sleeps();
+  }
+  atomic_fetch_add_explicit(&pool.dequeued, 1, memory_order_relaxed);
+  POKE(job->started, now);
+  POKE(job->worker, worker.number);
+  atomic_store_explicit(&job->state, JOB_RUNNING, memory_order_release);
+}
+
+static inline void finish(struct job *job) {
+  uint64_t now = clock_ticks();
+  uint64_t run = clock_to_ns(clock_between(PEEK(job->started), now));
+  int64_t cpu = -1;
+  bool never_slept = false;
+  if (UNLIKELY(run >= CPU_READING_INTERVAL)) {
+    uint64_t used = clock_between(worker.cpu, os_thread_cpu_ns());
+    cpu = (int64_t)(used < run ? used : run);
+    never_slept = os_thread_sleeps() == worker.sleeps;
+  }
+  worker.cpu += run;
+  POKE(job->cpu, cpu);
+  POKE(job->never_slept, never_slept);
+  POKE(job->finished, now);
+  atomic_store_explicit(&job->state, JOB_FINISHED, memory_order_release);
+}
+
+struct job_event pool_describe(const struct job *job, enum job_state state, uint64_t now) {
+  bool has_started = state != JOB_QUEUED && state != JOB_CANCELLED;
+  bool has_finished = has_started && state != JOB_RUNNING;
+  uint64_t started = has_started ? PEEK(job->started) : now;
+  uint64_t finished = has_finished ? PEEK(job->finished) : now;
+  return (struct job_event){.job = PEEK(job->id),
+                            .kind = PEEK(job->kind),
+                            .loop = PEEK(job->loop),
+                            .worker = has_started ? PEEK(job->worker) : 0,
+                            .state = state,
+                            .wait = clock_to_ns(clock_between(PEEK(job->queued), started)),
+                            .run = clock_to_ns(clock_between(started, finished)),
+                            .delivery = clock_to_ns(clock_between(finished, now)),
+                            .cpu = has_finished ? PEEK(job->cpu) : -1,
+.never_slept = has_finished && PEEK(job->never_slept)};
+}
+
+// A descriptor's name costs a system call, so it is asked for rarely, and only for a bad job.
+static bool may_name_descriptor(const struct job_event *event, uint64_t now) {
+  static THREAD_LOCAL uint64_t last_named;
+  if (event->wait + event->run < STARVED || clock_to_ns(now - last_named) < MICROSECONDS(200))
+    return false;
+  last_named = now;
+  return true;
+}
+
+__attribute__((noinline)) static void emit_job(struct thread *thread, const struct job *job,
+                                               struct job_event *event, bool is_slow,
+                                               uint64_t now) {
+  int saved_errno = errno;
+  char name[256];
+  event->queued = clock_instant(PEEK(job->queued));
+  if (event->wait + event->run >= STARVED)
+    job_sites_note_trouble();
+  event->subject = is_slow ? PEEK(job->path) : NULL;
+  if (PEEK(job->fd) >= 0 && may_name_descriptor(event, now) &&
+      os_descriptor_name(PEEK(job->fd), name, sizeof name))
+    event->subject = name;
+  emit(&thread->detail, is_slow ? EVENT_job : EVENT_short_job, event);
+  errno = saved_errno;
+}
+
+static void count_delivery(struct thread *thread, const struct job *job, bool is_cancelled) {
+  struct kind_tally *tally = job_tally(&thread->jobs, PEEK(job->kind));
+  if (!tally)
+    return;
+  uint64_t now = clock_ticks();
+  struct job_event event = pool_describe(job, is_cancelled ? JOB_CANCELLED : JOB_DELIVERED, now);
+  if (is_cancelled) {
+    BUMP(tally->cancelled, 1);
+  } else {
+    histogram_add(&tally->waits, event.wait);
+    histogram_add(&tally->runs, event.run);
+    histogram_add(&tally->deliveries, event.delivery);
+    BUMP(tally->worked, event.run);
+  }
+  bool is_slow = event.wait >= SLOW_WAIT_OR_RUN || event.run >= SLOW_WAIT_OR_RUN ||
+                 event.delivery >= SLOW_DELIVERY;
+  if (UNLIKELY(is_slow || options.full_detail))
+    emit_job(thread, job, &event, is_slow, now);
+}
+
+// Returns the real callback, which may free the request or submit it again.
+static void (*deliver(struct job *job))(void) {
+  bool is_cancelled = PEEK(job->state) == JOB_QUEUED;
+  if (is_cancelled)
+    atomic_fetch_add_explicit(&pool.dequeued, 1, memory_order_relaxed);
+  struct thread *thread = thread_self();
+  if (thread)
+    count_delivery(thread, job, is_cancelled);
+  if (current_loop) {
+    BUMP(current_loop->callbacks, 1);
+    BUMP(current_loop->progress, 1);
+  }
+  void (*done)(void) = job->done;
+  job_release(job, thread ? &thread->jobs : NULL);
+  return done;
+}
+
+// The program may read its callbacks back from the request, so each is put back before it runs.
+static void run_queued_work(uv_work_t *request) {
+  struct job *job = UV_REQUEST_SPARE(request);
+  request->work_cb = (uv_work_cb)job->work;
+  start(job);
+  request->work_cb(request);
+  finish(job);
+}
+
+static void deliver_queued_work(uv_work_t *request, int status) {
+  struct job *job = UV_REQUEST_SPARE(request);
+  request->work_cb = (uv_work_cb)job->work;
+  request->after_work_cb = (uv_after_work_cb)deliver(job);
+  if (request->after_work_cb)
+    request->after_work_cb(request, status);
+}
+
+int pool_hook_queue_work(uv_loop_t *uv, uv_work_t *request, uv_work_cb work, uv_after_work_cb done,
+                         int (*original)(uv_loop_t *, uv_work_t *, uv_work_cb, uv_after_work_cb)) {
+  struct thread *thread = work ? thread_self() : NULL;
+  if (thread && submit(thread, (uv_req_t *)request, job_kind_of_work(request, work),
+                       (void (*)(void))work, (void (*)(void))done)) {
+    work = run_queued_work;
+    done = deliver_queued_work;
+  }
+  is_in_queue_work = true; // some builds call uv__work_submit from here, and some inline it
+  int result = original(uv, request, work, done);
+  is_in_queue_work = false;
+  return result;
+}
+
+static void run_item(struct uv__work *item, const uv_req_t *request) {
+  struct job *job = UV_REQUEST_SPARE(request);
+  start(job);
+  ((pool_work_fn)job->work)(item);
+  finish(job);
+}
+
+// libuv's own jobs arrive as an item inside a request, at an offset that depends on its type.
+#define REQUEST_OF(item, type) ((uv_req_t *)((char *)(item)-offsetof(type, work_req)))
+#define DEFINE_ITEM_CALLBACKS(type)                                                                \
+  static void run_##type(struct uv__work *item) {                                                  \
+    run_item(item, REQUEST_OF(item, type));                                                        \
+  }                                                                                                \
+  static void deliver_##type(struct uv__work *item, int status) {                                  \
+    ((pool_done_fn)deliver(UV_REQUEST_SPARE(REQUEST_OF(item, type))))(item, status);               \
+  }
+DEFINE_ITEM_CALLBACKS(uv_random_t)
+DEFINE_ITEM_CALLBACKS(uv_fs_t)
+DEFINE_ITEM_CALLBACKS(uv_getaddrinfo_t)
+_Static_assert(offsetof(uv_getaddrinfo_t, work_req) == offsetof(uv_getnameinfo_t, work_req),
+               "both kinds of look-up share their callbacks");
+
+#define ITEM_TYPE(type, tags) {offsetof(type, work_req), tags, run_##type, deliver_##type}
+static const struct item_type {
+  size_t offset;
+  unsigned request_types;
+  pool_work_fn run;
+  pool_done_fn deliver;
+} item_types[] = {
+    [UV_WORK_KIND_CPU] = ITEM_TYPE(uv_random_t, 1U << UV_RANDOM),
+    [UV_WORK_KIND_FAST_IO] = ITEM_TYPE(uv_fs_t, 1U << UV_FS),
+    [UV_WORK_KIND_SLOW_IO] =
+        ITEM_TYPE(uv_getaddrinfo_t, 1U << UV_GETADDRINFO | 1U << UV_GETNAMEINFO),
+};
+
+static bool is_request_of(const struct item_type *type, const uv_req_t *request) {
+  return (unsigned)request->type < UV_REQ_TYPE_MAX && type->request_types >> request->type & 1;
+}
+
+void pool_hook_submit(uv_loop_t *uv, struct uv__work *item, int work_kind, pool_work_fn work,
+                      pool_done_fn done,
+                      void (*original)(uv_loop_t *, struct uv__work *, int, pool_work_fn,
+                                       pool_done_fn)) {
+  struct thread *thread = is_in_queue_work ? NULL : thread_self();
+  if (thread) {
+    const struct item_type *type =
+        (unsigned)work_kind <= UV_WORK_KIND_SLOW_IO ? &item_types[work_kind] : NULL;
+    uv_req_t *request = type ? (uv_req_t *)((char *)item - type->offset) : NULL;
+    if (!type || !is_request_of(type, request)) {
+      gap_report("pool", "this libuv submits a type of job that uvscope does not know; "
+                         "update uvscope");
+    } else if (submit(thread, request, job_kind_of_request(request), (void (*)(void))work,
+                      (void (*)(void))done)) {
+      work = type->run;
+      done = type->deliver;
+    }
+  }
+  original(uv, item, work_kind, work, done);
+}

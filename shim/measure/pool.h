@@ -1,0 +1,34 @@
+// Follows each job through libuv's thread pool by standing in for its two callbacks.
+#pragma once
+
+#include <stdatomic.h>
+#include <uv.h>
+
+#include "events.h"
+#include "measure/job.h"
+
+// All loops share one pool. Submitters and workers each have a cache line.
+struct pool {
+  _Alignas(64) _Atomic uint64_t submitted;
+  _Atomic uint32_t max_depth; // the helper takes it, leaving 0
+  _Atomic uint32_t size;
+  _Alignas(64) _Atomic uint64_t dequeued;
+};
+
+extern struct pool pool;
+
+typedef void (*pool_work_fn)(struct uv__work *work);
+typedef void (*pool_done_fn)(struct uv__work *work, int status);
+
+int pool_hook_queue_work(uv_loop_t *uv, uv_work_t *request, uv_work_cb work, uv_after_work_cb done,
+                         int (*original)(uv_loop_t *, uv_work_t *, uv_work_cb, uv_after_work_cb));
+void pool_hook_submit(uv_loop_t *uv, struct uv__work *item, int work_kind, pool_work_fn work,
+                      pool_done_fn done,
+                      void (*original)(uv_loop_t *, struct uv__work *, int, pool_work_fn,
+                                       pool_done_fn));
+
+// The job as it stands at `now`, in ticks, without its subject and with `queued` unset.
+struct job_event pool_describe(const struct job *job, enum job_state state, uint64_t now);
+
+// In a forked child, whose pool libuv starts afresh.
+void pool_forget(void);

@@ -1,0 +1,29 @@
+// The private parts of libuv's structures that the shim reads. They are in libuv's headers and so
+// in its ABI, and have kept their places through 1.x, although their types and names changed.
+#pragma once
+
+#include <stdbool.h>
+#include <uv.h>
+
+// A queue is a ring of links whose first word is the next link.
+static inline bool uv_queue_has_items(const void *queue) {
+  return *(const void *const *)queue != queue;
+}
+
+// A timer's node in the heap follows its callback.
+static inline const uv_timer_t *uv_earliest_timer(const uv_loop_t *uv) {
+  const char *node = uv->timer_heap.min;
+  size_t node_offset = offsetof(uv_timer_t, timer_cb) + sizeof(uv_timer_cb);
+  return node ? (const uv_timer_t *)(node - node_offset) : NULL;
+}
+
+// With UV_METRICS_IDLE_TIME, the first bit of the internal fields, each wait follows a probe.
+static inline bool uv_probes_before_waiting(const uv_loop_t *uv) {
+  return uv->internal_fields && (*(const unsigned *)uv->internal_fields & 1);
+}
+
+// No release of libuv uses a request's reserved words, and the program may not.
+#define UV_REQUEST_SPARE(request) ((request)->reserved[5])
+
+// enum uv__work_kind, from src/uv-common.h
+enum { UV_WORK_KIND_CPU, UV_WORK_KIND_FAST_IO, UV_WORK_KIND_SLOW_IO };

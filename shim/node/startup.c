@@ -1,0 +1,154 @@
+#include "node/startup.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "entry/patch.h"
+#include "measure/job_kinds.h"
+#include "measure/loop.h"
+#include "node/v8_api.h"
+#include "output/gaps.h"
+#include "output/session.h"
+#include "stacks/sampler.h"
+
+#define COMPILER "_ZN2v814ScriptCompiler"
+#define COMPILE_OPTIONS "NS0_14CompileOptionsENS0_13NoCacheReasonE"
+#define FUNCTION_PARAMETERS                                                                        \
+  "ENS_5LocalINS_7ContextEEEPNS0_6SourceEmPNS1_INS_6StringEEEmPNS1_INS_6ObjectEEE" COMPILE_OPTIONS
+#define SCRIPT_PARAMETERS "EPNS_7IsolateEPNS0_6SourceE" COMPILE_OPTIONS
+#define EVALUATE_MODULE "_ZN2v86Module8EvaluateENS_5LocalINS_7ContextEEE"
+
+// The start of v8::ScriptCompiler::Source, from include/v8-script.h.
+struct source {
+  void *text;
+  void *name;
+};
+
+enum entry_state { ENTRY_AWAITED, ENTRY_COMPILED, ENTRY_RAN_AS_SCRIPT, ENTRY_RAN };
+
+static bool is_installed;
+static THREAD_LOCAL enum entry_state entry_state;
+static THREAD_LOCAL uint64_t entry_name_hash;
+
+bool node_startup_awaits_entry(void) {
+  return is_installed && entry_state < ENTRY_RAN_AS_SCRIPT && v8_current_isolate();
+}
+
+static void decode_file_url(char *name) {
+  if (strncmp(name, "file://", 7) != 0)
+    return;
+  char *out = name;
+  for (const char *in = name + 7; *in; in++) {
+    bool is_escape = in[0] == '%' && in[1] && in[2];
+    *out++ = (char)(is_escape ? strtol((char[]){in[1], in[2], '\0'}, NULL, 16) : in[0]);
+    in += is_escape ? 2 : 0;
+  }
+  *out = '\0';
+}
+
+// Preloads come first, so the main thread waits for its script, or for a file in its folder if it
+// was given a folder. A Worker's script is not known, and is the first that is not Node's own.
+static bool is_entry(const struct thread *thread, const char *name) {
+  if (!thread->is_main)
+    return name[0] == '/' || strncmp(name, "data:", 5) == 0 || strstr(name, "[worker eval");
+  const char *script = session_process()->script;
+  return *script ? strncmp(name, script, strlen(script)) == 0
+                 : strstr(name, "[eval") || strstr(name, "[stdin");
+}
+
+static uint64_t hash_of(const char *text) {
+  uint64_t hash = 0;
+  for (; *text; text++)
+    hash = hash * 131 + (uint8_t)*text;
+  return hash;
+}
+
+static void on_compile(const struct source *source, bool is_module) {
+  struct thread *thread = thread_self();
+  if (!thread)
+    return;
+  sampler_thread_bind_isolate(thread->sampler);
+  if (entry_state != ENTRY_AWAITED && !(is_module && entry_state == ENTRY_RAN_AS_SCRIPT))
+    return;
+  char name[PATH_MAX];
+  v8_string_copy(source->name, name, sizeof name);
+  decode_file_url(name);
+  if (entry_state == ENTRY_RAN_AS_SCRIPT) {
+    // Node tries a file of unknown type as CommonJS first, and comes back if that fails to parse.
+    entry_state = hash_of(name) == entry_name_hash ? ENTRY_COMPILED : ENTRY_RAN;
+    if (entry_state == ENTRY_COMPILED)
+      loop_resume_loading();
+  } else if (is_entry(thread, name)) {
+    entry_name_hash = hash_of(name);
+    entry_state = is_module ? ENTRY_COMPILED : ENTRY_RAN_AS_SCRIPT;
+    if (!is_module)
+      loop_enter_entry_module();
+  }
+}
+
+static const void *on_compile_script(void *isolate_or_context, const struct source *source) {
+  (void)isolate_or_context;
+  on_compile(source, false);
+  return source;
+}
+
+static const void *on_compile_module(void *isolate, const struct source *source) {
+  (void)isolate;
+  on_compile(source, true);
+  return source;
+}
+
+// Node's built-in modules are evaluated too, while the entry's imports are still loading.
+static void *on_evaluate_module(void *module, void *context) {
+  if (entry_state == ENTRY_COMPILED && v8_module_is_source_text(module)) {
+    entry_state = ENTRY_RAN;
+    loop_enter_entry_module();
+  }
+  return context;
+}
+
+static void *on_dispose_isolate(void *isolate, void *unused) {
+  sampler_isolate_disposing(isolate);
+  return unused;
+}
+
+static bool patch_v8(const struct image *image) {
+  const struct {
+    const char *name;
+    struct hook hook;
+    bool is_in_every_version;
+  } hooks[] = {
+      {COMPILER "15CompileFunction" FUNCTION_PARAMETERS, FILTER(on_compile_script), true},
+      {COMPILER "24CompileFunctionInContext" FUNCTION_PARAMETERS "PNS1_INS_14ScriptOrModuleEEE",
+       FILTER(on_compile_script), false},
+      {COMPILER "20CompileUnboundScript" SCRIPT_PARAMETERS, FILTER(on_compile_script), true},
+      {COMPILER "13CompileModule" SCRIPT_PARAMETERS, FILTER(on_compile_module), true},
+      {EVALUATE_MODULE, FILTER(on_evaluate_module), true},
+      {"_ZN2v87Isolate7DisposeEv", FILTER(on_dispose_isolate), true},
+      {"_ZN2v87Isolate12DeinitializeEv", FILTER(on_dispose_isolate), false},
+  };
+  struct patch_set set;
+  if (!patch_begin(&set, image))
+    return false;
+  for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++) {
+    uintptr_t function = image_export(image, hooks[i].name);
+    if ((function || hooks[i].is_in_every_version) && !patch_add(&set, function, hooks[i].hook)) {
+      patch_abandon(&set);
+      return false;
+    }
+  }
+  return patch_commit(&set) == 0;
+}
+
+void node_startup_install(void) {
+  struct image image;
+  if (is_installed || !v8_api_load())
+    return;
+  if (image_exporting("napi_queue_async_work", &image))
+    job_kinds_set_node_range(image.start, image.end);
+  is_installed = image_exporting(EVALUATE_MODULE, &image) && patch_v8(&image);
+  if (!is_installed)
+    gap_report("startup", "this V8 could not be hooked, so the top-level code of Workers and ES "
+                          "modules may count as a stall; update uvscope");
+}

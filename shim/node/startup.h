@@ -1,0 +1,11 @@
+// Finds where Node's start-up ends: when the entry module's top-level code has run. For a Worker,
+// and for some ES modules, that is inside the loop. It watches what V8 is asked to compile.
+#pragma once
+
+#include <stdbool.h>
+
+// With the decoder open. Does nothing unless the process is Node.
+void node_startup_install(void);
+
+// True on a JavaScript thread whose entry module has not run yet.
+bool node_startup_awaits_entry(void);

@@ -1,0 +1,108 @@
+#include "output/helper.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "measure/clock.h"
+#include "output/report.h"
+#include "output/session.h"
+#include "output/trace.h"
+#include "stacks/sample_signal.h"
+#include "watch/watchdog.h"
+
+#define TICK MILLISECONDS(10)
+#define REPORT_PERIOD MILLISECONDS(200)
+#define FLUSH_PATIENCE MILLISECONDS(2000)
+
+_Atomic bool helper_is_parked;
+
+static _Atomic uint32_t flushes_asked;
+static _Atomic uint32_t flushes_done;
+static _Atomic enum process_ending ending_asked;
+
+void helper_unpark(void) {
+  if (atomic_exchange(&helper_is_parked, false))
+    sample_signal_wake_helper();
+}
+
+// Parking is announced a tick ahead, so that a loop's check of the flag needs no memory fence.
+static uint64_t choose_sleep(struct watchdog_plan plan, uint64_t until_report, int wake_signal) {
+  bool may_park = !plan.loops_are_active && wake_signal;
+  bool was_parked = atomic_exchange(&helper_is_parked, may_park);
+  uint64_t sleep = may_park && was_parked ? REPORT_PERIOD : TICK;
+  sleep = plan.next_look < sleep ? plan.next_look : sleep;
+  return until_report < sleep ? until_report : sleep;
+}
+
+static void finish_flush(uint32_t number) {
+  flushes_done = number;
+  os_wake(&flushes_done);
+}
+
+static void serve(void) {
+  uint64_t next_report = 0;
+  for (;;) {
+    uint32_t asked = flushes_asked;
+    enum process_ending ending = asked != flushes_done ? ending_asked : ENDING_NONE;
+    int wake_signal = sample_signal();
+    struct watchdog_plan plan = watchdog_look(ending != ENDING_NONE);
+    uint64_t now = os_monotonic_ns();
+    if (now >= next_report || ending != ENDING_NONE) {
+      report_period(ending);
+      next_report = now + REPORT_PERIOD;
+    } else {
+      trace_collect();
+    }
+    if (ending == ENDING_EXIT || ending == ENDING_DETACH)
+      return;
+    if (ending != ENDING_NONE)
+      finish_flush(asked);
+    watchdog_sleep(choose_sleep(plan, clock_between(os_monotonic_ns(), next_report), wake_signal),
+                   wake_signal);
+  }
+}
+
+static void *run(void *unused) {
+  (void)unused;
+  pthread_setname_np(pthread_self(), "uvscope");
+  sample_signal_set_helper(os_thread_id());
+  if (trace_open()) {
+    report_start();
+    watchdog_start();
+    serve();
+    trace_close();
+  } else {
+    session_give_up();
+  }
+  helper_is_parked = false;
+  finish_flush(UINT32_MAX);
+  return NULL;
+}
+
+bool helper_start(void) {
+  sigset_t all;
+  sigset_t previous;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &previous); // the host's signals are for the host's threads
+  pthread_t helper;
+  bool started = pthread_create(&helper, NULL, run, NULL) == 0;
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  if (started)
+    pthread_detach(helper);
+  return started;
+}
+
+void helper_flush(enum process_ending ending) {
+  ending_asked = ending;
+  uint32_t number = ++flushes_asked;
+  sample_signal_wake_helper();
+  uint64_t deadline = os_monotonic_ns() + FLUSH_PATIENCE;
+  for (uint32_t done; (done = flushes_done) < number && os_monotonic_ns() < deadline;)
+    os_wait(&flushes_done, done, clock_between(os_monotonic_ns(), deadline));
+}
+
+void helper_forget(void) {
+  helper_is_parked = false;
+  flushes_asked = 0;
+  flushes_done = 0;
+}

@@ -1,0 +1,93 @@
+#include "output/options.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/auxv.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "duration.h"
+#include "measure/clock.h"
+
+struct options options = {.long_span = MILLISECONDS(10), .stall = MILLISECONDS(50)};
+
+static bool may_record;
+
+void warn(const char *format, ...) {
+  char line[PATH_MAX + 256] = "uvscope: ";
+  size_t length = strlen(line);
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line + length, sizeof line - length - 1, format, arguments);
+  va_end(arguments);
+  length = strlen(line);
+  line[length++] = '\n';
+  if (write(STDERR_FILENO, line, length) < 0)
+    return;
+}
+
+// Not getenv, which a shell replaces with one of its own that is not ready yet.
+static const char *variable(const char *name) {
+  const char *value = secure_getenv(name);
+  return value && *value ? value : NULL;
+}
+
+static bool is_on(const char *name) {
+  const char *value = variable(name);
+  return value && strcmp(value, "0") != 0 && strcasecmp(value, "off") != 0 &&
+         strcasecmp(value, "no") != 0 && strcasecmp(value, "false") != 0;
+}
+
+// Descendants must write to the same folder wherever they run, so they inherit its full path.
+static bool choose_directory(void) {
+  const char *given = variable("UVSCOPE_DIR");
+  char *path = options.directory;
+  if (given && given[0] == '/')
+    return snprintf(path, PATH_MAX, "%s", given) < PATH_MAX;
+  if (!getcwd(path, PATH_MAX))
+    return false;
+  int used = (int)strlen(path);
+  int added = given ? snprintf(path + used, PATH_MAX - used, "/%s", given)
+                    : snprintf(path + used, PATH_MAX - used, "/uvscope-%lld-%d",
+                               (long long)time(NULL), getpid());
+  __typeof__(setenv) *set = dlsym(RTLD_NEXT, "setenv");
+  return used + added < PATH_MAX && set && set("UVSCOPE_DIR", path, 1) == 0;
+}
+
+static void load(void) {
+  if (getauxval(AT_SECURE)) // whoever set the variables has fewer rights than this process
+    return;
+  may_record = choose_directory();
+  if (!may_record)
+    warn("not recording: the trace folder has no usable path. Set UVSCOPE_DIR to a full path.");
+
+  const char *detail = variable("UVSCOPE_DETAIL");
+  options.full_detail = detail && strcasecmp(detail, "full") == 0;
+  if (detail && !options.full_detail && strcasecmp(detail, "default") != 0)
+    warn("ignoring UVSCOPE_DETAIL=%s. Use \"full\" or \"default\".", detail);
+
+  const char *stall = variable("UVSCOPE_STALL");
+  uint64_t limit;
+  if (stall && duration_parse(stall, &limit) && limit >= MILLISECONDS(1))
+    options.stall = limit;
+  else if (stall)
+    warn("ignoring UVSCOPE_STALL=%s. Use a time of 1ms or more, such as 20ms.", stall);
+  if (options.stall < options.long_span)
+    options.long_span = options.stall;
+
+  options.lttng = is_on("UVSCOPE_LTTNG");
+  const char *tag = variable("UVSCOPE_TAG");
+  options.tag = tag ? (uint32_t)strtoul(tag, NULL, 10) : 0;
+  options.probe = is_on("UVSCOPE_PROBE");
+}
+
+bool options_load(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load);
+  return may_record;
+}

@@ -1,0 +1,96 @@
+#include "output/report.h"
+
+#include "measure/callbacks.h"
+#include "measure/clock.h"
+#include "output/gaps.h"
+#include "output/session.h"
+#include "output/trace.h"
+#include "watch/stack_table.h"
+#include "watch/watchdog.h"
+
+#define REPEAT_INTERVAL MILLISECONDS(5000)
+
+static struct progress {
+  struct process_event process;
+  uint64_t until;
+  size_t gaps;
+  uint32_t thread_count;
+  uint64_t repeated_at;
+} progress;
+
+void report_start(void) {
+  progress = (struct progress){.process = *session_process(), .until = session_process()->start};
+  progress.process.millicores = os_usable_millicores();
+  progress.repeated_at = emit_lttng_is_listening() ? progress.until : 0;
+  emit(trace_ring(), EVENT_process, &progress.process);
+  report_pool_start();
+}
+
+// libuv's ring for file calls has a kernel thread of its own, unlike the one for epoll_ctl.
+static void look_for_io_uring(void) {
+  uint32_t thread_count = os_thread_count();
+  if (thread_count != progress.thread_count && os_has_io_uring_poller())
+    gap_report("io_uring", "file calls that go through io_uring bypass the pool and are not "
+                           "counted; set UV_USE_IO_URING=0 to see them");
+  progress.thread_count = thread_count;
+}
+
+static void report_gaps(void) {
+  callbacks_report_gaps();
+  watchdog_report_gaps();
+  look_for_io_uring();
+  for (struct gap_event gap; gap_at(progress.gaps, &gap); progress.gaps++)
+    emit(trace_ring(), EVENT_gap, &gap);
+}
+
+static void repeat_for_lttng(uint64_t now) {
+  if (!emit_lttng_is_listening()) {
+    progress.repeated_at = 0;
+    return;
+  }
+  if (progress.repeated_at && now - progress.repeated_at < REPEAT_INTERVAL)
+    return;
+  if (!progress.repeated_at)
+    stack_table_forget();
+  progress.repeated_at = now;
+  emit(NULL, EVENT_process, &progress.process);
+  struct gap_event gap;
+  for (size_t i = 0; gap_at(i, &gap); i++)
+    emit(NULL, EVENT_gap, &gap);
+  FOR_EACH_THREAD(thread) {
+    report_loop_identities(thread, true);
+  }
+  report_job_kinds(true);
+}
+
+static void report_threads(const struct period *period) {
+  for (struct thread *thread = all_threads, *next; thread; thread = next) {
+    next = thread->next;
+    bool is_done = thread->has_exited && job_store_in_flight(&thread->jobs) == 0;
+    report_loop_identities(thread, false);
+    report_loops(thread, period);
+    report_jobs(thread, period);
+    if (is_done) {
+      watchdog_retire(thread);
+      trace_retire(thread);
+      thread_free(thread);
+    }
+  }
+}
+
+void report_period(enum process_ending ending) {
+  clock_calibrate();
+  struct period period = {.begin = progress.until,
+                          .end = os_monotonic_ns(),
+                          .end_ticks = clock_ticks(),
+                          .is_last = ending != ENDING_NONE};
+  progress.until = period.end;
+  repeat_for_lttng(period.end);
+  report_gaps();
+  report_threads(&period);
+  report_pool(&period);
+  report_job_kinds(false);
+  watchdog_end_period();
+  stack_table_name_frames();
+  trace_commit(period.end, ending);
+}

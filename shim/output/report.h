@@ -1,0 +1,24 @@
+// Turns what the host's threads have counted into events, once a period. For the helper only.
+#pragma once
+
+#include "measure/thread.h"
+
+struct period {
+  uint64_t begin;
+  uint64_t end;
+  uint64_t end_ticks;
+  bool is_last;
+};
+
+void report_start(void);
+void report_period(enum process_ending ending);
+
+// With `again`, each of these repeats what it said before, to LTTng alone: a session may have
+// started after the process did.
+void report_loop_identities(struct thread *thread, bool again);
+void report_job_kinds(bool again);
+
+void report_loops(struct thread *thread, const struct period *period);
+void report_jobs(struct thread *thread, const struct period *period);
+void report_pool(const struct period *period);
+void report_pool_start(void);

@@ -1,0 +1,138 @@
+#include "output/session.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "measure/loop_registry.h"
+#include "measure/pool.h"
+#include "node/entry_script.h"
+#include "node/v8_api.h"
+#include "output/emit.h"
+#include "output/gaps.h"
+#include "output/helper.h"
+#include "output/options.h"
+#include "provider.h"
+#include "stacks/sampler.h"
+
+enum state { UNSTARTED, PREPARED, RECORDING, FORKED, RESUMING, ENDED };
+
+static _Atomic enum state state;
+static struct process_event process;
+
+const struct process_event *session_process(void) {
+  return &process;
+}
+
+static void take_identity(uint64_t start) {
+  struct timespec wall;
+  clock_gettime(CLOCK_REALTIME, &wall);
+  process.wall_offset = wall.tv_sec * 1000000000LL + wall.tv_nsec - (int64_t)os_monotonic_ns();
+  process.pid = getpid();
+  process.parent_pid = getppid();
+  process.start = start;
+  if (getrandom(&process.identity, sizeof process.identity, GRND_NONBLOCK) < 0)
+    process.identity = (uint64_t)wall.tv_nsec << 32 ^ wall.tv_sec << 22 ^ process.pid;
+  if (options.tag)
+    process.identity = (uint64_t)options.tag << PROVIDER_TAG_SHIFT | process.identity >> (64 - PROVIDER_TAG_SHIFT);
+}
+
+static void describe_process(unsigned libuv_version) {
+  static char host[256];
+  static char program[PATH_MAX];
+  static char directory[PATH_MAX];
+  static char libuv[16];
+  gethostname(host, sizeof host - 1);
+  os_executable_path(program, sizeof program);
+  if (libuv_version)
+    snprintf(libuv, sizeof libuv, "%u.%u.%u", libuv_version >> 16 & 0xff, libuv_version >> 8 & 0xff,
+             libuv_version & 0xff);
+  bool is_node = v8_api_load();
+  process = (struct process_event){.format = TRACE_FORMAT,
+                                   .long_span = options.long_span,
+                                   .stall = options.stall,
+                                   .full_detail = options.full_detail,
+                                   .is_node = is_node,
+                                   .host = host,
+                                   .program = program,
+                                   .script = is_node ? entry_script() : "",
+                                   .directory = getcwd(directory, sizeof directory),
+                                   .libuv = libuv};
+}
+
+// Most children exec at once, so this does the least that it can.
+static void in_forked_child(void) {
+  thread_forget_all();
+  helper_forget();
+  emit_drop_lttng();
+  if (state == RECORDING || state == RESUMING)
+    state = FORKED;
+}
+
+bool session_prepare(void) {
+  if (state == UNSTARTED) {
+    clock_start();
+    state = PREPARED;
+  }
+  return state != ENDED;
+}
+
+static void start_helper(void) {
+  state = RECORDING;
+  if (!helper_start()) {
+    warn("not recording: no thread could be started. Raise the limit on processes (ulimit -u).");
+    state = ENDED;
+  }
+}
+
+void session_start(unsigned libuv_version) {
+  if (state != PREPARED)
+    return;
+  describe_process(libuv_version);
+  take_identity(thread_birth());
+  pthread_atfork(NULL, NULL, in_forked_child);
+  sampler_load();
+  if (options.lttng)
+    emit_load_lttng();
+  clock_calibrate();
+  start_helper();
+  if (os_thread_id() == getpid())
+    loop_registry_expect_main();
+  if (options.probe) {
+    session_end(ENDING_DETACH);
+    sleep(10); // `doctor` ends the whole command as soon as it has read the trace
+    _exit(0);
+  }
+}
+
+bool session_is_recording(void) {
+  enum state forked = FORKED;
+  if (state == FORKED && atomic_compare_exchange_strong(&state, &forked, RESUMING)) {
+    take_identity(thread_birth());
+    pool_forget();
+    sampler_after_fork();
+    start_helper();
+  }
+  return state == RECORDING;
+}
+
+void session_give_up(void) {
+  state = ENDED;
+}
+
+void session_end(enum process_ending ending) {
+  // A child of vfork shares our memory, and must leave its parent's recording alone.
+  if (state != RECORDING || (pid_t)process.pid != getpid())
+    return;
+  int saved_errno = errno;
+  if (ending != ENDING_EXEC) {
+    state = ENDED;
+    if (current_thread)
+      loop_leave_all();
+  }
+  helper_flush(ending);
+  errno = saved_errno;
+}

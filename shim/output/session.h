@@ -1,0 +1,21 @@
+// The recording of this process, from finding libuv to exit.
+#pragma once
+
+#include "events.h"
+
+// Before hooks go in. False if there is to be no recording.
+bool session_prepare(void);
+// Once they are in. `libuv_version` is 0 if unknown.
+void session_start(unsigned libuv_version);
+
+// In a forked child, the first call starts a recording of its own.
+bool session_is_recording(void);
+
+const struct process_event *session_process(void);
+
+// Writes out all that was measured, waiting a bounded time for the disk. After ENDING_EXEC the
+// recording goes on, in case the exec fails. Safe after vfork and in a signal handler.
+void session_end(enum process_ending ending);
+
+// From the helper, when the trace cannot be written at all.
+void session_give_up(void);

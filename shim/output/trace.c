@@ -1,0 +1,133 @@
+#include "output/trace.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "ctf_writer.h"
+#include "measure/thread.h"
+#include "output/options.h"
+#include "output/session.h"
+
+enum { OWN_RING = 128 << 10, MERGE_WIDTH = 64 };
+
+static struct ctf_writer writer;
+static struct ring own;
+static bool has_files;
+static uint64_t retired_lost;
+static uint64_t retired_lost_detail;
+
+static int open_files(void) {
+  const struct process_event *process = session_process();
+  const char *slash = strrchr(process->program, '/');
+  char name[128];
+  snprintf(name, sizeof name, "%.64s-%" PRIu32 "-%08" PRIx32, slash ? slash + 1 : "process",
+           process->pid, (uint32_t)process->identity);
+  return ctf_writer_open(&writer, options.directory, name, process->wall_offset);
+}
+
+bool trace_open(void) {
+  retired_lost = retired_lost_detail = 0;
+  int error = open_files();
+  has_files = !error;
+  if (error)
+    warn("cannot write a trace in %s: %s. Set UVSCOPE_DIR to a folder that this user can write.",
+         options.directory, strerror(-error));
+  ctf_writer_release(&writer);
+  // LTTng wakes its consumer through descriptors of the host's, so it needs the host's table.
+  if (!emit_has_lttng())
+    os_detach_descriptors();
+  if (has_files) // now, before the process can give up the rights that it started with
+    ctf_writer_hold(&writer);
+  return (has_files || emit_has_lttng()) && ring_init(&own, OWN_RING);
+}
+
+void trace_close(void) {
+  ctf_writer_release(&writer);
+  ring_free(&own);
+}
+
+struct cursor {
+  struct ring *ring;
+  uint64_t position;
+  uint64_t end;
+  const uint8_t *record;
+  struct record_header header;
+};
+
+// Each ring is in order of time. Merging them keeps the stream so.
+struct merge {
+  struct ctf_stream *stream;
+  struct cursor cursors[MERGE_WIDTH];
+  size_t count;
+};
+
+static void run_merge(struct merge *merge) {
+  while (merge->count) {
+    struct cursor *first = merge->cursors;
+    for (size_t i = 1; i < merge->count; i++)
+      if (merge->cursors[i].header.timestamp < first->header.timestamp)
+        first = &merge->cursors[i];
+    if (has_files)
+      ctf_writer_append(&writer, merge->stream, first->record);
+    first->position += first->header.size;
+    if (first->position < first->end) {
+      first->record = ring_at(first->ring, first->position, &first->header);
+    } else {
+      first->ring->tail = first->end;
+      *first = merge->cursors[--merge->count];
+    }
+  }
+}
+
+static void add_to_merge(struct merge *merge, struct ring *ring) {
+  struct cursor cursor = {.ring = ring, .position = ring->tail, .end = ring->head};
+  if (cursor.position == cursor.end)
+    return;
+  if (merge->count == MERGE_WIDTH)
+    run_merge(merge);
+  cursor.record = ring_at(ring, cursor.position, &cursor.header);
+  merge->cursors[merge->count++] = cursor;
+}
+
+void trace_collect(void) {
+  struct merge merge;
+  merge.count = 0;
+  merge.stream = &writer.detail;
+  FOR_EACH_THREAD(thread) {
+    add_to_merge(&merge, &thread->detail);
+  }
+  run_merge(&merge);
+  merge.stream = &writer.events;
+  FOR_EACH_THREAD(thread) {
+    add_to_merge(&merge, &thread->events);
+  }
+  add_to_merge(&merge, &own);
+  run_merge(&merge);
+}
+
+struct ring *trace_ring(void) {
+  if (ring_used(&own) + RECORD_MAX > own.capacity)
+    trace_collect();
+  return &own;
+}
+
+void trace_commit(uint64_t now, enum process_ending ending) {
+  struct heartbeat_event heartbeat = {.time = now,
+                                      .lost = retired_lost + writer.events.lost,
+                                      .lost_detail = retired_lost_detail + writer.detail.lost,
+                                      .ending = ending};
+  FOR_EACH_THREAD(thread) {
+    heartbeat.lost += thread->events.lost;
+    heartbeat.lost_detail += thread->detail.lost;
+  }
+  emit(trace_ring(), EVENT_heartbeat, &heartbeat);
+  trace_collect();
+  if (has_files)
+    ctf_writer_flush(&writer);
+}
+
+void trace_retire(struct thread *thread) {
+  trace_collect();
+  retired_lost += thread->events.lost;
+  retired_lost_detail += thread->detail.lost;
+}

@@ -1,0 +1,22 @@
+// Moves records from the threads' rings into the built-in trace. For the helper only.
+#pragma once
+
+#include "output/emit.h"
+
+struct thread;
+
+// False, after a warning, if there is nowhere for events to go.
+bool trace_open(void);
+void trace_close(void);
+
+// The ring for the helper's own events, with room for one more.
+struct ring *trace_ring(void);
+
+// Empties the rings into packets, which reach the disk when they are full.
+void trace_collect(void);
+
+// Ends a period with a heartbeat, and writes what is left.
+void trace_commit(uint64_t now, enum process_ending ending);
+
+// Takes the last records and the losses of a thread that is about to be freed.
+void trace_retire(struct thread *thread);

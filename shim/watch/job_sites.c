@@ -1,0 +1,72 @@
+#include "watch/job_sites.h"
+
+#include <errno.h>
+
+#include "measure/clock.h"
+#include "output/helper.h"
+#include "output/session.h"
+#include "output/trace.h"
+#include "stacks/sampler.h"
+#include "watch/stack_table.h"
+
+#define CALM_INTERVAL MILLISECONDS(5000)
+#define TROUBLED_INTERVAL MILLISECONDS(50)
+#define TROUBLE_MEMORY MILLISECONDS(10000)
+enum { BURST = 3, SLOTS = 16 };
+
+struct job_sites {
+  _Atomic uint32_t written;
+  _Atomic uint32_t read;
+  struct {
+    uint64_t job;
+    struct sample sample;
+  } slots[SLOTS];
+};
+
+static _Atomic uint64_t last_trouble; // ticks
+
+void job_sites_note_trouble(void) {
+  POKE(last_trouble, clock_ticks());
+}
+
+static bool take_allowance(struct kind_tally *tally) {
+  uint64_t now = clock_ticks();
+  bool is_troubled = clock_to_ns(now - PEEK(last_trouble)) < TROUBLE_MEMORY;
+  uint64_t earned =
+      clock_to_ns(now - tally->sites_renewed) / (is_troubled ? TROUBLED_INTERVAL : CALM_INTERVAL);
+  if (earned) {
+    tally->sites_renewed = now;
+    tally->sites_taken -= earned < tally->sites_taken ? earned : tally->sites_taken;
+  }
+  return tally->sites_taken < BURST && ++tally->sites_taken;
+}
+
+void job_sites_consider(struct thread *thread, struct kind_tally *tally, uint64_t job) {
+  if (!session_process()->is_node || !take_allowance(tally))
+    return;
+  int saved_errno = errno;
+  if (!thread->job_sites)
+    thread->job_sites = os_pages_alloc(sizeof(struct job_sites));
+  struct job_sites *sites = thread->job_sites;
+  if (sites && sites->written - sites->read < SLOTS &&
+      sampler_here(&sites->slots[sites->written % SLOTS].sample)) {
+    sites->slots[sites->written % SLOTS].job = job;
+    sites->written++;
+    helper_rouse();
+  }
+  errno = saved_errno;
+}
+
+void job_sites_collect(struct thread *thread) {
+  struct job_sites *sites = thread->job_sites;
+  for (; sites && sites->read != sites->written; sites->read++) {
+    uint32_t slot = sites->read % SLOTS;
+    uint32_t stack = stack_table_add(&sites->slots[slot].sample);
+    EMIT(trace_ring(), job_site, .job = sites->slots[slot].job, .stack = stack);
+  }
+}
+
+void job_sites_free(struct thread *thread) {
+  job_sites_collect(thread);
+  os_pages_free(thread->job_sites, sizeof(struct job_sites));
+}

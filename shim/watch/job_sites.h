@@ -1,0 +1,15 @@
+// Samples the JavaScript that submits jobs to a full pool. A program whose jobs are all quick pays
+// for a few samples of each kind, and then for one every few seconds.
+#pragma once
+
+#include "measure/thread.h"
+
+// On the submitting thread, when the pool is full.
+void job_sites_consider(struct thread *thread, struct kind_tally *tally, uint64_t job);
+
+// From any thread: jobs are being slow, so their sites are worth more samples for a while.
+void job_sites_note_trouble(void);
+
+// On the helper.
+void job_sites_collect(struct thread *thread);
+void job_sites_free(struct thread *thread);

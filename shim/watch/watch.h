@@ -1,0 +1,34 @@
+// The watchdog's notes on one thread.
+#pragma once
+
+#include "measure/loop.h"
+
+// What a thread had done by the end of the last period.
+struct activity {
+  uint64_t time;
+  uint64_t turns;
+  uint64_t waited; // ticks
+  uint64_t progress;
+  uint64_t traffic;
+  struct os_usage usage;
+  bool has_traffic;
+};
+
+struct watch {
+  uint64_t busy_serial; // names the span or start-up in progress; 0 if there is none
+  uint64_t sample_due;
+  uint64_t sampled_at;
+  uint64_t turns;
+  uint64_t long_spans;
+  struct usage_event usage; // the latest reading
+  bool usage_is_written;
+  bool is_hot; // it barely slept in the last period, so it is sampled even in short spans
+  struct activity activity;
+};
+
+static inline bool loop_is_watched(const struct loop *loop) {
+  return loop->role == ROLE_MAIN || loop->role == ROLE_WORKER;
+}
+
+// Sets `is_hot`, and records a period in which the thread's loop turned to no purpose.
+void watch_judge_period(struct thread *thread, struct watch *watch);

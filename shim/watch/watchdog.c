@@ -1,0 +1,186 @@
+#include "watch/watchdog.h"
+
+#include "output/gaps.h"
+#include "output/options.h"
+#include "output/trace.h"
+#include "stacks/sampler.h"
+#include "watch/job_sites.h"
+#include "watch/stack_table.h"
+#include "watch/watch.h"
+
+#define FIRST_INTERVAL MILLISECONDS(10)
+#define LONGEST_INTERVAL MILLISECONDS(1000)
+#define HOT_INTERVAL MILLISECONDS(100)
+#define STARTUP_GRACE MILLISECONDS(40) // Node's own boot tells nobody anything
+#define SHORTEST_PAUSE MILLISECONDS(20)
+#define NEVER UINT64_MAX
+enum { SAMPLES_PER_DOUBLING = 32 };
+
+_Static_assert((int)SAMPLE_RUNNING == THREAD_RUNNING && (int)SAMPLE_SLEEPING == THREAD_SLEEPING &&
+                   (int)SAMPLE_COLLECTING == THREAD_COLLECTING,
+               "a sample's state is written as it is");
+
+static uint64_t own_run_queue;
+
+struct busy {
+  uint64_t serial;
+  uint64_t since;
+  uint64_t first_sample;
+  uint64_t turns, long_spans, callbacks;
+};
+
+static void note_busy(struct busy *busy, uint64_t serial, uint64_t since, uint64_t grace) {
+  if (busy->serial && busy->since <= since)
+    return;
+  busy->serial = serial;
+  busy->since = since;
+  busy->first_sample = since + grace;
+}
+
+static struct busy read_loops(const struct thread *thread) {
+  struct busy busy = {0};
+  FOR_EACH_LOOP(loop, thread) {
+    if (!loop_is_watched(loop))
+      continue;
+    busy.turns += PEEK(loop->running.turns) + PEEK(loop->loading.turns);
+    busy.long_spans += loop->long_spans;
+    busy.callbacks += PEEK(loop->callbacks);
+    uint64_t span_start = loop->is_abandoned ? 0 : loop->span_start;
+    if (loop->stage == STAGE_STARTING || loop->stage == STAGE_ENTERED)
+      note_busy(&busy, loop->id, loop->start, STARTUP_GRACE);
+    else if (span_start)
+      note_busy(&busy, span_start, clock_instant(span_start), options.long_span);
+  }
+  return busy;
+}
+
+static void write_usage(struct watch *watch) {
+  if (watch->usage.time && !watch->usage_is_written)
+    emit(trace_ring(), EVENT_usage, &watch->usage);
+  watch->usage_is_written = true;
+}
+
+// A long span is known only after it began, so the reading before it is always kept ready.
+static void read_usage(const struct thread *thread, struct watch *watch, bool is_wanted) {
+  if (is_wanted)
+    write_usage(watch);
+  struct os_usage usage;
+  if (!os_thread_usage(thread->tid, &usage))
+    return;
+  watch->usage = (struct usage_event){thread->tid, os_monotonic_ns(), usage.cpu, usage.run_queue};
+  watch->usage_is_written = false;
+  if (is_wanted)
+    write_usage(watch);
+}
+
+static void collect_sample(const struct thread *thread, uint64_t callbacks) {
+  static struct sample sample;
+  if (!sampler_collect(thread->sampler, &sample))
+    return;
+  // Outside JavaScript, the count of libuv's callbacks tells one from the next.
+  EMIT(trace_ring(), sample, .tid = thread->tid, .time = sample.time, .state = sample.state,
+       .in_microtask = sample.in_microtask, .job = sample.job ? sample.job : callbacks,
+       .stack = stack_table_add(&sample), .call = sample.call, .subject = sample.subject);
+}
+
+static uint64_t interval_at(uint64_t age) {
+  uint64_t interval = age / SAMPLES_PER_DOUBLING;
+  return interval < FIRST_INTERVAL     ? FIRST_INTERVAL
+         : interval > LONGEST_INTERVAL ? LONGEST_INTERVAL
+                                       : interval;
+}
+
+static void follow_span(const struct thread *thread, struct watch *watch, const struct busy *busy) {
+  if (busy->serial == watch->busy_serial)
+    return;
+  watch->busy_serial = busy->serial;
+  watch->sample_due = busy->serial ? busy->first_sample : NEVER;
+  if (!watch->is_hot)
+    sampler_cancel(thread->sampler);
+}
+
+static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *plan) {
+  struct watch *watch = thread->watch;
+  struct busy busy = read_loops(thread);
+  collect_sample(thread, busy.callbacks);
+  bool has_moved = busy.turns != watch->turns || busy.serial != watch->busy_serial;
+  bool ended_long_span = busy.long_spans != watch->long_spans;
+  watch->turns = busy.turns;
+  watch->long_spans = busy.long_spans;
+  follow_span(thread, watch, &busy);
+
+  uint64_t now = os_monotonic_ns();
+  bool is_long = busy.serial && now >= busy.first_sample;
+  bool is_due = now >= watch->sample_due;
+  if (has_moved || ended_long_span || is_due || is_last)
+    read_usage(thread, watch, ended_long_span || is_long);
+  if (is_due)
+    watch->sample_due = now + interval_at(clock_between(busy.since, now));
+  if (!is_last &&
+      (is_due || (watch->is_hot && !is_long && now - watch->sampled_at >= HOT_INTERVAL))) {
+    watch->sampled_at = now;
+    sampler_request(thread->sampler);
+    collect_sample(thread, busy.callbacks); // a sleeping thread's is ready at once
+  }
+  plan->loops_are_active |= has_moved;
+  uint64_t wait = clock_between(now, watch->sample_due);
+  plan->next_look = wait < plan->next_look ? wait : plan->next_look;
+}
+
+struct watchdog_plan watchdog_look(bool is_last) {
+  struct watchdog_plan plan = {.next_look = NEVER};
+  FOR_EACH_THREAD(thread) {
+    job_sites_collect(thread);
+    if (!thread->watch && (thread->watch = os_pages_alloc(sizeof *thread->watch)))
+      thread->watch->sample_due = NEVER;
+    if (thread->watch && !thread->has_exited)
+      look_at(thread, is_last, &plan);
+  }
+  return plan;
+}
+
+void watchdog_start(void) {
+  own_run_queue = 0;
+  stack_table_forget();
+}
+
+// A sleep that overran by more than this thread waited for a CPU was a stop of the process.
+void watchdog_sleep(uint64_t duration, int wake_signal) {
+  uint64_t start = os_monotonic_ns();
+  uint64_t slept = duration - os_sleep(duration, wake_signal);
+  uint64_t now = os_monotonic_ns();
+  uint64_t overrun = clock_between(start + slept, now);
+  struct os_usage usage;
+  if (overrun < MILLISECONDS(1) || !os_thread_usage(os_thread_id(), &usage))
+    return;
+  uint64_t stopped = clock_between(counter_take(usage.run_queue, &own_run_queue), overrun);
+  if (stopped >= SHORTEST_PAUSE)
+    EMIT(trace_ring(), pause, .earliest = start, .latest = now, .duration = stopped);
+}
+
+void watchdog_end_period(void) {
+  struct os_usage usage;
+  if (os_thread_usage(os_thread_id(), &usage))
+    own_run_queue = usage.run_queue;
+  FOR_EACH_THREAD(thread) {
+    if (thread->watch && !thread->has_exited)
+      watch_judge_period(thread, thread->watch);
+  }
+}
+
+void watchdog_report_gaps(void) {
+  static const char *const names[] = {[SAMPLER_NATIVE_STACKS] = "native stacks",
+                                      [SAMPLER_RUNNING_THREADS] = "running stacks",
+                                      [SAMPLER_SLEEPING_THREADS] = "sleeping stacks",
+[SAMPLER_JAVASCRIPT] = "JavaScript stacks"};
+  for (size_t feature = 0; feature < sizeof names / sizeof *names; feature++) {
+    const char *why = sampler_gap(feature);
+    if (why)
+      gap_report(names[feature], why);
+  }
+}
+
+void watchdog_retire(struct thread *thread) {
+  job_sites_free(thread);
+  os_pages_free(thread->watch, sizeof *thread->watch);
+}

@@ -1,0 +1,40 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+find_program(UVSCOPE_NODE node REQUIRED)
+set(UVSCOPE_SHARED_NODE "" CACHE FILEPATH "A second Node to test, linked with a shared libuv")
+
+# A CMocka program, from unit/NAME.c and the libraries that follow.
+function(add_unit_test name)
+  add_executable(test_${name} ${PROJECT_SOURCE_DIR}/tests/unit/${name}.c)
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/unit)
+  target_include_directories(test_${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests
+                                                  ${PROJECT_SOURCE_DIR}/shim)
+  target_link_libraries(test_${name} PRIVATE PkgConfig::CMOCKA ${ARGN})
+  add_test(NAME unit/${name} COMMAND test_${name})
+  set_tests_properties(unit/${name} PROPERTIES LABELS unit)
+endfunction()
+
+add_subdirectory(programs)
+add_subdirectory(stacks)
+add_subdirectory(symbols)
+add_subdirectory(unit)
+
+function(add_scenario name file label)
+  add_test(NAME ${name} COMMAND ${UVSCOPE_NODE} ${file})
+  set_tests_properties(${name} PROPERTIES
+    LABELS ${label}
+    RUN_SERIAL ON
+    ENVIRONMENT "UVSCOPE_BUILD=${PROJECT_BINARY_DIR};${ARGN}"
+    SKIP_RETURN_CODE 77)
+endfunction()
+
+# Every scenarios/*.test.js is a test. Those named node-* also run on the second Node.
+file(GLOB scenarios CONFIGURE_DEPENDS scenarios/*.test.js)
+foreach(file ${scenarios})
+  get_filename_component(name ${file} NAME_WE)
+  if(name MATCHES "^node-")
+    add_scenario(${name} ${file} node)
+    add_scenario(shared-libuv/${name} ${file} shared-node "UVSCOPE_SUBJECT=${UVSCOPE_SHARED_NODE}")
+  else()
+    add_scenario(${name} ${file} scenario)
+  endif()
+endforeach()

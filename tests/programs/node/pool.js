@@ -1,0 +1,56 @@
+'use strict';
+const crypto = require('node:crypto');
+const dns = require('node:dns');
+const fs = require('node:fs');
+const { promisify } = require('node:util');
+const zlib = require('node:zlib');
+const { choose, print } = require('./timing');
+
+const ignore = () => {};
+
+function hashPasswords(done) {
+  for (let i = 0; i < 8; i++) crypto.pbkdf2('a', 'b', 400_000, 64, 'sha512', done); // the hogs
+}
+
+function readConfig(done) {
+  fs.stat(__filename, done); // the victim
+}
+
+choose({
+  behindHashes() {
+    setTimeout(() => {
+      hashPasswords(ignore);
+      const queued = performance.now();
+      readConfig(() => print({ took: performance.now() - queued }));
+    }, 20);
+  },
+  stats(count) {
+    for (let i = 0; i < Number(count); i++) fs.stat(__filename, ignore);
+  },
+  async kinds(addon) {
+    require(addon).queue();
+    const file = await fs.promises.open(__filename);
+    await file.read(Buffer.alloc(8), 0, 8);
+    await file.close();
+    await fs.promises.readdir(__dirname);
+    await promisify(crypto.pbkdf2)('a', 'b', 1, 8, 'sha256');
+    await promisify(crypto.scrypt)('a', 'b', 8, { N: 16 });
+    await promisify(crypto.randomBytes)(8);
+    await promisify(crypto.generateKeyPair)('ed25519', {});
+    await promisify(zlib.gzip)('text');
+    await dns.promises.lookup('localhost');
+    await dns.promises.lookupService('127.0.0.1', 22);
+  },
+  lookUps() {
+    for (let i = 0; i < 6; i++) dns.lookup('slow.localhost', ignore);
+    const queued = performance.now();
+    dns.lookup('last.localhost', () => print({ took: performance.now() - queued }));
+  },
+  stuck(...fifos) {
+    setTimeout(function openAll() {
+      for (const fifo of fifos) fs.open(fifo, 'r', ignore);
+      readConfig(ignore);
+      print();
+    }, 20);
+  },
+});

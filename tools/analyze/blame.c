@@ -1,0 +1,115 @@
+#include "analyze/blame.h"
+
+GArray *profile_new(void) {
+  return g_array_new(false, false, sizeof(struct stack_time));
+}
+
+void profile_add(GArray *profile, const struct stack *stack, double time) {
+  enum { LOOK_BACK = 64 }; // entries need not be unique, so a long profile stays linear
+  if (!stack)
+    return;
+  for (guint i = profile->len; i-- > 0 && profile->len - i <= LOOK_BACK;) {
+    struct stack_time *entry = &g_array_index(profile, struct stack_time, i);
+    if (entry->stack == stack) {
+      entry->time += time;
+      return;
+    }
+  }
+  g_array_append_vals(profile, &(struct stack_time){stack, time}, 1);
+}
+
+struct vote {
+  const struct frame *frame;
+  const struct stack *stack;
+  double time;
+  const char *package;
+};
+
+static struct vote vote_of(const struct stack_time *entry, enum owner owner) {
+  struct vote vote = {.stack = entry->stack, .time = entry->time};
+  for (size_t i = 0; !vote.frame && i < entry->stack->depth; i++) {
+    const struct frame *frame = &entry->stack->frames[i];
+    if (frame->package) // the outermost: the one that the user's code called
+      vote.package = frame->package;
+    if (frame->owner == owner)
+      vote.frame = frame;
+  }
+  return vote;
+}
+
+static int compare_functions(const struct vote *a, const struct vote *b) {
+  int order = strcmp(a->frame->function, b->frame->function);
+  return order ? order : g_strcmp0(a->frame->file, b->frame->file);
+}
+
+static int compare_lines(const struct vote *a, const struct vote *b) {
+  int order = compare_functions(a, b);
+  return order ? order : (a->frame->line > b->frame->line) - (a->frame->line < b->frame->line);
+}
+
+static int compare_votes(const void *a, const void *b) {
+  int order = compare_lines(a, b);
+  return order ? order : descending(((const struct vote *)a)->time, ((const struct vote *)b)->time);
+}
+
+struct range {
+  const struct vote *first;
+  const struct vote *end;
+  double time;
+};
+
+static struct range heaviest_run(struct range all,
+                                 int (*compare)(const struct vote *, const struct vote *)) {
+  struct range best = {all.first, all.first, -1};
+  for (struct range run = {.end = all.first}; run.end < all.end;) {
+    run = (struct range){run.end, run.end, 0};
+    for (; run.end < all.end && compare(run.first, run.end) == 0; run.end++)
+      run.time += run.end->time;
+    if (run.time > best.time)
+      best = run;
+  }
+  return best;
+}
+
+// Nameless functions of one file are told apart by their lines.
+static int compare_culprits(const struct vote *a, const struct vote *b) {
+  return strcmp(a->frame->function, "(anonymous)") == 0 ? compare_lines(a, b)
+                                                        : compare_functions(a, b);
+}
+
+static const char *majority_package(struct range votes, const char *candidate) {
+  double time = 0;
+  for (const struct vote *vote = votes.first; vote < votes.end; vote++)
+    time += vote->package == candidate ? vote->time : 0;
+  return time > votes.time / 2 ? candidate : NULL;
+}
+
+static struct blame blame_owner(const GArray *profile, enum owner owner) {
+  g_autoptr(GArray) votes = g_array_new(false, false, sizeof(struct vote));
+  FOR_EACH_VALUE(const struct stack_time, entry, profile) {
+    struct vote vote = vote_of(entry, owner);
+    if (vote.frame)
+      g_array_append_val(votes, vote);
+  }
+  if (!votes->len)
+    return (struct blame){0};
+  g_array_sort(votes, compare_votes);
+  const struct vote *first = &g_array_index(votes, struct vote, 0);
+  struct range function = heaviest_run((struct range){first, first + votes->len, 0}, compare_culprits);
+  const struct vote *winner = heaviest_run(function, compare_lines).first;
+  return (struct blame){winner->frame, winner->stack, majority_package(function, winner->package)};
+}
+
+struct blame blame_profile(const GArray *profile) {
+  struct blame blame = blame_owner(profile, OWNER_USER);
+  if (!blame.culprit)
+    blame = blame_owner(profile, OWNER_DEPENDENCY);
+  double heaviest = 0;
+  FOR_EACH_VALUE(const struct stack_time, entry, profile) {
+    if (!blame.culprit && entry->time > heaviest) {
+      heaviest = entry->time;
+      blame.stack = entry->stack;
+    }
+  }
+  return blame;
+}

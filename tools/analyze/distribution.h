@@ -1,0 +1,34 @@
+// Counts of values by bucket. Distributions add up exactly, across periods, loops and hosts.
+#pragma once
+
+#include "buckets.h"
+
+// Holds only the range of buckets in use, as a fleet has many distributions. Zero is empty.
+struct distribution {
+  double *counts;
+  double *sums;
+  unsigned first;
+  unsigned length;
+  double count;
+  double max;
+};
+
+void distribution_add(struct distribution *distribution, double value);
+
+// Adds a summary's histogram, with each count multiplied by `weight`. `sum` is the true total of
+// its values, or 0 if that is not known.
+void distribution_add_encoded(struct distribution *distribution, struct bytes encoded,
+                              double weight, double sum);
+
+void distribution_merge(struct distribution *into, const struct distribution *from);
+void distribution_clear(struct distribution *distribution);
+
+// The least value that `share` of the values do not exceed. NAN if there are none.
+double distribution_percentile(const struct distribution *distribution, double share);
+
+// With the values as busy spans in a wall time of `total`: the x at which
+// P(lag > x) = Σ max(0, span − x) / total falls to 1 − `share`.
+double distribution_lag(const struct distribution *spans, double total, double share);
+
+// Σ max(0, value − x).
+double distribution_excess(const struct distribution *distribution, double x);

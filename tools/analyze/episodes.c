@@ -1,0 +1,117 @@
+#include "analyze/episodes.h"
+
+#include "analyze/blame.h"
+#include "analyze/measures.h"
+#include "analyze/stacks.h"
+
+#define OVERLOAD_UTILIZATION 0.9
+#define OVERLOAD_LENGTH (5 * SECOND)
+// The shim looks at whole periods, and so misses up to one at each end of a spin of a second.
+#define SPIN_LENGTH (0.75 * SECOND)
+#define SPIN_GAP (0.5 * SECOND)
+
+static void run_clear(struct run *run) {
+  if (run->samples)
+    g_hash_table_unref(run->samples);
+  *run = (struct run){0};
+}
+
+static void run_end(struct run *run, struct run *best) {
+  if (run->episode.duration > best->episode.duration) {
+    run_clear(best);
+    *best = *run;
+    *run = (struct run){0};
+  }
+  run_clear(run);
+}
+
+// A run lasts while its time above the limit outweighs its time below, and the episode ends where
+// that surplus was greatest. So a short lull does not split one, and no idle tail pads it.
+void episodes_add_time(struct loop *loop, uint64_t start, double busy, double waited, double span) {
+  struct run *run = &loop->tracker->busy_run;
+  if (run->busy + run->waited == 0)
+    run->episode.start = start;
+  run->busy += busy;
+  run->waited += waited;
+  run->longest_span = MAX(run->longest_span, span);
+  double surplus = (1 - OVERLOAD_UTILIZATION) * run->busy - OVERLOAD_UTILIZATION * run->waited;
+  if (surplus > run->peak_surplus) {
+    run->peak_surplus = surplus;
+    run->episode.duration = run->busy + run->waited;
+    run->episode.busy = run->busy;
+  } else if (surplus <= 0 || run->peak_surplus - surplus > SECOND) {
+    run_end(run, &loop->tracker->best_busy_run);
+  }
+}
+
+void episodes_add_spin(struct loop *loop, const struct spin_event *spin) {
+  struct run *run = &loop->tracker->spin_run;
+  if (!window_holds(loop->process, spin->begin, spin->end))
+    return;
+  if (time_between(run->end, spin->begin) > SPIN_GAP) {
+    run_end(run, &loop->tracker->best_spin_run);
+    run->episode.start = spin->begin;
+  }
+  run->end = spin->end;
+  run->episode.duration += time_between(spin->begin, spin->end);
+  run->episode.turns += spin->turns;
+  run->callback = spin->callback;
+  if (spin->descriptor >= 0) {
+    g_autofree char *name = g_strdup_printf("%d (%s)", spin->descriptor, spin->descriptor_name);
+    run->episode.descriptor = intern_text(name);
+  }
+}
+
+static void run_add_sample(struct run *run, uint32_t stack) {
+  if (!run->samples)
+    run->samples = table_of_doubles();
+  table_add(run->samples, GUINT_TO_POINTER(stack), 1);
+}
+
+void episodes_add_sample(struct process *process, const struct sample_event *sample) {
+  FOR_EACH(struct loop, loop, process->tracker->live_loops) {
+    if (loop->tid != sample->tid || !loop_is_judged(loop) || sample->time < loop->ready)
+      continue;
+    if (loop->tracker->busy_run.episode.duration > 0)
+      run_add_sample(&loop->tracker->busy_run, sample->stack);
+    if (time_between(loop->tracker->spin_run.end, sample->time) < SPIN_GAP)
+      run_add_sample(&loop->tracker->spin_run, sample->stack);
+  }
+}
+
+// In a spin most samples find libuv itself, so the last callback stands in if none finds the user.
+static struct episode blamed(const struct loop *loop, const struct run *run) {
+  struct stack_store *stacks = loop->process->tracker->stacks;
+  g_autoptr(GArray) profile = profile_new();
+  struct episode episode = run->episode;
+  profile_add(profile, stack_store_get(stacks, run->callback), 1);
+  episode.blame = blame_profile(profile);
+  if (episode.blame.culprit || !run->samples)
+    return episode;
+  GHashTableIter samples;
+  g_hash_table_iter_init(&samples, run->samples);
+  for (void *number, *count; g_hash_table_iter_next(&samples, &number, &count);)
+    profile_add(profile, stack_store_get(stacks, GPOINTER_TO_UINT(number)), *(double *)count);
+  episode.blame = blame_profile(profile);
+  return episode;
+}
+
+void episodes_finish(struct loop *loop) {
+  struct loop_tracker *tracker = loop->tracker;
+  run_end(&tracker->busy_run, &tracker->best_busy_run);
+  run_end(&tracker->spin_run, &tracker->best_spin_run);
+  if (tracker->best_spin_run.episode.duration >= SPIN_LENGTH)
+    loop->spin = blamed(loop, &tracker->best_spin_run);
+  // A spin or a single hang is busy throughout too, and has a finding of its own.
+  double length = tracker->best_busy_run.episode.duration;
+  if (length >= OVERLOAD_LENGTH &&
+      MAX(loop->spin.duration, tracker->best_busy_run.longest_span) < length / 2)
+    loop->overload = blamed(loop, &tracker->best_busy_run);
+}
+
+void episodes_clear(struct loop *loop) {
+  run_clear(&loop->tracker->busy_run);
+  run_clear(&loop->tracker->spin_run);
+  run_clear(&loop->tracker->best_busy_run);
+  run_clear(&loop->tracker->best_spin_run);
+}

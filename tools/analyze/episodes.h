@@ -1,0 +1,11 @@
+// Finds the longest stretch in which a loop was overloaded, and in which it spun.
+#pragma once
+
+#include "analyze/trackers.h"
+
+// `span` is the length of the one long span that `busy` stands for, or 0.
+void episodes_add_time(struct loop *loop, uint64_t start, double busy, double waited, double span);
+void episodes_add_spin(struct loop *loop, const struct spin_event *spin);
+void episodes_add_sample(struct process *process, const struct sample_event *sample);
+void episodes_finish(struct loop *loop);
+void episodes_clear(struct loop *loop);

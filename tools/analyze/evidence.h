@@ -1,0 +1,17 @@
+// Keeps what the watchdog saw of each thread until the spans that it explains are judged.
+#pragma once
+
+#include "analyze/trackers.h"
+
+void evidence_take(struct process *process, const struct event *event);
+void evidence_free(struct evidence *evidence);
+
+// NULL if the watchdog never looked at the thread.
+const struct evidence *evidence_of(const struct process *process, uint32_t tid);
+
+// Forgets what is older than `instant`, but for the last usage reading before it.
+void evidence_forget(struct process *process, uint32_t tid, uint64_t instant);
+
+// How many of the samples, or readings, are older than `instant`.
+guint evidence_samples_before(const struct evidence *evidence, uint64_t instant);
+guint evidence_usages_before(const struct evidence *evidence, uint64_t instant);

@@ -1,0 +1,204 @@
+#include "analyze/findings.h"
+#include "analyze/measures.h"
+#include "analyze/wording.h"
+
+static const char *advice_for_cpu(const struct stall *stall, const char *where) {
+  if (!stall->loop->process->is_node)
+    return "Move this computation to the pool with uv_queue_work, or cut it into pieces that an "
+           "idle handle runs one at a time.";
+  if (strstr(where, "JSON."))
+    return "Limit the size of this JSON, stream it, or handle it in a Worker.";
+  if (strstr(where, "a regular expression"))
+    return "Rewrite the pattern so that it cannot backtrack, and limit the length of its input.";
+  if (strstr(where, "Sync < "))
+    return "Use the asynchronous form of this call, which runs in the thread pool.";
+  return "Move this computation to a Worker, or cut it into pieces with setImmediate between them.";
+}
+
+static const char *advice_for(const struct stall *stall, const char *where) {
+  bool is_node = stall->loop->process->is_node;
+  switch (stall->cause) {
+  case CAUSE_CPU:
+    return advice_for_cpu(stall, where);
+  case CAUSE_SYNC_WAIT:
+    return !is_node ? "Use libuv's asynchronous form of this call, or make it in uv_queue_work."
+           : strstr(where, "Atomics.wait")
+               ? "Use Atomics.waitAsync, or wait in a Worker."
+               : "Use the asynchronous form of this call (fs.promises, execFile, spawn), and await it.";
+  case CAUSE_MICROTASKS:
+    return "Ticks and promise jobs all run before the loop goes on. Break the chain now and then "
+           "with setImmediate, or with `await timers.setImmediate()`.";
+  case CAUSE_CALLBACKS:
+    return "Too many callbacks came due in one turn. Spread their timers out, or work through a "
+           "queue in batches with a turn of the loop between them.";
+  case CAUSE_GC:
+    return "Keep fewer objects alive (a heap snapshot shows which), hold bulk data in Buffers or "
+           "typed arrays, and leave room under --max-old-space-size.";
+  case CAUSE_DESCHEDULED:
+    return "No code is at fault. Look for rivals for the CPU, a CPU quota that is too low, or "
+           "something that stopped the process.";
+  default:
+    return "No sample caught this. Run `uvscope doctor` on the program to see what limits sampling.";
+  }
+}
+
+static const char *say_causes(const struct stall_group *group) {
+  if (group->cause == CAUSE_UNKNOWN)
+    return "cause unknown";
+  const char *text = say("cause %s", cause_names[group->cause]);
+  bool is_shared = group->causes[group->cause] < 0.85 * group->total;
+  if (is_shared || group->cause == CAUSE_GC)
+    text = say("%s %s", text, say_time(group->causes[group->cause]));
+  for (enum cause cause = 0; is_shared && cause < CAUSE_COUNT; cause++)
+    if (cause != group->cause && group->causes[cause] >= 0.1 * group->total)
+      text = say("%s, %s %s", text, cause_names[cause], say_time(group->causes[cause]));
+  return text;
+}
+
+static const char *say_place(const struct loop *loop) {
+  if (loop->process->model->processes->len > 1)
+    return say("in the %s of %s", say_loop(loop), say_process(loop->process));
+  return loop->role == ROLE_MAIN ? NULL : say("in the %s", say_loop(loop));
+}
+
+static const char *say_group(const struct stall_group *group) {
+  const struct stall *longest = group->longest;
+  const char *what = group->cause == CAUSE_DESCHEDULED  ? "Loop kept off the CPU"
+                     : group->cause == CAUSE_MICROTASKS ? "Loop starved by ticks or promise jobs"
+                     : group->is_below_threshold        ? "Loop held up"
+                                                        : "Loop blocked";
+  const char *text = group->count == 1
+                         ? say("%s for %s", what, say_time(longest->duration))
+                         : say("%s %s times, %s in all, longest %s", what,
+                               say_number((double)group->count), say_time(group->total),
+                               say_time(longest->duration));
+  if (longest->blame.culprit)
+    text = say("%s, in %s", text, say_frame(longest->loop->process, longest->blame.culprit));
+  return longest->finished ? text : say("%s, and still blocked when the trace ended", text);
+}
+
+static void add_group_details(struct finding *finding, const struct stall_group *group,
+                              const char *where) {
+  const struct stall *longest = group->longest;
+  const struct process *process = longest->loop->process;
+  finding_add_detail(finding, stall_phase_is_known(longest)
+                                  ? say("phase %s, %s", phase_names[longest->phase], say_causes(group))
+                                  : say_causes(group));
+  if (where && (!longest->blame.culprit || strstr(where, " < ")))
+    finding_add_detail(finding, where);
+  if (longest->blame.package)
+    finding_add_detail(finding, say("most of the time was inside %s", longest->blame.package));
+  if (longest->call && longest->subject && g_str_has_prefix(longest->call, "epoll_"))
+    finding_add_detail(finding, say("waiting for the child process %s", longest->subject));
+  else if (longest->call)
+    finding_add_detail(finding, say("asleep in %s%s%s", longest->call, longest->subject ? ": " : "",
+                                    longest->subject ? say_path(process, longest->subject) : ""));
+  guint loop_count = g_hash_table_size(group->loops);
+  finding_add_detail(finding, loop_count > 1 ? say("in %u loops, longest in the %s of %s", loop_count,
+                                                   say_loop(longest->loop), say_process(process))
+                                             : say_place(longest->loop));
+}
+
+static void add_group(struct model *model, const struct stall_group *group, enum severity of_lag) {
+  const struct stall *longest = group->longest;
+  const char *where = say_blame(longest->loop->process, &longest->blame);
+  struct finding finding = {.kind = group->cause == CAUSE_DESCHEDULED  ? "descheduled"
+                                    : group->cause == CAUSE_MICROTASKS ? "starvation"
+                                                                       : "blocking",
+                            .severity = MAX(of_lag, severity_of_single(longest->duration)),
+                            .weight = group->total,
+                            .process = longest->loop->process,
+                            .instant = longest->start,
+                            .culprit = longest->blame.culprit};
+  add_group_details(
+      finding_add(model, finding, say_group(group), advice_for(longest, where ? where : "")), group,
+      where);
+}
+
+// A loop's lag is laid to the group that took the most of its time.
+static enum severity claim_lag(const struct stall_group *group, GHashTable *largest_shares) {
+  enum severity severity = SEVERITY_HEALTHY;
+  GHashTableIter loops;
+  g_hash_table_iter_init(&loops, group->loops);
+  for (void *loop, *time; g_hash_table_iter_next(&loops, &loop, &time);) {
+    if (g_hash_table_lookup(largest_shares, loop) != time)
+      continue;
+    double lag = activity_lag(&((const struct loop *)loop)->activity, 0.99);
+    severity = MAX(severity, severity_of_percentile(lag));
+  }
+  return severity;
+}
+
+// For each loop, its time in the group that took the most of it, preferring real stalls.
+static GHashTable *find_largest_shares(const struct model *model) {
+  GHashTable *largest = g_hash_table_new(NULL, NULL);
+  for (int is_below = 0; is_below < 2; is_below++) {
+    FOR_EACH(const struct stall_group, group, model->groups) {
+      GHashTableIter loops;
+      g_hash_table_iter_init(&loops, group->loops);
+      for (void *loop, *time;
+           group->is_below_threshold == is_below && g_hash_table_iter_next(&loops, &loop, &time);) {
+        const double *known = g_hash_table_lookup(largest, loop);
+        if (!known || *(double *)time > *known * (is_below ? 2 : 1))
+          g_hash_table_insert(largest, loop, time);
+      }
+    }
+  }
+  return largest;
+}
+
+static void add_episode(struct model *model, const struct loop *loop, const struct episode *episode,
+                        const char *kind, const char *summary, const char *advice) {
+  struct finding *finding = finding_add(model,
+                                        (struct finding){.kind = kind,
+                                                         .weight = episode->duration,
+                                                         .process = loop->process,
+                                                         .instant = episode->start,
+                                                         .culprit = episode->blame.culprit},
+                                        summary, advice);
+  if (episode->blame.culprit)
+    finding_add_detail(finding, say("mostly in %s", say_blame(loop->process, &episode->blame)));
+  finding_add_detail(finding, say_place(loop));
+}
+
+static void add_spin(struct model *model, const struct loop *loop) {
+  const struct episode *spin = &loop->spin;
+  const char *summary = say("Loop spun for %s, at %s turns a second, and got nowhere",
+                            say_time(spin->duration),
+                            say_number(spin->turns / spin->duration * SECOND));
+  if (spin->descriptor)
+    summary = say("%s: descriptor %s was always ready", summary, spin->descriptor);
+  if (spin->blame.culprit)
+    summary = say("%s, in %s", summary, say_frame(loop->process, spin->blame.culprit));
+  add_episode(model, loop, spin, "spin", summary,
+              spin->descriptor
+                  ? "Read from that descriptor, close it, or stop watching it when there is nothing to do."
+                  : "Wait for the event itself, or on a timer, instead of asking again in every turn.");
+}
+
+static void add_episodes(struct model *model, const struct loop *loop) {
+  const struct episode *overload = &loop->overload;
+  if (overload->duration > 0)
+    add_episode(model, loop, overload, "overload",
+                say("Loop overloaded: %s busy for %s",
+                    say_share(overload->busy / overload->duration), say_time(overload->duration)),
+                "It has no room for more work. Run more processes, shed load, or make the "
+                "busiest code cheaper.");
+  if (loop->spin.duration > 0)
+    add_spin(model, loop);
+}
+
+void findings_of_loops(struct model *model) {
+  g_autoptr(GHashTable) largest_shares = find_largest_shares(model);
+  FOR_EACH(const struct stall_group, group, model->groups) {
+    enum severity of_lag = claim_lag(group, largest_shares);
+    if (!group->is_below_threshold || of_lag)
+      add_group(model, group, of_lag);
+  }
+  FOR_EACH(const struct process, process, model->processes) {
+    FOR_EACH(const struct loop, loop, process->loops) {
+      if (loop_is_judged(loop))
+        add_episodes(model, loop);
+    }
+  }
+}

@@ -1,0 +1,14 @@
+// A process's stacks, given their source names and owners when first needed.
+#pragma once
+
+#include "analyze/trackers.h"
+
+struct stack_store *stack_store_new(const struct process *process);
+void stack_store_free(struct stack_store *store);
+void stack_store_take(struct stack_store *store, const struct event *event);
+
+// NULL for 0 or an unknown number. A frame's number gives a stack of that frame alone.
+const struct stack *stack_store_get(struct stack_store *store, uint32_t number);
+
+// The innermost package under node_modules that a path lies in, or NULL.
+const char *package_of(const char *path);

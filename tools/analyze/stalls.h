@@ -1,0 +1,14 @@
+// Judges each long span once all that bears on it has arrived, and counts it where it belongs.
+#pragma once
+
+#include "analyze/trackers.h"
+
+void stalls_judge_until(struct process *process, uint64_t instant);
+// At the end of the trace, unfinished spans too.
+void stalls_judge_rest(struct process *process);
+void stalls_rank_groups(struct model *model);
+
+// Stalls are shared by counting references. The second takes NULL.
+struct stall *stall_ref(struct stall *stall);
+void stall_unref(struct stall *stall);
+void stall_group_free(struct stall_group *group);

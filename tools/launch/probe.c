@@ -1,0 +1,70 @@
+#include "launch/probe.h"
+
+#include <ftw.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "launch/shim_path.h"
+
+enum { PATIENCE_US = 5000000, POLL_US = 5000 };
+
+static void lead_own_group(void *unused) {
+  (void)unused;
+  setpgid(0, 0);
+}
+
+static struct model *load_if_complete(char *directory) {
+  struct model *model = model_load(&directory, 1, &(struct model_options){0}, NULL);
+  if (model && ((struct process *)model->processes->pdata[0])->ending == ENDING_NONE)
+    g_clear_pointer(&model, model_free);
+  return model;
+}
+
+// The child is left unreaped, so that its number still names its group and no other.
+static struct model *await_probe(GPid child, char *directory) {
+  gint64 deadline = g_get_monotonic_time() + PATIENCE_US;
+  for (;;) {
+    siginfo_t info = {0};
+    waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT);
+    struct model *model = load_if_complete(directory);
+    if (model || info.si_pid || g_get_monotonic_time() > deadline)
+      return model;
+    g_usleep(POLL_US);
+  }
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
+  (void)status;
+  (void)type;
+  (void)place;
+  return remove(path);
+}
+
+struct model *probe_command(const char *path, char *const *command, bool *failed) {
+  g_autoptr(GError) error = NULL;
+  g_auto(GStrv) environment = shim_environment();
+  g_autofree char *directory = environment ? g_dir_make_tmp("uvscope-doctor-XXXXXX", &error) : NULL;
+  struct model *model = NULL;
+  if (directory) {
+    environment = g_environ_setenv(environment, "UVSCOPE_DIR", directory, true);
+    environment = g_environ_setenv(environment, "UVSCOPE_PROBE", "1", true);
+    g_auto(GStrv) words = g_strdupv((char **)command);
+    g_free(words[0]);
+    words[0] = g_strdup(path);
+    GPid child;
+    if (g_spawn_async(NULL, words, environment, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
+                      lead_own_group, NULL, &child, &error)) {
+      model = await_probe(child, directory);
+      kill(-child, SIGKILL);
+      waitpid(child, NULL, 0);
+    }
+    nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+  }
+  if (error)
+    notify("cannot try %s: %s.", path, error->message);
+  *failed = !directory || error;
+  return model;
+}

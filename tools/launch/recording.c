@@ -1,0 +1,120 @@
+#include "launch/recording.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+#include "launch/child.h"
+#include "launch/lttng_session.h"
+#include "launch/preflight.h"
+#include "launch/shim_path.h"
+#include "read/trace_source.h"
+
+const struct option_spec recording_options[] = {
+    {"output", 'o', "DIR", "A new or empty folder for the trace (default uvscope-DATE-TIME)"},
+    {"detail", 0, "LEVEL", "\"full\" writes an event for every span, poll and job"},
+    {"lttng", 0, NULL, "Also record through an LTTng session, into DIR/lttng"},
+    {0},
+};
+
+static char *default_directory(void) {
+  g_autoptr(GDateTime) now = g_date_time_new_now_local();
+  g_autofree char *stem = g_date_time_format(now, "uvscope-%Y%m%d-%H%M%S");
+  char *name = g_strdup(stem);
+  for (int attempt = 2; g_mkdir(name, 0700) != 0 && errno == EEXIST; attempt++) {
+    g_free(name);
+    name = g_strdup_printf("%s-%d", stem, attempt);
+  }
+  return name;
+}
+
+static bool prepare_directory(const char *path) {
+  if (g_mkdir_with_parents(path, 0700) != 0 || access(path, R_OK | W_OK | X_OK) != 0)
+    return !fail("cannot write a trace in %s: %s. Name a writable folder with -o.", path,
+                 g_strerror(errno));
+  g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
+  if (listing && g_dir_read_name(listing))
+    return !fail("%s is already in use, and nothing in it was touched. Name a new or empty folder "
+                 "with -o, or remove it first.", path);
+  // Root passes the test above even where nothing can be made, as in /proc.
+  g_autofree char *probe = g_build_filename(path, ".probe", NULL);
+  if (g_mkdir(probe, 0700) != 0 || g_rmdir(probe) != 0)
+    return !fail("cannot write a trace in %s: %s. Name a writable folder with -o.", path,
+                 g_strerror(errno));
+  return true;
+}
+
+static const char *setting(const struct arguments *arguments, const char *name, const char *twin) {
+  const char *value = option_text(arguments, name);
+  const char *inherited = g_getenv(twin);
+  return value ? value : inherited && *inherited ? inherited : NULL;
+}
+
+static void set_variable(char ***environment, const char *name, const char *value) {
+  *environment = g_environ_setenv(*environment, name, value, true);
+}
+
+static bool run_in_lttng(struct recording *recording, const char *path, char *const *command,
+                         char ***environment, bool full_detail) {
+  uint64_t tag = (uint64_t)g_random_int_range(1, 1 << 23);
+  g_autofree char *tag_text = g_strdup_printf("%" G_GUINT64_FORMAT, tag);
+  g_autofree char *output =
+      g_build_filename(g_environ_getenv(*environment, "UVSCOPE_DIR"), LTTNG_SUBFOLDER, NULL);
+  set_variable(environment, "UVSCOPE_LTTNG", "1");
+  set_variable(environment, "UVSCOPE_TAG", tag_text);
+  struct lttng_session session;
+  if (!lttng_session_start(&session, output, full_detail, tag))
+    return false;
+  recording->wait_status = child_run(path, command, *environment);
+  lttng_session_finish(&session);
+  return true;
+}
+
+static bool run(struct recording *recording, const char *path, const struct arguments *arguments,
+                const char *detail, double stall) {
+  g_auto(GStrv) environment = shim_environment();
+  if (!environment)
+    return false;
+  g_autofree char *absolute = g_canonicalize_filename(recording->directory, NULL);
+  g_autofree char *stall_text = g_strdup_printf("%.0fns", stall);
+  set_variable(&environment, "UVSCOPE_DIR", absolute);
+  if (detail)
+    set_variable(&environment, "UVSCOPE_DETAIL", detail);
+  if (stall)
+    set_variable(&environment, "UVSCOPE_STALL", stall_text);
+  if (option_text(arguments, "lttng"))
+    return run_in_lttng(recording, path, arguments->command, &environment,
+                        detail && g_ascii_strcasecmp(detail, "full") == 0) &&
+           recording->wait_status != -1;
+  recording->wait_status = child_run(path, arguments->command, environment);
+  return recording->wait_status != -1;
+}
+
+int recording_run(struct recording *recording, const struct arguments *arguments, double stall) {
+  if (!arguments->command || !arguments->command[0])
+    return fail("there is no command to run. Put one after --, as in `uvscope record -- node app.js`.");
+  const char *detail = setting(arguments, "detail", "UVSCOPE_DETAIL");
+  if (detail && g_ascii_strcasecmp(detail, "full") != 0 && g_ascii_strcasecmp(detail, "default") != 0)
+    return fail("--detail takes \"full\" or \"default\", not \"%s\".", detail);
+  int status;
+  g_autofree char *path = preflight_find(arguments->command[0], &status);
+  if (!path)
+    return status;
+  g_autofree char *obstacle = preflight_obstacle(path);
+  if (obstacle)
+    return fail("%s", obstacle);
+
+  const char *output = setting(arguments, "output", "UVSCOPE_DIR");
+  bool is_ours = !output || !g_file_test(output, G_FILE_TEST_EXISTS);
+  *recording = (struct recording){.directory = output ? g_strdup(output) : default_directory()};
+  bool ran = prepare_directory(recording->directory) && run(recording, path, arguments, detail, stall);
+  recording->has_trace = ran && trace_exists(recording->directory);
+  if (!recording->has_trace && is_ours)
+    g_rmdir(recording->directory);
+  if (ran && !recording->has_trace)
+    notify("nothing was recorded: no process of this command used libuv. If one should have, see "
+           "`uvscope doctor -- COMMAND`.");
+  if (!ran)
+    g_free(recording->directory);
+  return ran ? 0 : EXIT_TROUBLE;
+}

@@ -1,0 +1,218 @@
+#include "read/trace_source.h"
+
+#include <errno.h>
+#include <glib/gstdio.h>
+#include <stdlib.h>
+
+#include "ctf_layout.h"
+#include "read/builtin_reader.h"
+#include "read/lttng_reader.h"
+#include "read/progress.h"
+
+// A relay daemon's output is the deepest: host/session/ust/uid/1000/64-bit.
+enum { DEEPEST_TRACE = 8, METADATA_READ_MAX = 1 << 20 };
+
+struct trace_source {
+  char *path;
+  GHashTable *readers; // folder to builtin_reader
+  GPtrArray *order;
+  bool has_read_lttng;
+};
+
+struct findings {
+  GPtrArray *builtin;
+  GPtrArray *lttng;
+  char *too_new; // a folder
+  long newest_format;
+  int error;
+};
+
+static void classify(const char *folder, const char *metadata_path, struct findings *found) {
+  g_autofree char *text = g_malloc(METADATA_READ_MAX + 1);
+  FILE *file = fopen(metadata_path, "rbe");
+  if (!file) {
+    found->error = errno;
+    return;
+  }
+  size_t size = fread(text, 1, METADATA_READ_MAX, file);
+  text[size] = '\0';
+  fclose(file);
+  const char *key = strstr(text, CTF_FORMAT_KEY " = ");
+  long format = key ? strtol(key + strlen(CTF_FORMAT_KEY " = "), NULL, 10) : 0;
+  g_autofree char *events = g_build_filename(folder, CTF_EVENTS_FILE, NULL);
+  if (format > TRACE_FORMAT) {
+    g_free(found->too_new);
+    found->too_new = g_strdup(folder);
+    found->newest_format = format;
+  } else if (key || builtin_is_stream(events)) { // the packets serve even if the metadata is torn
+    g_ptr_array_add(found->builtin, g_strdup(folder));
+  } else if (memmem(text, size, "\"uvscope:", strlen("\"uvscope:"))) {
+    g_ptr_array_add(found->lttng, g_strdup(folder));
+  }
+}
+
+static int compare_paths(const void *a, const void *b) {
+  return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by `depth`
+static void search(const char *folder, int depth, struct findings *found) {
+  g_autofree char *metadata = g_build_filename(folder, CTF_METADATA_FILE, NULL);
+  if (g_file_test(metadata, G_FILE_TEST_IS_REGULAR)) {
+    classify(folder, metadata, found);
+    return;
+  }
+  g_autoptr(GDir) listing = depth ? g_dir_open(folder, 0, NULL) : NULL;
+  if (depth && !listing)
+    found->error = errno;
+  g_autofree char *lttng_copy = NULL;
+  guint builtin_before = found->builtin->len;
+  for (const char *name; listing && (name = g_dir_read_name(listing));) {
+    g_autofree char *child = g_build_filename(folder, name, NULL);
+    GStatBuf status;
+    if (name[0] == '.' || strcmp(name, "node_modules") == 0 || g_lstat(child, &status) != 0 ||
+        !S_ISDIR(status.st_mode))
+      continue;
+    if (strcmp(name, LTTNG_SUBFOLDER) == 0)
+      lttng_copy = g_steal_pointer(&child);
+    else
+      search(child, depth - 1, found);
+  }
+  // `record --lttng` writes each event twice, and the built-in copy is far quicker to read.
+  if (lttng_copy && found->builtin->len == builtin_before)
+    search(lttng_copy, depth - 1, found);
+}
+
+static struct findings find_traces(const char *path, int depth) {
+  struct findings found = {.builtin = g_ptr_array_new_with_free_func(g_free),
+                           .lttng = g_ptr_array_new_with_free_func(g_free)};
+  search(path, depth, &found);
+  g_ptr_array_sort(found.builtin, compare_paths);
+  g_ptr_array_sort(found.lttng, compare_paths);
+  return found;
+}
+
+static void findings_clear(struct findings *found) {
+  g_ptr_array_unref(found->builtin);
+  g_ptr_array_unref(found->lttng);
+  g_free(found->too_new);
+}
+
+struct trace_source *trace_source_new(const char *path) {
+  struct trace_source *source = g_new0(struct trace_source, 1);
+  source->path = g_strdup(path);
+  source->readers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  source->order = g_ptr_array_new_with_free_func((GDestroyNotify)builtin_reader_free);
+  return source;
+}
+
+void trace_source_free(struct trace_source *source) {
+  g_hash_table_unref(source->readers);
+  g_ptr_array_unref(source->order);
+  g_free(source->path);
+  g_free(source);
+}
+
+static bool check_findings(const char *path, const struct findings *found, GError **error) {
+  if (found->too_new)
+    trace_refuse_format(found->too_new, found->newest_format, error);
+  else if (found->builtin->len + found->lttng->len)
+    return true;
+  else if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    g_set_error(error, TRACE_ERROR, 0,
+                "%s is a file, not a trace. Give the folder that `uvscope record` wrote.", path);
+  else if (found->error)
+    g_set_error(error, TRACE_ERROR, 0, "cannot read the trace %s: %s. %s", path,
+                g_strerror(found->error),
+                found->error == EACCES ? "A trace is private to the user who recorded it."
+                                       : "Give the folder that `uvscope record` wrote.");
+  else
+    g_set_error(error, TRACE_ERROR, 0,
+                "%s holds no uvscope trace. Record one with `uvscope record -- COMMAND`; "
+                "a process that does not use libuv leaves none.",
+                path);
+  return false;
+}
+
+static bool read_builtin(struct trace_source *source, const GPtrArray *folders,
+                         const struct event_sink *sink, GError **error) {
+  for (guint i = 0; i < folders->len; i++) {
+    if (g_hash_table_contains(source->readers, folders->pdata[i]))
+      continue;
+    struct builtin_reader *reader = builtin_reader_new(folders->pdata[i]);
+    g_hash_table_insert(source->readers, g_strdup(folders->pdata[i]), reader);
+    g_ptr_array_add(source->order, reader);
+  }
+  for (guint i = 0; i < source->order->len; i++)
+    progress_expect(builtin_reader_unread(source->order->pdata[i]));
+  for (guint i = 0; i < source->order->len; i++)
+    if (!builtin_reader_read(source->order->pdata[i], sink, error))
+      return false;
+  return true;
+}
+
+bool trace_source_read(struct trace_source *source, const struct event_sink *sink, GError **error) {
+  struct findings found = find_traces(source->path, DEEPEST_TRACE);
+  bool succeeded =
+      check_findings(source->path, &found, error) && read_builtin(source, found.builtin, sink, error);
+  if (succeeded && found.lttng->len && !source->has_read_lttng) {
+    source->has_read_lttng = true;
+    succeeded = lttng_read(found.lttng, sink, error);
+  }
+  progress_finish();
+  findings_clear(&found);
+  return succeeded;
+}
+
+// When the folder's trace was last written, or 0 if it holds none.
+static double last_written(const char *path) {
+  struct findings found = find_traces(path, 1);
+  double newest = found.too_new ? 1 : 0;
+  for (guint i = 0; i < found.builtin->len; i++) {
+    g_autofree char *events = g_build_filename(found.builtin->pdata[i], CTF_EVENTS_FILE, NULL);
+    GStatBuf status;
+    double time = g_stat(events, &status) == 0
+                      ? (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9
+                      : 1;
+    newest = MAX(newest, time);
+  }
+  findings_clear(&found);
+  return newest;
+}
+
+bool trace_exists(const char *path) {
+  return last_written(path) > 0;
+}
+
+char *trace_find_newest(GError **error) {
+  g_autoptr(GDir) listing = g_dir_open(".", 0, NULL);
+  char *newest = NULL;
+  double newest_time = 0;
+  for (const char *name; listing && (name = g_dir_read_name(listing));) {
+    g_autofree char *metadata = g_build_filename(name, CTF_METADATA_FILE, NULL);
+    double time = g_file_test(name, G_FILE_TEST_IS_DIR) ? last_written(name) : 0;
+    if (time <= newest_time)
+      continue;
+    g_free(newest);
+    // A process's own folder here means that this folder is the trace.
+    newest = g_strdup(g_file_test(metadata, G_FILE_TEST_IS_REGULAR) ? "." : name);
+    newest_time = time;
+  }
+  if (!newest)
+    g_set_error(error, TRACE_ERROR, 0,
+                "there is no trace in this folder. Name one, or record one with "
+                "`uvscope record -- COMMAND`.");
+  return newest;
+}
+
+unsigned trace_new_origin(void) {
+  static unsigned last;
+  return ++last;
+}
+
+void trace_refuse_format(const char *path, long format, GError **error) {
+  g_set_error(error, TRACE_ERROR, 0,
+              "%s has trace format %ld, and this uvscope reads only up to format %d. "
+              "Read it with a newer uvscope.",
+              path, format, TRACE_FORMAT);
+}

@@ -1,0 +1,42 @@
+// One TRACE argument: a folder that holds the traces of processes, built-in or LTTng's.
+#pragma once
+
+#include <glib.h>
+
+#include "events.h"
+
+#define TRACE_ERROR g_quark_from_static_string("uvscope-trace")
+#define EVENT_BIT(name) (1U << EVENT_##name)
+
+struct event_sink {
+  uint32_t wanted; // the events to decode, as EVENT_BITs
+  void *context;
+  // `origin` numbers the place that the event was read from; `source` is its process's identity.
+  // A built-in trace gives all of a process's totals before any of its detail.
+  void (*on_event)(void *context, unsigned origin, uint64_t source, const struct event *event);
+  // These two may be NULL.
+  void (*on_lost)(void *context, uint64_t count);
+  void (*on_damage)(void *context, const char *description);
+};
+
+struct trace_source;
+
+struct trace_source *trace_source_new(const char *path);
+void trace_source_free(struct trace_source *source);
+
+// Passes on all that was written since the last call, so it can follow a growing built-in trace.
+// Fails if the path holds no trace, or one of a newer format.
+bool trace_source_read(struct trace_source *source, const struct event_sink *sink, GError **error);
+
+// True if the folder holds the trace of at least one process.
+bool trace_exists(const char *path);
+
+// The most recently written trace in the current folder, to be freed.
+char *trace_find_newest(GError **error);
+
+// Where `record --lttng` puts LTTng's copy, inside the trace.
+#define LTTNG_SUBFOLDER "lttng"
+
+// For the readers.
+unsigned trace_new_origin(void);
+void trace_refuse_format(const char *path, long format, GError **error);

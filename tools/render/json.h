@@ -1,0 +1,18 @@
+// The report for programs. docs/json.md describes it.
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "analyze/model.h"
+
+enum { JSON_SCHEMA = 1 };
+
+json_t *json_report(const struct model *model);
+
+// Writes it and releases it.
+void json_print(json_t *json, FILE *file);
+
+// Null for NAN.
+json_t *json_milliseconds(double nanoseconds);
+json_t *json_frame(const struct frame *frame);

@@ -1,0 +1,14 @@
+// What the verbs that read traces share: their options, and finding and loading the traces.
+#pragma once
+
+#include "analyze/model.h"
+#include "cli/cli.h"
+
+// --from, --to, --stall and --startup.
+extern const struct option_spec analysis_options[];
+
+// False after a message.
+bool analysis_read_options(const struct arguments *arguments, struct model_options *options);
+
+// Loads the traces, or with none the newest in this folder. NULL after a message.
+struct model *analysis_load(char *const *paths, size_t count, const struct model_options *options);

@@ -1,0 +1,54 @@
+#include <stdio.h>
+
+#include "launch/child.h"
+#include "launch/recording.h"
+#include "render/text.h"
+#include "verbs/analysis.h"
+#include "verbs/verbs.h"
+
+static const struct option_spec own_options[] = {
+    {"stall", 0, "TIME", "The shortest busy span that is a stall (default 50ms)"},
+    {"startup", 0, NULL, "Count start-up toward lag and findings"},
+    {"quiet", 'q', NULL, "Print no report"},
+    {0},
+};
+
+static void print_report(char *directory, const struct model_options *options) {
+  struct model *model = analysis_load(&directory, 1, options);
+  if (!model)
+    return;
+  struct terminal out = terminal_for(stderr);
+  terminal_end_line(&out);
+  text_report(&out, model, false);
+  if (model->findings->len)
+    terminal_end_line(&out);
+  terminal_line(&out, STYLE_DIM, "Trace: %s", directory);
+  model_free(model);
+}
+
+static int run(const struct arguments *arguments) {
+  struct model_options options = {0};
+  struct recording recording;
+  if (!analysis_read_options(arguments, &options))
+    return EXIT_TROUBLE;
+  int trouble = recording_run(&recording, arguments, options.stall);
+  if (trouble)
+    return trouble;
+  if (recording.has_trace && !option_text(arguments, "quiet"))
+    print_report(recording.directory, &options);
+  g_free(recording.directory);
+  return child_exit_alike(recording.wait_status);
+}
+
+const struct verb record_verb = {
+    .name = "record",
+    .usage = "[OPTIONS] -- COMMAND...",
+    .summary = "Run a command under the shim, then report on it",
+    .description = "Records COMMAND and every descendant that uses libuv, and then prints the report "
+                   "on stderr. Signals and the terminal are passed on, and uvscope exits as COMMAND "
+                   "did. To record with no launcher, set LD_PRELOAD to libuvscope.so and use the "
+                   "variables UVSCOPE_DIR, UVSCOPE_DETAIL, UVSCOPE_LTTNG and UVSCOPE_STALL.",
+    .options = (const struct option_spec *const[]){recording_options, own_options, NULL},
+    .operand_starts_command = true,
+    .run = run,
+};

@@ -1,0 +1,8 @@
+add_library(uvscope_format STATIC buckets.c ctf_metadata.c ctf_writer.c duration.c events.c)
+target_include_directories(uvscope_format PUBLIC .)
+
+pkg_check_modules(LTTNG_UST REQUIRED IMPORTED_TARGET lttng-ust>=2.13)
+add_library(uvscope-lttng MODULE provider.c)
+target_include_directories(uvscope-lttng PRIVATE .)
+target_link_libraries(uvscope-lttng PRIVATE PkgConfig::LTTNG_UST)
+install(TARGETS uvscope-lttng LIBRARY DESTINATION lib)

@@ -1,0 +1,51 @@
+// Writes the built-in trace of one process. One thread uses a writer. Errors are negative errno.
+#pragma once
+
+#include <limits.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "ctf_layout.h"
+#include "events.h"
+
+// A descriptor with the identity of its file: the host may close it and reuse the number.
+struct held_file {
+  int fd;
+  dev_t device;
+  ino_t inode;
+};
+
+struct ctf_stream {
+  char name[32];
+  struct held_file file;
+  uint64_t file_size;
+  uint64_t lost; // records that could not be written
+  int error;     // of the last packet
+  uint64_t first_timestamp;
+  uint64_t last_timestamp;
+  size_t record_count;
+  size_t size;
+  uint8_t packet[PACKET_MAX];
+};
+
+struct ctf_writer {
+  char path[PATH_MAX];
+  struct held_file folder;
+  struct ctf_stream events;
+  struct ctf_stream detail;
+};
+
+// Makes the folder `name` with its metadata, and `parent` too if it is missing.
+int ctf_writer_open(struct ctf_writer *writer, const char *parent, const char *name,
+                    int64_t wall_offset);
+
+// Takes one encoded record. A timestamp that would run backwards is raised, as CTF demands.
+void ctf_writer_append(struct ctf_writer *writer, struct ctf_stream *stream, const uint8_t *record);
+void ctf_writer_flush(struct ctf_writer *writer);
+
+// Open and close the descriptors. A packet opens those that it needs.
+int ctf_writer_hold(struct ctf_writer *writer);
+void ctf_writer_release(struct ctf_writer *writer);
+
+// The TSDL text that describes the trace. Returns its length, or 0 if `capacity` is too small.
+size_t ctf_metadata(char *out, size_t capacity, int64_t wall_offset);
