@@ -1,0 +1,45 @@
+// A libFuzzer target. Each input is tried as a map, and as a script with an inline map; no file is
+// opened. Configure with clang and -DUVSCOPE_FUZZ=ON, and seed it with fixtures/.
+#include "symbols/map_finder.h"
+
+#include <glib.h>
+
+enum { LINES_TRIED = 6, COLUMNS_TRIED = 12 };
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+// Replaces GLib's, whose table would grow for the whole run, and leaks on purpose as it does.
+const char *g_intern_string(const char *string) {
+  static char *latest;
+  g_free(latest);
+  latest = g_strdup(string);
+  return latest;
+}
+
+static void check_position(const struct source_map *map, unsigned line, unsigned column) {
+  struct source_location found;
+  if (!source_map_locate(map, line, column, &found))
+    return;
+  if (!g_utf8_validate(found.file, -1, NULL) || found.line == 0 || !found.column != !column)
+    abort();
+}
+
+static void check_and_free(struct source_map *map) {
+  if (!map)
+    return;
+  for (unsigned line = 0; line < LINES_TRIED; line++)
+    for (unsigned column = 0; column < COLUMNS_TRIED; column++)
+      check_position(map, line, column * column);
+  check_position(map, INT32_MAX, INT32_MAX);
+  source_map_free(map);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
+  check_and_free(source_map_parse((const char *)data, size, "/app"));
+  bool needs_more;
+  g_autofree char *url = map_finder_url((const char *)data, size, &needs_more);
+  if (url)
+    check_and_free(map_finder_load_inline(url, "/app"));
+  return 0;
+}

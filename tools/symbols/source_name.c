@@ -1,0 +1,37 @@
+#include "symbols/source_name.h"
+
+#include "symbols/text.h"
+
+#include <glib.h>
+#include <string.h>
+
+static char *prepend_root(const char *root, const char *name) {
+  if (!root || !*root || g_path_is_absolute(name) || url_has_scheme(name))
+    return g_strdup(name);
+  return g_strconcat(root, g_str_has_suffix(root, "/") ? "" : "/", name, NULL);
+}
+
+// webpack://NAMESPACE/./src/a.ts?HASH. The map does not say where the project's folder is.
+static char *webpack_path(const char *url) {
+  if (!g_str_has_prefix(url, "webpack://"))
+    return NULL;
+  const char *namespace = url + strlen("webpack://");
+  const char *slash = strchr(namespace, '/');
+  if (slash && namespace[0] == '@') // the namespace is a package name, here a scoped one
+    slash = strchr(slash + 1, '/');
+  if (!slash)
+    return NULL;
+  const char *path = g_str_has_prefix(slash, "/./") ? slash + 3 : slash + 1;
+  return g_strndup(path, strcspn(path, "?"));
+}
+
+const char *source_name_resolve(const char *root, const char *name, const char *folder) {
+  if (!name || !*name || strnlen(name, TEXT_MAX_NAME) == TEXT_MAX_NAME ||
+      (root && strnlen(root, TEXT_MAX_NAME) == TEXT_MAX_NAME))
+    return NULL;
+  g_autofree char *url = prepend_root(root, name);
+  g_autofree char *path = url_has_scheme(url) ? url_file_path(url) : url_resolve_path(url, folder);
+  if (!path)
+    path = webpack_path(url);
+  return text_intern(path ? path : url);
+}

@@ -1,0 +1,30 @@
+#include "symbols/text.h"
+
+#include <glib.h>
+#include <string.h>
+
+const char *text_intern(const char *text) {
+  if (!text)
+    return NULL;
+  g_autofree char *valid = g_utf8_make_valid(text, -1);
+  return g_intern_string(valid);
+}
+
+bool url_has_scheme(const char *url) {
+  g_autofree char *scheme = g_uri_parse_scheme(url);
+  return scheme != NULL;
+}
+
+char *url_file_path(const char *url) {
+  if (!g_str_has_prefix(url, "file:"))
+    return NULL;
+  // Programs add a query or a fragment to import a module a second time.
+  g_autofree char *bare = g_strndup(url, strcspn(url, "?#"));
+  return g_filename_from_uri(bare, NULL, NULL);
+}
+
+char *url_resolve_path(const char *reference, const char *folder) {
+  // Some compilers write plain paths where URLs belong, so a stray % stands for itself.
+  g_autofree char *unescaped = g_uri_unescape_string(reference, NULL);
+  return g_canonicalize_filename(unescaped ? unescaped : reference, folder);
+}
