@@ -13,10 +13,15 @@ function(add_unit_test name)
   set_tests_properties(unit/${name} PROPERTIES LABELS unit)
 endfunction()
 
+# Each unit/*.cmake declares the unit tests of one part.
+file(GLOB unit_lists CONFIGURE_DEPENDS unit/*.cmake)
+foreach(list ${unit_lists})
+  include(${list})
+endforeach()
+
 add_subdirectory(programs)
 add_subdirectory(stacks)
 add_subdirectory(symbols)
-add_subdirectory(unit)
 
 function(add_scenario name file label)
   add_test(NAME ${name} COMMAND ${UVSCOPE_NODE} ${file})

@@ -48,7 +48,15 @@ add_executable(uvscope
   verbs/analysis.c
   verbs/doctor.c
   verbs/record.c
-  verbs/report.c)
+  verbs/report.c
+  verbs/verbs.c)
 target_compile_definitions(uvscope PRIVATE UVSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(uvscope PRIVATE uvscope_analyzer PkgConfig::LIBELF)
 install(TARGETS uvscope RUNTIME DESTINATION bin)
+
+# Each of these folders adds its own sources and libraries to the command.
+foreach(part attach export gate html live)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
+    add_subdirectory(${part})
+  endif()
+endforeach()

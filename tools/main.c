@@ -1,19 +1,15 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "analyze/model.h"
 #include "verbs/verbs.h"
-
-static const struct verb *const verbs[] = {
-    &record_verb,
-    &report_verb,
-    &doctor_verb,
-};
 
 static void print_usage(FILE *file) {
   fprintf(file, "uvscope tells you why a Node.js or libuv program is slow to respond.\n\n"
                 "Usage: uvscope COMMAND [OPTIONS]\n\nCommands:\n");
-  for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
-    fprintf(file, "  %-9s %s\n", verbs[i]->name, verbs[i]->summary);
+  FOR_EACH (const struct verb, verb, verbs_all()) {
+    fprintf(file, "  %-9s %s\n", verb->name, verb->summary);
+  }
   fprintf(file, "\nStart with `uvscope record -- node app.js`. Each command takes --help.\n");
 }
 
@@ -30,9 +26,10 @@ static int dispatch(int argc, char **argv) {
     puts("uvscope " UVSCOPE_VERSION);
     return 0;
   }
-  for (size_t i = 0; i < G_N_ELEMENTS(verbs); i++)
-    if (strcmp(argv[1], verbs[i]->name) == 0)
-      return cli_run(verbs[i], argc - 1, argv + 1);
+  FOR_EACH (const struct verb, verb, verbs_all()) {
+    if (strcmp(argv[1], verb->name) == 0)
+      return cli_run(verb, argc - 1, argv + 1);
+  }
   return fail("there is no command \"%s\". See `uvscope --help`.", argv[1]);
 }
 

@@ -41,7 +41,7 @@ static void add_preamble(struct text *text, int64_t wall_offset) {
             "    instant timestamp_end;\n    u64 content_size;\n    u64 packet_size;\n"
             "    u64 checksum;\n  };\n"
             "  event.header := struct { u16 id; instant timestamp; };\n"
-"  event.context := struct { u16 size; };\n};\n");
+            "  event.context := struct { u16 size; };\n};\n");
 }
 
 // CTF drops a name's leading underscore, which keeps it clear of TSDL's keywords.

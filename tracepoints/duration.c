@@ -6,7 +6,7 @@
 static const struct {
   const char *name;
   double nanoseconds;
-} units[] = {{"ns", 1},   {"us", 1e3}, {"µs", 1e3},   {"ms", 1e6},  {"s", 1e9},
+} units[] = {{"ns", 1},    {"us", 1e3}, {"µs", 1e3},   {"ms", 1e6},  {"s", 1e9},
              {"sec", 1e9}, {"m", 6e10}, {"min", 6e10}, {"h", 3.6e12}};
 
 // Not strtod, which follows the host's locale and takes "inf" and hexadecimal.

@@ -235,7 +235,7 @@ enum job_family {
   FAMILY_LIBUV,    // `label` is the whole name
   FAMILY_DNS,      // the same, and limited to half of the pool
   FAMILY_CALLBACK, // `symbol` is a work callback
-  FAMILY_NODE,     // `symbol` is the vtable of one of Node's job classes, `label` Node's word for it
+  FAMILY_NODE, // `symbol` is the vtable of one of Node's job classes, `label` Node's word for it
 };
 
 enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_FINISHED, JOB_DELIVERED, JOB_CANCELLED };

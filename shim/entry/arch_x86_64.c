@@ -73,7 +73,8 @@ static void put(struct assembler *out, const void *bytes, size_t size) {
   out->at += size;
 }
 
-#define PUT(out, ...) put(out, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
+#define PUT(out, ...)                                                                              \
+  put(out, (const uint8_t[]){__VA_ARGS__}, sizeof((const uint8_t[]){__VA_ARGS__}))
 
 static void store_offset(struct assembler *out, uint8_t *field, uintptr_t from, uintptr_t to) {
   int32_t offset = (int32_t)(to - from);

@@ -67,7 +67,8 @@ EACH_THUNK(DEFINE_THUNK)
 static const handle_callback thunks[THUNK_COUNT] = {EACH_THUNK(LIST_THUNK)};
 
 // The linker's marks around the thunks' section.
-extern const char __start_uvscope_thunks[], __stop_uvscope_thunks[]; // NOLINT(bugprone-reserved-identifier)
+extern const char __start_uvscope_thunks[],
+    __stop_uvscope_thunks[]; // NOLINT(bugprone-reserved-identifier)
 
 INTEGER_ONLY static bool is_thunk(handle_callback callback) {
   return (uintptr_t)callback >= (uintptr_t)__start_uvscope_thunks &&

@@ -19,11 +19,11 @@ enum {
 
 // In the order of enum uv_fs_type, which only ever grows at its end.
 static const char *const fs_calls[] = {
-    "custom",   "open",    "close",    "read",     "write",    "sendfile", "stat",    "lstat",
-    "fstat",    "ftruncate", "utime",  "futime",   "access",   "chmod",    "fchmod",  "fsync",
-    "fdatasync", "unlink", "rmdir",    "mkdir",    "mkdtemp",  "rename",   "scandir", "link",
-    "symlink",  "readlink", "chown",   "fchown",   "realpath", "copyfile", "lchown",  "opendir",
-    "readdir",  "closedir", "statfs",  "mkstemp",  "lutime"};
+    "custom",    "open",      "close",  "read",    "write",    "sendfile", "stat",    "lstat",
+    "fstat",     "ftruncate", "utime",  "futime",  "access",   "chmod",    "fchmod",  "fsync",
+    "fdatasync", "unlink",    "rmdir",  "mkdir",   "mkdtemp",  "rename",   "scandir", "link",
+    "symlink",   "readlink",  "chown",  "fchown",  "realpath", "copyfile", "lchown",  "opendir",
+    "readdir",   "closedir",  "statfs", "mkstemp", "lutime"};
 
 static struct job_kind kinds[JOB_KIND_MAX] = {
     [KIND_OTHER] = {.key = UINTPTR_MAX, .next_step = STEP_NONE, .label = "other"}};

@@ -143,7 +143,8 @@ static inline void begin_poll(struct loop *loop, const uv_loop_t *uv, int timeou
 
 void loop_hook_io_poll(uv_loop_t *uv, int timeout, void (*original)(uv_loop_t *, int)) {
   struct loop *loop = current_loop;
-  if (UNLIKELY(!loop || PEEK(loop->uv) != uv) && !(loop = loop_adopt(uv, uv->backend_fd, __builtin_frame_address(0)))) {
+  if (UNLIKELY(!loop || PEEK(loop->uv) != uv) &&
+      !(loop = loop_adopt(uv, uv->backend_fd, __builtin_frame_address(0)))) {
     original(uv, timeout);
     return;
   }
@@ -326,7 +327,7 @@ void loop_leave_all(void) {
   while (current_loop && current_loop->uv)
     stop_running(current_loop, false);
   current_loop = NULL;
-  FOR_EACH_LOOP(loop, thread) {
+  FOR_EACH_LOOP (loop, thread) {
     if (loop->stage == STAGE_STARTING)
       become_ready(loop);
     if (!loop->end)

@@ -80,7 +80,8 @@ struct loop {
 
 extern THREAD_LOCAL struct loop *current_loop;
 
-#define FOR_EACH_LOOP(loop, thread) for (struct loop *loop = (thread)->loops; loop; loop = loop->next)
+#define FOR_EACH_LOOP(loop, thread)                                                                \
+  for (struct loop *loop = (thread)->loops; loop; loop = loop->next)
 
 int loop_hook_run(uv_loop_t *uv, uv_run_mode mode, int (*original)(uv_loop_t *, uv_run_mode));
 void loop_hook_io_poll(uv_loop_t *uv, int timeout, void (*original)(uv_loop_t *, int));

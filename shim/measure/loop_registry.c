@@ -35,7 +35,7 @@ void loop_registry_expect_main(void) {
 }
 
 static bool has_own_loop(const struct thread *thread) {
-  FOR_EACH_LOOP(loop, thread) {
+  FOR_EACH_LOOP (loop, thread) {
     if (loop->fd != NO_DESCRIPTOR && (loop->role == ROLE_MAIN || loop->role == ROLE_WORKER))
       return true;
   }
@@ -59,7 +59,7 @@ static enum loop_role role_of(const struct thread *thread, const uv_loop_t *uv, 
 static struct loop *reusable(const struct thread *thread, enum loop_role role) {
   struct loop *spare = NULL;
   size_t count = 0;
-  FOR_EACH_LOOP(loop, thread) {
+  FOR_EACH_LOOP (loop, thread) {
     if (loop->role != role)
       continue;
     if (loop->fd == NO_DESCRIPTOR || (role == ROLE_NESTED && (!loop->is_running || !loop->uv)))
@@ -78,10 +78,10 @@ struct loop *loop_registry_find(uv_loop_t *uv, int fd) {
   struct thread *thread = thread_self();
   if (!thread)
     return NULL;
-  FOR_EACH_LOOP(loop, thread) {
+  FOR_EACH_LOOP (loop, thread) {
     // A finished loop's memory may hold a new loop now, in another role.
-    bool may_differ = !loop->is_running && PEEK(loop->end) &&
-                      (loop->role == ROLE_NESTED || current_loop);
+    bool may_differ =
+        !loop->is_running && PEEK(loop->end) && (loop->role == ROLE_NESTED || current_loop);
     if (PEEK(loop->uv) == uv && (uv || loop->fd == fd) && !may_differ) {
       loop->fd = fd;
       return loop;

@@ -82,7 +82,8 @@ static bool submit(struct thread *thread, uv_req_t *request, unsigned kind, void
   POKE(job->kind, kind);
   POKE(job->loop, current_loop ? current_loop->id : 0);
   uint64_t id = count_submission();
-  if (UNLIKELY(job_store_in_flight(&thread->jobs) >= PEEK(pool.size) || id > PEEK(pool.dequeued) + 1))
+  if (UNLIKELY(job_store_in_flight(&thread->jobs) >= PEEK(pool.size) ||
+               id > PEEK(pool.dequeued) + 1))
     job_sites_consider(thread, tally, id);
   POKE(job->id, id);
   POKE(job->queued, clock_ticks());
@@ -140,7 +141,7 @@ struct job_event pool_describe(const struct job *job, enum job_state state, uint
                             .run = clock_to_ns(clock_between(started, finished)),
                             .delivery = clock_to_ns(clock_between(finished, now)),
                             .cpu = has_finished ? PEEK(job->cpu) : -1,
-.never_slept = has_finished && PEEK(job->never_slept)};
+                            .never_slept = has_finished && PEEK(job->never_slept)};
 }
 
 // A descriptor's name costs a system call, so it is asked for rarely, and only for a bad job.
@@ -258,7 +259,8 @@ DEFINE_ITEM_CALLBACKS(uv_getaddrinfo_t)
 _Static_assert(offsetof(uv_getaddrinfo_t, work_req) == offsetof(uv_getnameinfo_t, work_req),
                "both kinds of look-up share their callbacks");
 
-#define ITEM_TYPE(type, tags) {offsetof(type, work_req), tags, run_##type, deliver_##type}
+#define ITEM_TYPE(type, tags)                                                                      \
+  { offsetof(type, work_req), tags, run_##type, deliver_##type }
 static const struct item_type {
   size_t offset;
   unsigned request_types;

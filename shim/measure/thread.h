@@ -28,7 +28,8 @@ extern THREAD_LOCAL struct thread *current_thread;
 // Threads add themselves at the head. Only the helper removes any.
 extern _Atomic(struct thread *) all_threads;
 
-#define FOR_EACH_THREAD(thread) for (struct thread *thread = all_threads; thread; thread = thread->next)
+#define FOR_EACH_THREAD(thread)                                                                    \
+  for (struct thread *thread = all_threads; thread; thread = thread->next)
 
 // When the calling thread first asked. Start-up is counted from then.
 uint64_t thread_birth(void);

@@ -113,8 +113,8 @@ static uint32_t lower_by_cgroup1(uint32_t millicores) {
 
 static uint32_t lower_by_cgroup2(uint32_t millicores) {
   char groups[2048];
-  char *group = os_read_file("/proc/self/cgroup", groups, sizeof groups) > 0 ? strstr(groups, "0::/")
-                                                                             : NULL;
+  char *group =
+      os_read_file("/proc/self/cgroup", groups, sizeof groups) > 0 ? strstr(groups, "0::/") : NULL;
   if (!group)
     return millicores;
   group += strlen("0::");
@@ -225,9 +225,11 @@ bool os_thread_usage(pid_t tid, struct os_usage *usage) {
 
 bool os_thread_traffic(pid_t tid, uint64_t *bytes) {
   char text[256];
-  const char *written = read_task_file(tid, "io", text, sizeof text) ? strstr(text, "wchar:") : NULL;
+  const char *written =
+      read_task_file(tid, "io", text, sizeof text) ? strstr(text, "wchar:") : NULL;
   if (!written)
     return false;
-  *bytes = strtoull(text + strlen("rchar:"), NULL, 10) + strtoull(written + strlen("wchar:"), NULL, 10);
+  *bytes =
+      strtoull(text + strlen("rchar:"), NULL, 10) + strtoull(written + strlen("wchar:"), NULL, 10);
   return true;
 }

@@ -11,7 +11,7 @@ struct options {
   bool full_detail;
   bool lttng;
   uint32_t tag; // the top bits of the process's identity, by which an LTTng session picks its own
-  bool probe; // for `uvscope doctor`: write what was hooked, and run no further
+  bool probe;   // for `uvscope doctor`: write what was hooked, and run no further
   char directory[PATH_MAX];
 };
 

@@ -57,7 +57,7 @@ static void repeat_for_lttng(uint64_t now) {
   struct gap_event gap;
   for (size_t i = 0; gap_at(i, &gap); i++)
     emit(NULL, EVENT_gap, &gap);
-  FOR_EACH_THREAD(thread) {
+  FOR_EACH_THREAD (thread) {
     report_loop_identities(thread, true);
   }
   report_job_kinds(true);

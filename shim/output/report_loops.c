@@ -6,8 +6,8 @@
 
 // A loop that moves to another thread gets a new record there, and leaves this one mid-span.
 static void abandon_other_records(const struct loop *moved) {
-  FOR_EACH_THREAD(thread) {
-    FOR_EACH_LOOP(loop, thread) {
+  FOR_EACH_THREAD (thread) {
+    FOR_EACH_LOOP (loop, thread) {
       if (thread != moved->thread && loop->uv == moved->uv && loop->phase == PHASE_OUTSIDE)
         loop->is_abandoned = true;
     }
@@ -15,7 +15,7 @@ static void abandon_other_records(const struct loop *moved) {
 }
 
 void report_loop_identities(struct thread *thread, bool again) {
-  FOR_EACH_LOOP(loop, thread) {
+  FOR_EACH_LOOP (loop, thread) {
     struct loop_event *known = &loop->announced;
     struct loop_event now = {.loop = loop->id, .tid = thread->tid, .role = loop->role};
     now.stage = loop->stage; // read before the times that go with it
@@ -111,7 +111,7 @@ static void report_open_span(const struct loop *loop, const struct period *perio
 }
 
 void report_loops(struct thread *thread, const struct period *period) {
-  FOR_EACH_LOOP(loop, thread) {
+  FOR_EACH_LOOP (loop, thread) {
     report_tally(loop, &loop->loading, period);
     report_tally(loop, &loop->running, period);
     report_open_span(loop, period);

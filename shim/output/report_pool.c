@@ -119,15 +119,16 @@ static bool is_listed(const struct job *job, unsigned state, const struct period
 }
 
 #define FOR_EACH_JOB(job, thread)                                                                  \
-  for (const struct job_chunk *chunk = job_store_in_flight(&(thread)->jobs) ? (thread)->jobs.chunks : NULL; \
+  for (const struct job_chunk *chunk =                                                             \
+           job_store_in_flight(&(thread)->jobs) ? (thread)->jobs.chunks : NULL;                    \
        chunk; chunk = chunk->next)                                                                 \
     for (const struct job *job = chunk->jobs, *end = job + chunk->used; job < end; job++)
 
 // Changes whenever the list of open jobs would.
 static uint64_t open_jobs_digest(const struct period *period) {
   uint64_t digest = 0;
-  FOR_EACH_THREAD(thread) {
-    FOR_EACH_JOB(job, thread) {
+  FOR_EACH_THREAD (thread) {
+    FOR_EACH_JOB (job, thread) {
       unsigned state = job->state;
       uint64_t term = (PEEK(job->id) * 4 + state) * 0x9e3779b97f4a7c15U;
       digest += is_listed(job, state, period) ? term ^ term >> 32 : 0;
@@ -140,8 +141,8 @@ static void report_open_jobs(const struct period *period) {
   static struct shortlist list;
   list.capacity = period->is_last ? LISTED_AT_END : LISTED_WAITING;
   list.count = 0;
-  FOR_EACH_THREAD(thread) {
-    FOR_EACH_JOB(job, thread) {
+  FOR_EACH_THREAD (thread) {
+    FOR_EACH_JOB (job, thread) {
       unsigned state = job->state;
       if (is_listed(job, state, period) && state == JOB_RUNNING)
         report_open_job(job, period);

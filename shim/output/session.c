@@ -37,7 +37,8 @@ static void take_identity(uint64_t start) {
   if (getrandom(&process.identity, sizeof process.identity, GRND_NONBLOCK) < 0)
     process.identity = (uint64_t)wall.tv_nsec << 32 ^ wall.tv_sec << 22 ^ process.pid;
   if (options.tag)
-    process.identity = (uint64_t)options.tag << PROVIDER_TAG_SHIFT | process.identity >> (64 - PROVIDER_TAG_SHIFT);
+    process.identity =
+        (uint64_t)options.tag << PROVIDER_TAG_SHIFT | process.identity >> (64 - PROVIDER_TAG_SHIFT);
 }
 
 static void describe_process(unsigned libuv_version) {

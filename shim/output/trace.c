@@ -93,12 +93,12 @@ void trace_collect(void) {
   struct merge merge;
   merge.count = 0;
   merge.stream = &writer.detail;
-  FOR_EACH_THREAD(thread) {
+  FOR_EACH_THREAD (thread) {
     add_to_merge(&merge, &thread->detail);
   }
   run_merge(&merge);
   merge.stream = &writer.events;
-  FOR_EACH_THREAD(thread) {
+  FOR_EACH_THREAD (thread) {
     add_to_merge(&merge, &thread->events);
   }
   add_to_merge(&merge, &own);
@@ -116,7 +116,7 @@ void trace_commit(uint64_t now, enum process_ending ending) {
                                       .lost = retired_lost + writer.events.lost,
                                       .lost_detail = retired_lost_detail + writer.detail.lost,
                                       .ending = ending};
-  FOR_EACH_THREAD(thread) {
+  FOR_EACH_THREAD (thread) {
     heartbeat.lost += thread->events.lost;
     heartbeat.lost_detail += thread->detail.lost;
   }

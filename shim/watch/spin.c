@@ -4,11 +4,12 @@
 #include "watch/watch.h"
 
 #define SPIN_TURN MICROSECONDS(20)
-#define SLOWEST_TURN_WORTH_A_LOOK MICROSECONDS(200) // in wall time, which rivals for the CPU stretch
+#define SLOWEST_TURN_WORTH_A_LOOK                                                                  \
+  MICROSECONDS(200) // in wall time, which rivals for the CPU stretch
 
 static struct activity read_activity(const struct thread *thread, const struct loop **busiest) {
   struct activity activity = {.time = os_monotonic_ns()};
-  FOR_EACH_LOOP(loop, thread) {
+  FOR_EACH_LOOP (loop, thread) {
     if (!loop_is_watched(loop))
       continue;
     uint64_t waited = loop->running.waited;

@@ -109,8 +109,8 @@ static uint32_t add_native(const struct module *module, uintptr_t address) {
 }
 
 static uint32_t add_javascript(const struct sample_frame *frame) {
-  uint64_t hash = mix(mix(mix_text(mix_text(2, frame->function), frame->file), frame->line),
-                      frame->column);
+  uint64_t hash =
+      mix(mix(mix_text(mix_text(2, frame->function), frame->file), frame->line), frame->column);
   uint32_t number;
   if (number_for(hash, &number))
     EMIT(trace_ring(), frame, .frame = number, .function = frame->function, .file = frame->file,

@@ -39,7 +39,7 @@ static void note_busy(struct busy *busy, uint64_t serial, uint64_t since, uint64
 
 static struct busy read_loops(const struct thread *thread) {
   struct busy busy = {0};
-  FOR_EACH_LOOP(loop, thread) {
+  FOR_EACH_LOOP (loop, thread) {
     if (!loop_is_watched(loop))
       continue;
     busy.turns += PEEK(loop->running.turns) + PEEK(loop->loading.turns);
@@ -129,7 +129,7 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
 
 struct watchdog_plan watchdog_look(bool is_last) {
   struct watchdog_plan plan = {.next_look = NEVER};
-  FOR_EACH_THREAD(thread) {
+  FOR_EACH_THREAD (thread) {
     job_sites_collect(thread);
     if (!thread->watch && (thread->watch = os_pages_alloc(sizeof *thread->watch)))
       thread->watch->sample_due = NEVER;
@@ -162,7 +162,7 @@ void watchdog_end_period(void) {
   struct os_usage usage;
   if (os_thread_usage(os_thread_id(), &usage))
     own_run_queue = usage.run_queue;
-  FOR_EACH_THREAD(thread) {
+  FOR_EACH_THREAD (thread) {
     if (thread->watch && !thread->has_exited)
       watch_judge_period(thread, thread->watch);
   }
@@ -172,7 +172,7 @@ void watchdog_report_gaps(void) {
   static const char *const names[] = {[SAMPLER_NATIVE_STACKS] = "native stacks",
                                       [SAMPLER_RUNNING_THREADS] = "running stacks",
                                       [SAMPLER_SLEEPING_THREADS] = "sleeping stacks",
-[SAMPLER_JAVASCRIPT] = "JavaScript stacks"};
+                                      [SAMPLER_JAVASCRIPT] = "JavaScript stacks"};
   for (size_t feature = 0; feature < sizeof names / sizeof *names; feature++) {
     const char *why = sampler_gap(feature);
     if (why)

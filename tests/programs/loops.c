@@ -215,7 +215,8 @@ static void crunch(uv_timer_t *timer) {
   (void)timer;
   volatile unsigned long sum = 0;
   for (double end = cpu_ms() + 250; cpu_ms() < end;)
-    for (int i = 0; i < 1000000; i++) sum += i; // the hot line
+    for (int i = 0; i < 1000000; i++)
+      sum += i; // the hot line
 }
 
 static void compute(void) {

@@ -3,9 +3,7 @@
 
 #include "program.h"
 
-static struct {
-  double timers, pending, idle, prepare, poll, check, close;
-} slept;
+static struct { double timers, pending, idle, prepare, poll, check, close; } slept;
 
 static uv_timer_t timer;
 static uv_idle_t idle;

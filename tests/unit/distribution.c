@@ -13,7 +13,8 @@ static uint64_t random_duration(uint64_t *seed) {
 }
 
 static int ascending(const void *a, const void *b) {
-  return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+  return (*(const uint64_t *)a > *(const uint64_t *)b) -
+         (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
 // The way that the shim sends them: a histogram, taken now and then.

@@ -86,7 +86,7 @@ static const char *majority_package(struct range votes, const char *candidate) {
 
 static struct blame blame_owner(const GArray *profile, enum owner owner) {
   g_autoptr(GArray) votes = g_array_new(false, false, sizeof(struct vote));
-  FOR_EACH_VALUE(const struct stack_time, entry, profile) {
+  FOR_EACH_VALUE (const struct stack_time, entry, profile) {
     struct vote vote = vote_of(entry, owner);
     if (vote.frame)
       g_array_append_val(votes, vote);
@@ -95,7 +95,8 @@ static struct blame blame_owner(const GArray *profile, enum owner owner) {
     return (struct blame){0};
   g_array_sort(votes, compare_votes);
   const struct vote *first = &g_array_index(votes, struct vote, 0);
-  struct range function = heaviest_run((struct range){first, first + votes->len, 0}, compare_culprits);
+  struct range function =
+      heaviest_run((struct range){first, first + votes->len, 0}, compare_culprits);
   const struct vote *winner = heaviest_run(function, compare_lines).first;
   return (struct blame){winner->frame, winner->stack, majority_package(function, winner->package)};
 }
@@ -105,7 +106,7 @@ struct blame blame_profile(const GArray *profile) {
   if (!blame.culprit)
     blame = blame_owner(profile, OWNER_DEPENDENCY);
   double heaviest = 0;
-  FOR_EACH_VALUE(const struct stack_time, entry, profile) {
+  FOR_EACH_VALUE (const struct stack_time, entry, profile) {
     if (!blame.culprit && entry->time > heaviest) {
       heaviest = entry->time;
       blame.stack = entry->stack;

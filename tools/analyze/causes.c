@@ -29,7 +29,8 @@ static enum cause cause_of(const struct sample *sample, struct samples all) {
     return CAUSE_GC;
   if (sample->state == THREAD_SLEEPING)
     return CAUSE_SYNC_WAIT;
-  bool is_short = all.end - all.first > 2 && (sample == all.first || sample[-1].job != sample->job) &&
+  bool is_short = all.end - all.first > 2 &&
+                  (sample == all.first || sample[-1].job != sample->job) &&
                   (sample + 1 == all.end || sample[1].job != sample->job);
   return !is_short ? CAUSE_CPU : sample->in_microtask ? CAUSE_MICROTASKS : CAUSE_CALLBACKS;
 }
@@ -80,13 +81,14 @@ static struct usage usage_during(const struct stall *stall, const struct evidenc
       &all[MIN(evidence_usages_before(evidence, end), evidence->usages->len - 1)];
   if (!before && stall->phase != STALL_PHASE_STARTUP)
     first = all; // which is inside the span, and is scaled up below
-  double covered = time_between(MAX(first->time, stall->start), cpu_clock ? end : MIN(last->time, end));
+  double covered =
+      time_between(MAX(first->time, stall->start), cpu_clock ? end : MIN(last->time, end));
   if (covered <= 0)
     return (struct usage){0};
   double scale = stall->duration / covered;
-  return (struct usage){true,
-                        scale * time_between(first->cpu_clock, cpu_clock ? cpu_clock : last->cpu_clock),
-                        scale * time_between(first->run_queue_clock, last->run_queue_clock)};
+  return (struct usage){
+      true, scale * time_between(first->cpu_clock, cpu_clock ? cpu_clock : last->cpu_clock),
+      scale * time_between(first->run_queue_clock, last->run_queue_clock)};
 }
 
 // The clocks say how long the thread ran, queued and slept. The samples say only what it ran.
@@ -147,7 +149,7 @@ void causes_explain(struct stall *stall, struct span_facts facts) {
     g_array_set_size(stall->profile, 0);
     return;
   }
-  FOR_EACH_VALUE(struct stack_time, entry, stall->profile) {
+  FOR_EACH_VALUE (struct stack_time, entry, stall->profile) {
     entry->time *= (stall->duration - stall->causes[CAUSE_DESCHEDULED]) / seen.total;
   }
   stall->blame = blame_profile(stall->profile);

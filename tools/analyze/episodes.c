@@ -69,7 +69,7 @@ static void run_add_sample(struct run *run, uint32_t stack) {
 }
 
 void episodes_add_sample(struct process *process, const struct sample_event *sample) {
-  FOR_EACH(struct loop, loop, process->tracker->live_loops) {
+  FOR_EACH (struct loop, loop, process->tracker->live_loops) {
     if (loop->tid != sample->tid || !loop_is_judged(loop) || sample->time < loop->ready)
       continue;
     if (loop->tracker->busy_run.episode.duration > 0)

@@ -33,7 +33,7 @@ static int compare_findings(const void *a, const void *b) {
 
 void findings_draw(struct model *model) {
   findings_of_loops(model);
-  FOR_EACH(const struct process, process, model->processes) {
+  FOR_EACH (const struct process, process, model->processes) {
     findings_of_pool(model, process);
   }
   g_ptr_array_sort(model->findings, compare_findings);

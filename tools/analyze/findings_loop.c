@@ -22,9 +22,9 @@ static const char *advice_for(const struct stall *stall, const char *where) {
     return advice_for_cpu(stall, where);
   case CAUSE_SYNC_WAIT:
     return !is_node ? "Use libuv's asynchronous form of this call, or make it in uv_queue_work."
-           : strstr(where, "Atomics.wait")
-               ? "Use Atomics.waitAsync, or wait in a Worker."
-               : "Use the asynchronous form of this call (fs.promises, execFile, spawn), and await it.";
+           : strstr(where, "Atomics.wait") ? "Use Atomics.waitAsync, or wait in a Worker."
+                                           : "Use the asynchronous form of this call (fs.promises, "
+                                             "execFile, spawn), and await it.";
   case CAUSE_MICROTASKS:
     return "Ticks and promise jobs all run before the loop goes on. Break the chain now and then "
            "with setImmediate, or with `await timers.setImmediate()`.";
@@ -38,7 +38,8 @@ static const char *advice_for(const struct stall *stall, const char *where) {
     return "No code is at fault. Look for rivals for the CPU, a CPU quota that is too low, or "
            "something that stopped the process.";
   default:
-    return "No sample caught this. Run `uvscope doctor` on the program to see what limits sampling.";
+    return "No sample caught this. Run `uvscope doctor` on the program to see what limits "
+           "sampling.";
   }
 }
 
@@ -67,11 +68,10 @@ static const char *say_group(const struct stall_group *group) {
                      : group->cause == CAUSE_MICROTASKS ? "Loop starved by ticks or promise jobs"
                      : group->is_below_threshold        ? "Loop held up"
                                                         : "Loop blocked";
-  const char *text = group->count == 1
-                         ? say("%s for %s", what, say_time(longest->duration))
-                         : say("%s %s times, %s in all, longest %s", what,
-                               say_number((double)group->count), say_time(group->total),
-                               say_time(longest->duration));
+  const char *text = group->count == 1 ? say("%s for %s", what, say_time(longest->duration))
+                                       : say("%s %s times, %s in all, longest %s", what,
+                                             say_number((double)group->count),
+                                             say_time(group->total), say_time(longest->duration));
   if (longest->blame.culprit)
     text = say("%s, in %s", text, say_frame(longest->loop->process, longest->blame.culprit));
   return longest->finished ? text : say("%s, and still blocked when the trace ended", text);
@@ -81,9 +81,10 @@ static void add_group_details(struct finding *finding, const struct stall_group 
                               const char *where) {
   const struct stall *longest = group->longest;
   const struct process *process = longest->loop->process;
-  finding_add_detail(finding, stall_phase_is_known(longest)
-                                  ? say("phase %s, %s", phase_names[longest->phase], say_causes(group))
-                                  : say_causes(group));
+  finding_add_detail(finding,
+                     stall_phase_is_known(longest)
+                         ? say("phase %s, %s", phase_names[longest->phase], say_causes(group))
+                         : say_causes(group));
   if (where && (!longest->blame.culprit || strstr(where, " < ")))
     finding_add_detail(finding, where);
   if (longest->blame.package)
@@ -94,9 +95,10 @@ static void add_group_details(struct finding *finding, const struct stall_group 
     finding_add_detail(finding, say("asleep in %s%s%s", longest->call, longest->subject ? ": " : "",
                                     longest->subject ? say_path(process, longest->subject) : ""));
   guint loop_count = g_hash_table_size(group->loops);
-  finding_add_detail(finding, loop_count > 1 ? say("in %u loops, longest in the %s of %s", loop_count,
-                                                   say_loop(longest->loop), say_process(process))
-                                             : say_place(longest->loop));
+  finding_add_detail(finding, loop_count > 1
+                                  ? say("in %u loops, longest in the %s of %s", loop_count,
+                                        say_loop(longest->loop), say_process(process))
+                                  : say_place(longest->loop));
 }
 
 static void add_group(struct model *model, const struct stall_group *group, enum severity of_lag) {
@@ -133,7 +135,7 @@ static enum severity claim_lag(const struct stall_group *group, GHashTable *larg
 static GHashTable *find_largest_shares(const struct model *model) {
   GHashTable *largest = g_hash_table_new(NULL, NULL);
   for (int is_below = 0; is_below < 2; is_below++) {
-    FOR_EACH(const struct stall_group, group, model->groups) {
+    FOR_EACH (const struct stall_group, group, model->groups) {
       GHashTableIter loops;
       g_hash_table_iter_init(&loops, group->loops);
       for (void *loop, *time;
@@ -163,17 +165,18 @@ static void add_episode(struct model *model, const struct loop *loop, const stru
 
 static void add_spin(struct model *model, const struct loop *loop) {
   const struct episode *spin = &loop->spin;
-  const char *summary = say("Loop spun for %s, at %s turns a second, and got nowhere",
-                            say_time(spin->duration),
-                            say_number(spin->turns / spin->duration * SECOND));
+  const char *summary =
+      say("Loop spun for %s, at %s turns a second, and got nowhere", say_time(spin->duration),
+          say_number(spin->turns / spin->duration * SECOND));
   if (spin->descriptor)
     summary = say("%s: descriptor %s was always ready", summary, spin->descriptor);
   if (spin->blame.culprit)
     summary = say("%s, in %s", summary, say_frame(loop->process, spin->blame.culprit));
-  add_episode(model, loop, spin, "spin", summary,
-              spin->descriptor
-                  ? "Read from that descriptor, close it, or stop watching it when there is nothing to do."
-                  : "Wait for the event itself, or on a timer, instead of asking again in every turn.");
+  add_episode(
+      model, loop, spin, "spin", summary,
+      spin->descriptor
+          ? "Read from that descriptor, close it, or stop watching it when there is nothing to do."
+          : "Wait for the event itself, or on a timer, instead of asking again in every turn.");
 }
 
 static void add_episodes(struct model *model, const struct loop *loop) {
@@ -190,13 +193,13 @@ static void add_episodes(struct model *model, const struct loop *loop) {
 
 void findings_of_loops(struct model *model) {
   g_autoptr(GHashTable) largest_shares = find_largest_shares(model);
-  FOR_EACH(const struct stall_group, group, model->groups) {
+  FOR_EACH (const struct stall_group, group, model->groups) {
     enum severity of_lag = claim_lag(group, largest_shares);
     if (!group->is_below_threshold || of_lag)
       add_group(model, group, of_lag);
   }
-  FOR_EACH(const struct process, process, model->processes) {
-    FOR_EACH(const struct loop, loop, process->loops) {
+  FOR_EACH (const struct process, process, model->processes) {
+    FOR_EACH (const struct loop, loop, process->loops) {
       if (loop_is_judged(loop))
         add_episodes(model, loop);
     }

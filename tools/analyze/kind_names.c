@@ -5,11 +5,13 @@
 
 // Where Node's class is not named as its API is.
 static const char *api_name(const char *class) {
-  static const char *const names[][2] = {
-      {"SecretKeyGen", "generateKey"}, {"KeyGen", "generateKeyPair"},
-      {"KeyPairGen", "generateKeyPair"}, {"RandomPrime", "generatePrime"},
-      {"DHBits", "diffieHellman"},     {"KeyExport", "exportKey"},
-      {"Cipher", "cipher"}};
+  static const char *const names[][2] = {{"SecretKeyGen", "generateKey"},
+                                         {"KeyGen", "generateKeyPair"},
+                                         {"KeyPairGen", "generateKeyPair"},
+                                         {"RandomPrime", "generatePrime"},
+                                         {"DHBits", "diffieHellman"},
+                                         {"KeyExport", "exportKey"},
+                                         {"Cipher", "cipher"}};
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
     if (g_str_has_suffix(class, names[i][0]))
       return names[i][1];

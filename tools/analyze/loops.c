@@ -8,7 +8,7 @@
 #define SETUP_LOOP_MAX SECOND
 
 static struct loop *loop_of(struct process *process, uint32_t id) {
-  struct loop *loop = g_hash_table_lookup(process->tracker->loops, GUINT_TO_POINTER(id));
+  struct loop *loop = process_loop(process, id);
   if (loop)
     return loop;
   loop = g_new(struct loop, 1);
@@ -134,10 +134,10 @@ static void finish_activity(struct loop *loop) {
 // The main thread of a program whose loops all run elsewhere never has one.
 static void drop_unused_main(struct process *process) {
   bool others_ran = false;
-  FOR_EACH(const struct loop, loop, process->loops) {
+  FOR_EACH (const struct loop, loop, process->loops) {
     others_ran |= loop->role == ROLE_WORKER && !process->is_node;
   }
-  FOR_EACH(struct loop, loop, process->loops) {
+  FOR_EACH (struct loop, loop, process->loops) {
     if (others_ran && loop->role == ROLE_MAIN && loop->activity.turns == 0)
       loop->role = ROLE_INTERNAL;
   }
@@ -153,7 +153,7 @@ static int compare_loops(const void *a, const void *b) {
 
 void loops_settle_roles(struct process *process) {
   struct loop *earlier = NULL;
-  FOR_EACH(struct loop, loop, process->tracker->live_loops) {
+  FOR_EACH (struct loop, loop, process->tracker->live_loops) {
     if (loop->role != ROLE_MAIN)
       continue;
     double age = time_between(loop->ready, loop->end ? loop->end : process->end);
@@ -181,7 +181,7 @@ bool loop_role_is_settled(const struct loop *loop) {
 void loops_finish(struct process *process) {
   drop_unused_main(process);
   stalls_judge_rest(process);
-  FOR_EACH(struct loop, loop, process->loops) {
+  FOR_EACH (struct loop, loop, process->loops) {
     finish_activity(loop);
     episodes_finish(loop);
   }

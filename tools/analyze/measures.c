@@ -88,7 +88,7 @@ bool stall_phase_is_known(const struct stall *stall) {
 
 double pool_wait(const struct pool *pool, double share) {
   struct distribution waits = {0};
-  FOR_EACH(const struct job_kind, kind, pool->kinds) {
+  FOR_EACH (const struct job_kind, kind, pool->kinds) {
     distribution_merge(&waits, &kind->waits);
   }
   double wait = distribution_percentile(&waits, share);
@@ -98,14 +98,14 @@ double pool_wait(const struct pool *pool, double share) {
 
 double pool_job_count(const struct pool *pool) {
   double count = 0;
-  FOR_EACH(const struct job_kind, kind, pool->kinds) {
+  FOR_EACH (const struct job_kind, kind, pool->kinds) {
     count += kind->jobs;
   }
   return count;
 }
 
 bool process_lacks(const struct process *process, const char *what) {
-  FOR_EACH_VALUE(const struct gap, gap, process->gaps) {
+  FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
     if (strcmp(gap->what, what) == 0)
       return true;
   }
@@ -133,8 +133,8 @@ enum severity severity_of_single(double time) {
 const struct loop *model_worst_loop(const struct model *model) {
   const struct loop *worst = NULL;
   double worst_lag = -1;
-  FOR_EACH(const struct process, process, model->processes) {
-    FOR_EACH(const struct loop, loop, process->loops) {
+  FOR_EACH (const struct process, process, model->processes) {
+    FOR_EACH (const struct loop, loop, process->loops) {
       double lag = loop_is_judged(loop) ? activity_lag(&loop->activity, 0.99) : NAN;
       if (lag > worst_lag) {
         worst = loop;
@@ -148,7 +148,7 @@ const struct loop *model_worst_loop(const struct model *model) {
 const struct pool *model_worst_pool(const struct model *model) {
   const struct pool *worst = NULL;
   double worst_wait = -1;
-  FOR_EACH(const struct process, process, model->processes) {
+  FOR_EACH (const struct process, process, model->processes) {
     double wait = pool_wait(&process->pool, 0.99);
     if (wait > worst_wait) {
       worst = &process->pool;
@@ -160,8 +160,8 @@ const struct pool *model_worst_pool(const struct model *model) {
 
 struct activity model_activity(const struct model *model) {
   struct activity all = {0};
-  FOR_EACH(const struct process, process, model->processes) {
-    FOR_EACH(const struct loop, loop, process->loops) {
+  FOR_EACH (const struct process, process, model->processes) {
+    FOR_EACH (const struct loop, loop, process->loops) {
       if (loop_is_judged(loop))
         activity_merge(&all, &loop->activity);
     }
@@ -171,7 +171,7 @@ struct activity model_activity(const struct model *model) {
 
 // Stacks only explain a problem, so the lack of them hides none.
 static bool may_hide_a_problem(const struct process *process) {
-  FOR_EACH_VALUE(const struct gap, gap, process->gaps) {
+  FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
     if (!g_str_has_suffix(gap->what, "stacks") && strcmp(gap->what, "pending") != 0)
       return true;
   }
@@ -180,7 +180,7 @@ static bool may_hide_a_problem(const struct process *process) {
 
 const char *model_verdict(const struct model *model) {
   bool is_whole = !model->lost_totals && !model->damage->len && model_worst_loop(model);
-  FOR_EACH(const struct process, process, model->processes) {
+  FOR_EACH (const struct process, process, model->processes) {
     is_whole &= !may_hide_a_problem(process);
   }
   return model->severity || is_whole ? severity_names[model->severity] : "incomplete";

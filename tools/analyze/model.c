@@ -42,18 +42,19 @@ bool window_holds(const struct process *process, uint64_t begin, uint64_t end) {
 
 static struct process *process_new(struct model *model, unsigned origin, uint64_t identity) {
   struct process *process = g_new(struct process, 1);
-  *process = (struct process){.model = model,
-                              .identity = identity,
-                              .trace = model->tracker->trace,
-                              .host = "",
-                              .program = "",
-                              .script = "",
-                              .directory = "",
-                              .libuv = "",
-                              .stall_threshold = model->options.stall ? model->options.stall : 50 * MS,
-                              .gaps = g_array_new(false, false, sizeof(struct gap)),
-                              .loops = g_ptr_array_new_with_free_func((GDestroyNotify)loop_free),
-                              .tracker = g_new(struct process_tracker, 1)};
+  *process =
+      (struct process){.model = model,
+                       .identity = identity,
+                       .trace = model->tracker->trace,
+                       .host = "",
+                       .program = "",
+                       .script = "",
+                       .directory = "",
+                       .libuv = "",
+                       .stall_threshold = model->options.stall ? model->options.stall : 50 * MS,
+                       .gaps = g_array_new(false, false, sizeof(struct gap)),
+                       .loops = g_ptr_array_new_with_free_func((GDestroyNotify)loop_free),
+                       .tracker = g_new(struct process_tracker, 1)};
   *process->tracker = (struct process_tracker){
       .origin = origin,
       .to = UINT64_MAX,
@@ -198,27 +199,40 @@ static void note_start(void *context, unsigned origin, uint64_t source, const st
       MIN(tracker->trace_start, wall_time(event->as.process.start, event->as.process.wall_offset));
 }
 
-static bool read_trace(const char *path, const struct event_sink *sink, GError **error) {
+// A window is counted from the start of each trace, which takes a look ahead to find.
+static bool find_start(struct model *model, const char *path, GError **error) {
   struct trace_source *source = trace_source_new(path);
-  bool succeeded = trace_source_read(source, sink, error);
+  struct event_sink sink = {EVENT_BIT(process), model, note_start, NULL, NULL};
+  model->tracker->trace_start = INT64_MAX;
+  bool succeeded = trace_source_read(source, &sink, error);
   trace_source_free(source);
   return succeeded;
 }
 
-static bool load_trace(struct model *model, const char *path, GError **error) {
-  model->tracker->trace_start = INT64_MAX;
-  struct event_sink starts = {EVENT_BIT(process), model, note_start, NULL, NULL};
-  struct event_sink all = {~DETAIL_NOT_NEEDED | model->options.observed_events, model, on_event,
-                           on_lost, on_damage};
+bool model_update(struct model *model, GError **error) {
+  struct event_sink sink = {~DETAIL_NOT_NEEDED | model->options.observed_events, model, on_event,
+                            on_lost, on_damage};
   bool has_window = model->options.from > 0 || model->options.to > 0;
-  return (!has_window || read_trace(path, &starts, error)) && read_trace(path, &all, error);
+  model->tracker->trace = 0;
+  FOR_EACH (struct trace_source, source, model->tracker->sources) {
+    if ((has_window && !find_start(model, trace_source_path(source), error)) ||
+        !trace_source_read(source, &sink, error))
+      return false;
+    model->tracker->trace++;
+  }
+  return true;
+}
+
+struct loop *process_loop(const struct process *process, uint32_t id) {
+  return g_hash_table_lookup(process->tracker->loops, GUINT_TO_POINTER(id));
 }
 
 static void finish_process(struct process *process) {
   struct model *model = process->model;
   if (!process->is_described) {
-    static const struct gap_event gap = {"process", "the start of its trace is missing; if an LTTng "
-                                                    "session began late, record for 5 s or more"};
+    static const struct gap_event gap = {"process",
+                                         "the start of its trace is missing; if an LTTng "
+                                         "session began late, record for 5 s or more"};
     add_gap(process, &gap);
   }
   loops_finish(process);
@@ -239,10 +253,10 @@ static int compare_processes(const void *a, const void *b) {
   return (first_start > second_start) - (first_start < second_start);
 }
 
-static void finish(struct model *model) {
+void model_finish(struct model *model) {
   g_ptr_array_sort(model->processes, compare_processes);
   const struct process *first = NULL;
-  FOR_EACH(struct process, process, model->processes) {
+  FOR_EACH (struct process, process, model->processes) {
     if (!first || first->trace != process->trace)
       first = process;
     process->origin = process->is_described
@@ -258,31 +272,36 @@ static void finish(struct model *model) {
   findings_draw(model);
 }
 
-struct model *model_load(char *const *paths, size_t count, const struct model_options *options,
-                         GError **error) {
+struct model *model_open(char *const *paths, size_t count, const struct model_options *options) {
   struct model *model = g_new(struct model, 1);
-  *model = (struct model){.options = *options,
-                          .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free),
-                          .groups = g_ptr_array_new_with_free_func((GDestroyNotify)stall_group_free),
-                          .findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free),
-                          .damage = g_ptr_array_new(),
-                          .tracker = g_new0(struct model_tracker, 1)};
+  *model =
+      (struct model){.options = *options,
+                     .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free),
+                     .groups = g_ptr_array_new_with_free_func((GDestroyNotify)stall_group_free),
+                     .findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free),
+                     .damage = g_ptr_array_new(),
+                     .tracker = g_new0(struct model_tracker, 1)};
   model->tracker->processes = g_hash_table_new(g_int64_hash, g_int64_equal);
   model->tracker->groups = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   model->tracker->symbolizer = symbolizer_new();
-  for (; model->tracker->trace < count; model->tracker->trace++) {
-    if (!load_trace(model, paths[model->tracker->trace], error)) {
-      model_free(model);
-      return NULL;
-    }
-  }
-  if (model->processes->len) {
-    finish(model);
+  model->tracker->sources = g_ptr_array_new_with_free_func((GDestroyNotify)trace_source_free);
+  for (size_t i = 0; i < count; i++)
+    g_ptr_array_add(model->tracker->sources, trace_source_new(paths[i]));
+  return model;
+}
+
+struct model *model_load(char *const *paths, size_t count, const struct model_options *options,
+                         GError **error) {
+  struct model *model = model_open(paths, count, options);
+  bool was_read = model_update(model, error);
+  if (was_read && model->processes->len) {
+    model_finish(model);
     return model;
   }
-  g_set_error(error, TRACE_ERROR, 0, "%s holds no readable event%s%s. Record it again.", paths[0],
-              model->damage->len ? ": " : "",
-              model->damage->len ? (const char *)model->damage->pdata[0] : "");
+  if (was_read)
+    g_set_error(error, TRACE_ERROR, 0, "%s holds no readable event%s%s. Record it again.", paths[0],
+                model->damage->len ? ": " : "",
+                model->damage->len ? (const char *)model->damage->pdata[0] : "");
   model_free(model);
   return NULL;
 }
@@ -294,6 +313,7 @@ void model_free(struct model *model) {
   g_ptr_array_unref(model->processes);
   g_ptr_array_unref(model->damage);
   g_hash_table_unref(model->tracker->groups);
+  g_ptr_array_unref(model->tracker->sources);
   symbolizer_free(model->tracker->symbolizer);
   g_free(model->tracker);
   g_free(model);

@@ -111,7 +111,7 @@ struct loop {
   enum loop_role role;
   enum loop_stage stage;
   uint64_t start, ready, end;
-  double startup; // its length
+  double startup;  // its length
   bool is_waiting; // as the trace ends
   struct activity activity;
   GPtrArray *stalls; // the longest, longest first
@@ -172,14 +172,14 @@ struct what_if {
 struct pool {
   unsigned size; // 0 until a job is submitted
   unsigned max_depth;
-  unsigned depth;        // as the trace ends
-  GPtrArray *kinds;      // of job_kind
-  GArray *slow_jobs;     // of job, by the time queued; `unfinished` are among them
-  bool dropped_slow_jobs; // there were too many, and only those around the worst wait are kept
-  GArray *unfinished;    // of job
-  GPtrArray *starved;    // of starvation, worst first
-  GPtrArray *delayed;    // the same for shorter waits, where they are common and none starved
-  GArray *what_if;       // of what_if, by size
+  unsigned depth;           // as the trace ends
+  GPtrArray *kinds;         // of job_kind
+  GArray *slow_jobs;        // of job, by the time queued; `unfinished` are among them
+  bool dropped_slow_jobs;   // there were too many, and only those around the worst wait are kept
+  GArray *unfinished;       // of job
+  GPtrArray *starved;       // of starvation, worst first
+  GPtrArray *delayed;       // the same for shorter waits, where they are common and none starved
+  GArray *what_if;          // of what_if, by size
   unsigned sufficient_size; // the least that starves no job, or 0
   bool is_cpu_bound;
   bool is_stuck;
@@ -256,6 +256,15 @@ struct model {
 // Reads the traces to their ends. NULL, with `error` set, if one cannot be read.
 struct model *model_load(char *const *paths, size_t count, const struct model_options *options,
                          GError **error);
+// The same in steps, to follow growing traces. Until it is finished, a model has its processes,
+// their loops' totals and stalls so far, and `groups` unranked; it has no pools or findings.
+struct model *model_open(char *const *paths, size_t count, const struct model_options *options);
+bool model_update(struct model *model, GError **error);
+void model_finish(struct model *model);
+
+// NULL if the trace has not mentioned that loop.
+struct loop *process_loop(const struct process *process, uint32_t id);
+
 void model_free(struct model *model);
 
 // For sorting with the largest first.
@@ -265,7 +274,7 @@ static inline int descending(double a, double b) {
 
 #define FOR_EACH(type, item, array)                                                                \
   for (type **item##_at = (type **)(array)->pdata, *item;                                          \
-       item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at, 1); \
+       item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at, 1);  \
        item##_at++)
 
 #define FOR_EACH_VALUE(type, item, array)                                                          \

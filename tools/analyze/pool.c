@@ -48,7 +48,7 @@ void pool_init(struct pool *pool) {
 void pool_clear(struct pool *pool) {
   for (size_t i = 0; i < KIND_NUMBERS; i++)
     g_clear_pointer(&pool->tracker->kinds[i], kind_free);
-  FOR_EACH_VALUE(struct what_if, what_if, pool->what_if) {
+  FOR_EACH_VALUE (struct what_if, what_if, pool->what_if) {
     g_free(what_if->max_waits);
   }
   g_array_unref(pool->what_if);
@@ -120,7 +120,7 @@ static struct job job_of(const struct job_event *event) {
                       .cpu = (float)event->cpu,
                       .kind = event->kind % KIND_NUMBERS,
                       .never_slept = event->never_slept,
-.worker = event->worker,
+                      .worker = event->worker,
                       .state = MIN(event->state, JOB_CANCELLED)};
 }
 
@@ -260,7 +260,7 @@ static void renumber(const struct pool *pool, GArray *jobs) {
   g_array_sort(jobs, compare_arrivals);
   guint kept = 0;
   uint64_t previous = 0;
-  FOR_EACH_VALUE(struct job, job, jobs) {
+  FOR_EACH_VALUE (struct job, job, jobs) {
     job->kind = indices[job->kind];
     // A job that was delivered as the last list of open ones was made is in both.
     if (job->kind < pool->kinds->len && (kept == 0 || job->id != previous))
@@ -274,7 +274,7 @@ static void judge_ending(struct process *process) {
   struct pool *pool = &process->pool;
   bool has_long_runner = false;
   bool has_queued = false;
-  FOR_EACH_VALUE(const struct job, job, pool->unfinished) {
+  FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
     has_long_runner |= job->state == JOB_RUNNING && job->run >= STUCK_RUN;
     has_queued |= job->state == JOB_QUEUED && job->wait >= STARVED_WAIT;
   }
@@ -286,7 +286,7 @@ static void judge_ending(struct process *process) {
 
 void pool_finish(struct process *process) {
   struct pool *pool = &process->pool;
-  FOR_EACH_VALUE(const struct job, job, pool->tracker->open_jobs) {
+  FOR_EACH_VALUE (const struct job, job, pool->tracker->open_jobs) {
     close_open_job(process, *job);
   }
   join_kinds(pool);

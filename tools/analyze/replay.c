@@ -172,10 +172,11 @@ static struct appetite appetite_of(const struct pool *pool) {
   const struct job *worst = &((const struct starvation *)pool->starved->pdata[0])->worst;
   uint64_t wait_end = worst->queued + (uint64_t)worst->wait;
   struct appetite appetite = {0};
-  FOR_EACH_VALUE(const struct job, job, pool->slow_jobs) {
+  FOR_EACH_VALUE (const struct job, job, pool->slow_jobs) {
     uint64_t start = job->queued + (uint64_t)job->wait;
     double share =
-        time_between(MAX(start, worst->queued), MIN(start + (uint64_t)job->run, wait_end)) / worst->wait;
+        time_between(MAX(start, worst->queued), MIN(start + (uint64_t)job->run, wait_end)) /
+        worst->wait;
     appetite.used += share * demand_of(job);
     appetite.wanted += share * (job->never_slept ? 1 : demand_of(job));
   }
@@ -208,7 +209,8 @@ void replay_what_if(struct process *process) {
   if (pool->is_cpu_bound && pool->size >= input.cores && appetite.used > 0)
     input.cores = appetite.used; // the rest went to other threads
   unsigned too_small = pool->size;
-  for (unsigned size = 8; size <= LARGEST_POOL && (!pool->sufficient_size || size <= 32); size *= 2) {
+  for (unsigned size = 8; size <= LARGEST_POOL && (!pool->sufficient_size || size <= 32);
+       size *= 2) {
     if (size <= pool->size)
       continue;
     struct what_if result = replay_run(&input, size);

@@ -111,9 +111,9 @@ static void add_javascript(const struct stack_store *store, const struct frame_e
 }
 
 static bool is_system_library(const char *path) {
-  static const char *const prefixes[] = {"libc.so", "libc-",     "libm.so",   "libpthread", "ld-",
-                                         "libdl",   "librt",     "libuv.so",  "libstdc++",  "libc++",
-                                         "libgcc",  "libuvscope", "[vdso]"};
+  static const char *const prefixes[] = {
+      "libc.so",  "libc-",     "libm.so", "libpthread", "ld-",        "libdl", "librt",
+      "libuv.so", "libstdc++", "libc++",  "libgcc",     "libuvscope", "[vdso]"};
   const char *slash = strrchr(path, '/');
   for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
     if (g_str_has_prefix(slash ? slash + 1 : path, prefixes[i]))
@@ -123,11 +123,11 @@ static bool is_system_library(const char *path) {
 
 static void assign_native_owner(struct frame *frame, const char *module,
                                 const struct process *process) {
-  bool is_runtime_code = g_str_has_prefix(frame->function, "uv_") ||
-                         g_str_has_prefix(frame->function, "std::") ||
-                         strcmp(frame->function, "_start") == 0 ||
-                         (frame->line && (g_str_has_prefix(frame->file, "/usr/include/") ||
-                                          strstr(frame->file, "/include/node/")));
+  bool is_runtime_code =
+      g_str_has_prefix(frame->function, "uv_") || g_str_has_prefix(frame->function, "std::") ||
+      strcmp(frame->function, "_start") == 0 ||
+      (frame->line &&
+       (g_str_has_prefix(frame->file, "/usr/include/") || strstr(frame->file, "/include/node/")));
   if (is_runtime_code || is_system_library(module))
     return;
   if (process->is_node) {
@@ -163,11 +163,11 @@ static void add_native(const struct stack_store *store, const struct frame_event
                                         module->build_id, event->address, places, INLINE_DEPTH_MAX)
                      : 0;
   for (size_t i = 0; i < MAX(count, 1); i++) {
-    struct frame frame = {
-        .function = places[i].function ? places[i].function : recorded_name(event, path),
-        .file = places[i].file ? places[i].file : intern_text(path),
-        .line = places[i].file ? places[i].line : 0,
-        .is_native = true};
+    struct frame frame = {.function =
+                              places[i].function ? places[i].function : recorded_name(event, path),
+                          .file = places[i].file ? places[i].file : intern_text(path),
+                          .line = places[i].file ? places[i].line : 0,
+                          .is_native = true};
     assign_native_owner(&frame, path, store->process);
     g_array_append_val(frames, frame);
   }

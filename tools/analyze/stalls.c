@@ -52,8 +52,9 @@ static void add_to_group(struct stall *stall, bool is_below_threshold) {
   struct stall_group *group = g_hash_table_lookup(model->tracker->groups, key);
   if (!group) {
     group = g_new(struct stall_group, 1);
-    *group = (struct stall_group){
-        .cause = stall->cause, .is_below_threshold = is_below_threshold, .loops = table_of_doubles()};
+    *group = (struct stall_group){.cause = stall->cause,
+                                  .is_below_threshold = is_below_threshold,
+                                  .loops = table_of_doubles()};
     g_hash_table_insert(model->tracker->groups, g_steal_pointer(&key), group);
     g_ptr_array_add(model->groups, group);
   }
@@ -73,7 +74,7 @@ static void list_stall(struct loop *loop, struct stall *stall) {
   g_ptr_array_insert(loop->stalls, (int)at, stall_ref(stall));
   if (loop->stalls->len > STALLS_KEPT)
     g_ptr_array_set_size(loop->stalls, STALLS_KEPT);
-  FOR_EACH_VALUE(const struct stack_time, entry, stall->profile) {
+  FOR_EACH_VALUE (const struct stack_time, entry, stall->profile) {
     if (stall->counts)
       table_add(loop->profile, entry->stack, entry->time);
   }
@@ -121,7 +122,7 @@ static bool holds_pause(uint64_t start, uint64_t end, const struct pause_event *
 
 static double time_stopped(struct loop *loop, uint64_t start, uint64_t end) {
   double stopped = 0;
-  FOR_EACH_VALUE(const struct pause_event, pause, loop->process->tracker->pauses) {
+  FOR_EACH_VALUE (const struct pause_event, pause, loop->process->tracker->pauses) {
     if (holds_pause(start, end, pause)) {
       stopped += (double)pause->duration;
       loop->tracker->paused_until = MAX(loop->tracker->paused_until, pause->latest);
@@ -132,7 +133,7 @@ static double time_stopped(struct loop *loop, uint64_t start, uint64_t end) {
 
 // A loop that was stopped while it waited was as deaf as a busy one, with no span to show for it.
 static void judge_idle_pauses(struct loop *loop, uint64_t until) {
-  FOR_EACH_VALUE(const struct pause_event, pause, loop->process->tracker->pauses) {
+  FOR_EACH_VALUE (const struct pause_event, pause, loop->process->tracker->pauses) {
     if (pause->latest > until || pause->latest <= loop->tracker->paused_until)
       continue;
     loop->tracker->paused_until = pause->latest;
@@ -158,6 +159,19 @@ static uint64_t end_of(const struct span_event *span) {
   return span->start + (uint64_t)length_of(span);
 }
 
+static struct stall *explain_span(struct loop *loop, const struct span_event *span,
+                                  double stopped) {
+  unsigned phase = 0;
+  for (unsigned i = 0; i < PHASE_COUNT; i++)
+    phase = span->phases[i] > span->phases[phase] ? i : phase;
+  if (phase == PHASE_PENDING && process_lacks(loop->process, "pending"))
+    phase = PHASE_POLL;
+  struct stall *stall = stall_new(loop, span->start, length_of(span), phase);
+  stall->finished = span->finished;
+  causes_explain(stall, (struct span_facts){span->cpu_clock, (double)span->gc, stopped});
+  return stall;
+}
+
 static void judge_span(struct loop *loop, const struct span_event *span) {
   double length = length_of(span);
   judge_idle_pauses(loop, span->start);
@@ -165,18 +179,27 @@ static void judge_span(struct loop *loop, const struct span_event *span) {
   double inside = MIN(length, window_overlap(loop->process, span->start, end_of(span) + 1));
   if (inside <= 0 || (span->loading && loop->stage > STAGE_LOADING))
     return;
-  unsigned phase = 0;
-  for (unsigned i = 0; i < PHASE_COUNT; i++) {
+  for (unsigned i = 0; i < PHASE_COUNT; i++)
     loop->activity.phases[i] += (double)span->phases[i] * inside / length;
-    phase = span->phases[i] > span->phases[phase] ? i : phase;
-  }
-  if (phase == PHASE_PENDING && process_lacks(loop->process, "pending"))
-    phase = PHASE_POLL;
   episodes_add_time(loop, span->start, inside, 0, inside);
-  struct stall *stall = stall_new(loop, span->start, length, phase);
-  stall->finished = span->finished;
-  causes_explain(stall, (struct span_facts){span->cpu_clock, (double)span->gc, stopped});
-  account(stall, inside);
+  account(explain_span(loop, span, stopped), inside);
+}
+
+static bool is_still_open(const struct loop *loop, const struct span_event *span) {
+  return span->serial && end_of(span) + (uint64_t)MS >= loop->process->end &&
+         !(loop->end && loop->end >= span->start);
+}
+
+struct stall *stall_in_progress(struct loop *loop) {
+  if (is_still_open(loop, &loop->tracker->open_span))
+    return explain_span(loop, &loop->tracker->open_span, 0);
+  if (loop->stage != STAGE_STARTING && loop->stage != STAGE_ENTERED)
+    return NULL;
+  struct stall *stall = stall_new(loop, loop->start, time_between(loop->start, loop->process->end),
+                                  STALL_PHASE_STARTUP);
+  stall->finished = false;
+  causes_explain(stall, (struct span_facts){0});
+  return stall;
 }
 
 static void judge_startup(struct loop *loop, uint64_t end, bool is_finished) {
@@ -244,9 +267,9 @@ static void judge_loop(struct loop *loop, uint64_t until) {
 static void forget_judged(struct process *process, uint64_t until) {
   GPtrArray *live = process->tracker->live_loops;
   uint64_t oldest = until;
-  FOR_EACH(const struct loop, loop, live) {
+  FOR_EACH (const struct loop, loop, live) {
     uint64_t needed = until - MIN(until, (uint64_t)SECOND);
-    FOR_EACH(const struct loop, sibling, live) {
+    FOR_EACH (const struct loop, sibling, live) {
       if (sibling->tid == loop->tid)
         needed = MIN(needed, unjudged_since(sibling, until));
     }
@@ -266,7 +289,7 @@ static void forget_judged(struct process *process, uint64_t until) {
 
 void stalls_judge_until(struct process *process, uint64_t instant) {
   loops_settle_roles(process);
-  FOR_EACH(struct loop, loop, process->tracker->live_loops) {
+  FOR_EACH (struct loop, loop, process->tracker->live_loops) {
     judge_loop(loop, instant);
   }
   forget_judged(process, instant);
@@ -274,10 +297,10 @@ void stalls_judge_until(struct process *process, uint64_t instant) {
 
 static void judge_open_span(struct loop *loop) {
   struct span_event *span = &loop->tracker->open_span;
-  if (!span->serial || end_of(span) + (uint64_t)MS < loop->process->end ||
-      (loop->end && loop->end >= span->start))
+  if (!is_still_open(loop, span))
     return;
-  bool left_by_itself = loop->process->ending == ENDING_EXIT || loop->process->ending == ENDING_EXEC;
+  bool left_by_itself =
+      loop->process->ending == ENDING_EXIT || loop->process->ending == ENDING_EXEC;
   // Time after uv_run returns counts only if the loop was to run again.
   if (left_by_itself && span->phases[PHASE_OUTSIDE])
     return;
@@ -287,7 +310,7 @@ static void judge_open_span(struct loop *loop) {
 
 void stalls_judge_rest(struct process *process) {
   loops_settle_roles(process);
-  FOR_EACH(struct loop, loop, process->tracker->live_loops) {
+  FOR_EACH (struct loop, loop, process->tracker->live_loops) {
     if (!loop->tracker->startup_is_judged && loop->stage == STAGE_READY)
       judge_startup(loop, loop->ready, true);
     else if (!loop->tracker->startup_is_judged && loop->stage != STAGE_LOADING)

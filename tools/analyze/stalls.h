@@ -8,6 +8,10 @@ void stalls_judge_until(struct process *process, uint64_t instant);
 void stalls_judge_rest(struct process *process);
 void stalls_rank_groups(struct model *model);
 
+// The span or start-up that a loop is in as of the last heartbeat, explained but not counted.
+// NULL if there is none. Release it with stall_unref().
+struct stall *stall_in_progress(struct loop *loop);
+
 // Stalls are shared by counting references. The second takes NULL.
 struct stall *stall_ref(struct stall *stall);
 void stall_unref(struct stall *stall);

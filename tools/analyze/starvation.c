@@ -17,11 +17,11 @@ struct sweep {
   const struct pool *pool;
   double threshold;
   GArray *steps;
-  uint8_t *reasons;              // by job
-  struct starvation **groups;    // by kind and reason
-  double *held;                  // by group and kind
-  GArray **victim_sites;         // by group
-  GArray **holder_sites;         // by kind
+  uint8_t *reasons;           // by job
+  struct starvation **groups; // by kind and reason
+  double *held;               // by group and kind
+  GArray **victim_sites;      // by group
+  GArray **holder_sites;      // by kind
 };
 
 static const struct job *job_at(const struct sweep *sweep, uint32_t index) {
@@ -58,14 +58,15 @@ static void list_steps(struct sweep *sweep) {
   qsort(sweep->steps->data, sweep->steps->len, sizeof(struct step), compare_steps);
 }
 
-// A look-up was held by the cap if, for most of its wait, look-ups were at it and a worker was free.
+// A look-up was held by the cap if, for most of its wait, look-ups were at it and a worker was
+// free.
 static void find_reasons(struct sweep *sweep) {
   g_autofree double *capped_when_queued = g_new0(double, sweep->pool->slow_jobs->len);
   unsigned running = 0;
   unsigned looking_up = 0;
   double capped = 0;
   uint64_t previous = 0;
-  FOR_EACH_VALUE(const struct step, step, sweep->steps) {
+  FOR_EACH_VALUE (const struct step, step, sweep->steps) {
     if (looking_up >= dns_worker_limit(sweep->pool->size) && running < sweep->pool->size)
       capped += time_between(previous, step->time);
     previous = step->time;
@@ -73,7 +74,8 @@ static void find_reasons(struct sweep *sweep) {
     bool is_dns = pool_kind_of(sweep->pool, job)->is_dns;
     if (step->type == STEP_QUEUE)
       capped_when_queued[step->job] = capped;
-    if (step->type == STEP_START && is_dns && capped - capped_when_queued[step->job] > job->wait / 2)
+    if (step->type == STEP_START && is_dns &&
+        capped - capped_when_queued[step->job] > job->wait / 2)
       sweep->reasons[step->job] = REASON_SLOW_IO_CAP;
     int change = step->type == STEP_END ? -1 : step->type == STEP_START && ran(job);
     running += change;
@@ -112,7 +114,7 @@ static void find_holders(struct sweep *sweep) {
   double starving = 0;
   int victims = 0;
   uint64_t previous = 0;
-  FOR_EACH_VALUE(const struct step, step, sweep->steps) {
+  FOR_EACH_VALUE (const struct step, step, sweep->steps) {
     double elapsed = victims ? time_between(previous, step->time) : 0;
     previous = step->time;
     starving += elapsed;
@@ -165,8 +167,8 @@ static void add_unexplained(const struct sweep *sweep, GPtrArray *out) {
     const struct job_kind *kind = sweep->pool->kinds->pdata[i];
     struct starvation *const *groups = &sweep->groups[i * REASON_COUNT];
     struct starvation *worst = groups[REASON_WORKERS_BUSY];
-    if (!worst || (groups[REASON_SLOW_IO_CAP] &&
-                   groups[REASON_SLOW_IO_CAP]->worst.wait > worst->worst.wait))
+    if (!worst ||
+        (groups[REASON_SLOW_IO_CAP] && groups[REASON_SLOW_IO_CAP]->worst.wait > worst->worst.wait))
       worst = groups[REASON_SLOW_IO_CAP];
     if (kind->waits.max < sweep->threshold || (worst && worst->worst.wait > kind->waits.max * 0.99))
       continue;
@@ -192,13 +194,14 @@ void starvation_find(const struct process *process, double threshold, GPtrArray 
   g_autoptr(GArray) steps = g_array_new(false, false, sizeof(struct step));
   g_autofree uint8_t *reasons = g_new0(uint8_t, pool->slow_jobs->len);
   g_autofree struct starvation **groups = g_new0(struct starvation *, group_count);
-  g_autofree double *held = g_new0(double, group_count * kind_count);
+  g_autofree double *held = g_new0(double, group_count *kind_count);
   g_autofree GArray **victim_sites = g_new0(GArray *, group_count);
   g_autoptr(GPtrArray) holder_sites = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
   for (size_t kind = 0; kind < kind_count; kind++)
     g_ptr_array_add(holder_sites, profile_new());
-  struct sweep sweep = {process, pool, threshold,    steps, reasons,
-                        groups,  held, victim_sites, (GArray **)holder_sites->pdata};
+  struct sweep sweep = {process, pool,         threshold,
+                        steps,   reasons,      groups,
+                        held,    victim_sites, (GArray **)holder_sites->pdata};
   if (pool->slow_jobs->len) {
     list_steps(&sweep);
     find_reasons(&sweep);

@@ -6,6 +6,7 @@
 struct model_tracker {
   GHashTable *processes; // by identity
   GHashTable *groups;
+  GPtrArray *sources; // of trace_source
   struct process *latest;
   unsigned trace;
   int64_t trace_start; // wall time; known ahead only when a window needs it
@@ -16,10 +17,10 @@ struct process_tracker {
   unsigned origin;
   uint64_t from, to; // the window, as instants
   uint64_t previous_heartbeat;
-  GHashTable *loops;   // by id
+  GHashTable *loops;     // by id
   GPtrArray *live_loops; // those that may have spans to judge
-  GHashTable *threads; // evidence, by tid
-  GArray *pauses;      // of pause_event, not yet judged
+  GHashTable *threads;   // evidence, by tid
+  GArray *pauses;        // of pause_event, not yet judged
   struct stack_store *stacks;
 };
 
@@ -47,7 +48,7 @@ struct run {
   double waited;
   double busy;
   double longest_span;
-  uint32_t callback; // a frame
+  uint32_t callback;   // a frame
   GHashTable *samples; // stack number to count
 };
 
@@ -57,7 +58,7 @@ struct loop_tracker {
   bool was_loading;
   bool is_live;
   uint64_t inherited_start; // from a set-up loop before it
-  GArray *spans; // of span_event, finished but not yet judged
+  GArray *spans;            // of span_event, finished but not yet judged
   struct span_event open_span;
   uint64_t last_finished_serial;
   bool startup_is_judged;

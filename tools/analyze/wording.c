@@ -112,7 +112,8 @@ const char *say_blame(const struct process *process, const struct blame *blame) 
   const struct frame *previous = blame->culprit;
   for (const struct frame *frame = previous + 1;
        frame < blame->stack->frames + blame->stack->depth && shown < CALLERS_SHOWN; frame++) {
-    if (frame->owner != OWNER_USER || (frame->function == previous->function && frame->line == previous->line))
+    if (frame->owner != OWNER_USER ||
+        (frame->function == previous->function && frame->line == previous->line))
       continue;
     text = say("%s < %s", text, say_frame(process, frame));
     previous = frame;
@@ -123,7 +124,7 @@ const char *say_blame(const struct process *process, const struct blame *blame) 
 
 const char *say_process(const struct process *process) {
   bool has_many_hosts = false;
-  FOR_EACH(const struct process, other, process->model->processes) {
+  FOR_EACH (const struct process, other, process->model->processes) {
     has_many_hosts |= other->host != process->host;
   }
   if (!process->is_described)

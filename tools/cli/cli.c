@@ -64,10 +64,10 @@ static void print_help(const struct verb *verb, const GPtrArray *specs) {
   printf("Usage: uvscope %s %s\n\n", verb->name, verb->usage);
   terminal_paragraph(&out, STYLE_PLAIN, 0, verb->description);
   printf("\nOptions:\n");
-  FOR_EACH(const struct option_spec, spec, specs) {
-    g_autofree char *left = g_strdup_printf("%c%c%c --%s %s", spec->letter ? '-' : ' ',
-                                            spec->letter ? spec->letter : ' ', spec->letter ? ',' : ' ',
-                                            spec->name, spec->value ? spec->value : "");
+  FOR_EACH (const struct option_spec, spec, specs) {
+    g_autofree char *left = g_strdup_printf(
+        "%c%c%c --%s %s", spec->letter ? '-' : ' ', spec->letter ? spec->letter : ' ',
+        spec->letter ? ',' : ' ', spec->name, spec->value ? spec->value : "");
     printf("  %-32s %s\n", left, spec->help);
   }
 }
@@ -84,8 +84,9 @@ static struct parser parser_for(const GPtrArray *specs) {
   struct parser parser = {g_string_new("-:"), g_new0(struct option, specs->len + 1)};
   for (guint i = 0; i < specs->len; i++) {
     const struct option_spec *spec = specs->pdata[i];
-    parser.longs[i] = (struct option){spec->name, spec->value ? required_argument : no_argument, NULL,
-                                      spec->letter ? spec->letter : FIRST_LONG_OPTION + (int)i};
+    parser.longs[i] =
+        (struct option){spec->name, spec->value ? required_argument : no_argument, NULL,
+                        spec->letter ? spec->letter : FIRST_LONG_OPTION + (int)i};
     if (spec->letter)
       g_string_append_printf(parser.letters, "%c%s", spec->letter, spec->value ? ":" : "");
   }

@@ -10,7 +10,8 @@
 static bool defines(Elf *elf, const char *name) {
   GElf_Shdr header;
   for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-    if (!gelf_getshdr(section, &header) || (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
+    if (!gelf_getshdr(section, &header) ||
+        (header.sh_type != SHT_DYNSYM && header.sh_type != SHT_SYMTAB))
       continue;
     Elf_Data *data = elf_getdata(section, NULL);
     GElf_Sym symbol;
@@ -36,12 +37,14 @@ static void inspect_file(pid_t pid, const char *path, struct inspection *inspect
     return;
   }
   g_autofree char *reachable = g_strdup_printf("/proc/%d/root%s", pid, path);
-  int fd = g_file_test(reachable, G_FILE_TEST_IS_REGULAR) ? open(reachable, O_RDONLY | O_CLOEXEC) : -1;
+  int fd =
+      g_file_test(reachable, G_FILE_TEST_IS_REGULAR) ? open(reachable, O_RDONLY | O_CLOEXEC) : -1;
   Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP, NULL);
   if (elf && elf_kind(elf) == ELF_K_ELF) {
     inspection->is_node |= defines(elf, "napi_queue_async_work");
     bool has_names = defines(elf, "uv_run");
-    if (!inspection->libuv_has_names && (has_names || (!inspection->libuv && has_libuv_text(elf)))) {
+    if (!inspection->libuv_has_names &&
+        (has_names || (!inspection->libuv && has_libuv_text(elf)))) {
       g_free(inspection->libuv);
       inspection->libuv = g_strdup(path);
       inspection->libuv_has_names = has_names;

@@ -9,7 +9,8 @@
 
 enum { DAEMON_PATIENCE_S = 10 };
 
-// Without --no-sessiond, `lttng` would start a daemon that we could not stop. `output` gets what it said.
+// Without --no-sessiond, `lttng` would start a daemon that we could not stop. `output` gets what it
+// said.
 static bool lttng(const char *const *words, char **output) {
   g_autoptr(GPtrArray) command = g_ptr_array_new();
   g_ptr_array_add(command, "lttng");
@@ -20,8 +21,9 @@ static bool lttng(const char *const *words, char **output) {
   g_autofree char *out = NULL;
   g_autofree char *err = NULL;
   int status;
-  bool succeeded = g_spawn_sync(NULL, (char **)command->pdata, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,
-                                &out, &err, &status, NULL) && status == 0;
+  bool succeeded = g_spawn_sync(NULL, (char **)command->pdata, NULL, G_SPAWN_SEARCH_PATH, NULL,
+                                NULL, &out, &err, &status, NULL) &&
+                   status == 0;
   if (output)
     *output = g_strstrip(g_strdup(succeeded ? out : err ? err : "it did not run"));
   return succeeded;
@@ -56,7 +58,8 @@ static bool start_daemon(struct lttng_session *session) {
   bool is_ready =
       g_spawn_async(NULL, (char **)WORDS("lttng-sessiond", "--sig-parent", "--no-kernel"), NULL,
                     G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL |
-                        G_SPAWN_STDERR_TO_DEV_NULL, detach, NULL, &session->daemon, NULL) &&
+                        G_SPAWN_STDERR_TO_DEV_NULL,
+                    detach, NULL, &session->daemon, NULL) &&
       sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = DAEMON_PATIENCE_S}) == SIGUSR1;
   sigprocmask(SIG_SETMASK, &mask, NULL);
   // Another recording may have started one in the same moment.
@@ -92,7 +95,8 @@ bool lttng_session_start(struct lttng_session *session, const char *output, bool
     return false;
   }
   // Other programs may be emitting the same events, for other sessions.
-  g_autofree char *filter = g_strdup_printf("(" PROVIDER_PROCESS_FIELD " >> %d) == %" G_GUINT64_FORMAT, PROVIDER_TAG_SHIFT, tag);
+  g_autofree char *filter = g_strdup_printf(
+      "(" PROVIDER_PROCESS_FIELD " >> %d) == %" G_GUINT64_FORMAT, PROVIDER_TAG_SHIFT, tag);
   bool started =
       (lttng(WORDS("list"), NULL) || start_daemon(session)) && create(session, output) &&
       step(WORDS("enable-channel", "--userspace", "--session", session->name, "--subbuf-size",
@@ -114,7 +118,8 @@ void lttng_session_finish(struct lttng_session *session) {
   // Someone may have begun to use our daemon meanwhile, and then it is no longer ours alone.
   g_autofree char *sessions = NULL;
   if (lttng(WORDS("--mi", "xml", "list"), &sessions) && strstr(sessions, "<session>")) {
-    notify("left lttng-sessiond running (pid %d), since it now has other sessions.", session->daemon);
+    notify("left lttng-sessiond running (pid %d), since it now has other sessions.",
+           session->daemon);
     return;
   }
   kill(session->daemon, SIGTERM);

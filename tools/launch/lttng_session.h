@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 struct lttng_session {
-  char *name; // NULL until the session exists
+  char *name;  // NULL until the session exists
   GPid daemon; // one that we started, or 0
 };
 

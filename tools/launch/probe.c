@@ -55,8 +55,9 @@ struct model *probe_command(const char *path, char *const *command, bool *failed
     g_free(words[0]);
     words[0] = g_strdup(path);
     GPid child;
-    if (g_spawn_async(NULL, words, environment, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
-                      lead_own_group, NULL, &child, &error)) {
+    if (g_spawn_async(NULL, words, environment,
+                      G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, lead_own_group, NULL,
+                      &child, &error)) {
       model = await_probe(child, directory);
       kill(-child, SIGKILL);
       waitpid(child, NULL, 0);

@@ -35,7 +35,8 @@ static bool prepare_directory(const char *path) {
   g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
   if (listing && g_dir_read_name(listing))
     return !fail("%s is already in use, and nothing in it was touched. Name a new or empty folder "
-                 "with -o, or remove it first.", path);
+                 "with -o, or remove it first.",
+                 path);
   // Root passes the test above even where nothing can be made, as in /proc.
   g_autofree char *probe = g_build_filename(path, ".probe", NULL);
   if (g_mkdir(probe, 0700) != 0 || g_rmdir(probe) != 0)
@@ -92,9 +93,11 @@ static bool run(struct recording *recording, const char *path, const struct argu
 
 int recording_run(struct recording *recording, const struct arguments *arguments, double stall) {
   if (!arguments->command || !arguments->command[0])
-    return fail("there is no command to run. Put one after --, as in `uvscope record -- node app.js`.");
+    return fail(
+        "there is no command to run. Put one after --, as in `uvscope record -- node app.js`.");
   const char *detail = setting(arguments, "detail", "UVSCOPE_DETAIL");
-  if (detail && g_ascii_strcasecmp(detail, "full") != 0 && g_ascii_strcasecmp(detail, "default") != 0)
+  if (detail && g_ascii_strcasecmp(detail, "full") != 0 &&
+      g_ascii_strcasecmp(detail, "default") != 0)
     return fail("--detail takes \"full\" or \"default\", not \"%s\".", detail);
   int status;
   g_autofree char *path = preflight_find(arguments->command[0], &status);
@@ -107,7 +110,8 @@ int recording_run(struct recording *recording, const struct arguments *arguments
   const char *output = setting(arguments, "output", "UVSCOPE_DIR");
   bool is_ours = !output || !g_file_test(output, G_FILE_TEST_EXISTS);
   *recording = (struct recording){.directory = output ? g_strdup(output) : default_directory()};
-  bool ran = prepare_directory(recording->directory) && run(recording, path, arguments, detail, stall);
+  bool ran =
+      prepare_directory(recording->directory) && run(recording, path, arguments, detail, stall);
   recording->has_trace = ran && trace_exists(recording->directory);
   if (!recording->has_trace && is_ours)
     g_rmdir(recording->directory);

@@ -28,7 +28,8 @@ static char *link_to(const char *shim) {
   if (g_lstat(folder, &status) != 0 || !S_ISDIR(status.st_mode) || status.st_uid != getuid() ||
       (status.st_mode & 022)) {
     notify("the shim's path has a space or a colon, and %s is not safe for a link to it. "
-           "Set TMPDIR to a folder of your own, or move uvscope.", folder);
+           "Set TMPDIR to a folder of your own, or move uvscope.",
+           folder);
     return NULL;
   }
   g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, shim, -1);
@@ -41,11 +42,14 @@ static char *link_to(const char *shim) {
 
 char **shim_environment(void) {
   g_autofree char *shim = shim_path();
-  g_autofree char *entry = !shim ? NULL : strpbrk(shim, PRELOAD_SEPARATORS) ? link_to(shim) : g_strdup(shim);
+  g_autofree char *entry = !shim                               ? NULL
+                           : strpbrk(shim, PRELOAD_SEPARATORS) ? link_to(shim)
+                                                               : g_strdup(shim);
   if (!entry)
     return NULL;
   // Last, since a sanitizer's runtime or an allocator may need to be first.
   const char *others = g_getenv("LD_PRELOAD");
-  g_autofree char *preload = others && *others ? g_strconcat(others, ":", entry, NULL) : g_strdup(entry);
+  g_autofree char *preload =
+      others && *others ? g_strconcat(others, ":", entry, NULL) : g_strdup(entry);
   return g_environ_setenv(g_get_environ(), "LD_PRELOAD", preload, true);
 }

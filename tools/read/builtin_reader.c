@@ -29,8 +29,8 @@ struct builtin_reader {
 bool builtin_is_stream(const char *path) {
   struct packet_header header = {0};
   int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  bool is_stream = fd >= 0 && pread(fd, &header, sizeof header, 0) == sizeof header &&
-                   header.magic == CTF_MAGIC;
+  bool is_stream =
+      fd >= 0 && pread(fd, &header, sizeof header, 0) == sizeof header && header.magic == CTF_MAGIC;
   if (fd >= 0)
     close(fd);
   return is_stream;

@@ -74,7 +74,9 @@ static uint64_t element(const bt_field *array, uint64_t index) {
 static void copy_field(void *member, const struct field *field, const bt_field *value,
                        GByteArray *storage) {
   if (field->type == FIELD_text) {
-    *(const char **)member = value ? bt_field_string_get_value(value) : "";
+    // babeltrace 2.0 leaves an earlier event's text in a string of length 0.
+    *(const char **)member =
+        value && bt_field_string_get_length(value) ? bt_field_string_get_value(value) : "";
   } else if (!value) {
     memset(member, 0, field->size);
   } else if (field->type == FIELD_phases) {
@@ -185,14 +187,13 @@ static bool run_graph(bt_graph *graph, const struct plugins *plugins, const char
       bt_graph_add_simple_sink_component(graph, "sink", NULL, consume, NULL, reading, &sink))
     return false;
   for (uint64_t i = 0; i < bt_component_source_get_output_port_count(source); i++)
-    if (bt_graph_connect_ports(graph,
-                               bt_component_source_borrow_output_port_by_index_const(source, i),
-                               bt_component_filter_borrow_input_port_by_index_const(muxer, i), NULL))
+    if (bt_graph_connect_ports(
+            graph, bt_component_source_borrow_output_port_by_index_const(source, i),
+            bt_component_filter_borrow_input_port_by_index_const(muxer, i), NULL))
       return false;
-  return !bt_graph_connect_ports(graph,
-                                 bt_component_filter_borrow_output_port_by_index_const(muxer, 0),
-                                 bt_component_sink_borrow_input_port_by_index_const(sink, 0),
-                                 NULL) &&
+  return !bt_graph_connect_ports(
+             graph, bt_component_filter_borrow_output_port_by_index_const(muxer, 0),
+             bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL) &&
          bt_graph_run(graph) == BT_GRAPH_RUN_STATUS_OK;
 }
 
@@ -201,11 +202,11 @@ static void read_folder(const struct plugins *plugins, const char *folder,
   bt_graph *graph = bt_graph_create(0);
   if (!run_graph(graph, plugins, folder, reading)) {
     const bt_error *error = bt_current_thread_take_error();
-    g_autofree char *description = g_strdup_printf(
-        "%s: %s", folder,
-        error && bt_error_get_cause_count(error)
-            ? bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0))
-            : "unreadable");
+    g_autofree char *description =
+        g_strdup_printf("%s: %s", folder,
+                        error && bt_error_get_cause_count(error)
+                            ? bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0))
+                            : "unreadable");
     if (reading->sink->on_damage)
       reading->sink->on_damage(reading->sink->context, description);
     if (error)

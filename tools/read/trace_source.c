@@ -106,6 +106,10 @@ struct trace_source *trace_source_new(const char *path) {
   return source;
 }
 
+const char *trace_source_path(const struct trace_source *source) {
+  return source->path;
+}
+
 void trace_source_free(struct trace_source *source) {
   g_hash_table_unref(source->readers);
   g_ptr_array_unref(source->order);
@@ -153,8 +157,8 @@ static bool read_builtin(struct trace_source *source, const GPtrArray *folders,
 
 bool trace_source_read(struct trace_source *source, const struct event_sink *sink, GError **error) {
   struct findings found = find_traces(source->path, DEEPEST_TRACE);
-  bool succeeded =
-      check_findings(source->path, &found, error) && read_builtin(source, found.builtin, sink, error);
+  bool succeeded = check_findings(source->path, &found, error) &&
+                   read_builtin(source, found.builtin, sink, error);
   if (succeeded && found.lttng->len && !source->has_read_lttng) {
     source->has_read_lttng = true;
     succeeded = lttng_read(found.lttng, sink, error);

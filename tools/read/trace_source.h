@@ -22,6 +22,7 @@ struct event_sink {
 struct trace_source;
 
 struct trace_source *trace_source_new(const char *path);
+const char *trace_source_path(const struct trace_source *source);
 void trace_source_free(struct trace_source *source);
 
 // Passes on all that was written since the last call, so it can follow a growing built-in trace.

@@ -19,8 +19,10 @@ struct terminal terminal_for(FILE *file);
 enum style style_of(enum severity severity);
 
 // Control characters in the formatted text, newlines too, are written as escapes.
-G_GNUC_PRINTF(3, 4) void terminal_put(struct terminal *out, enum style style, const char *format, ...);
-G_GNUC_PRINTF(3, 4) void terminal_line(struct terminal *out, enum style style, const char *format, ...);
+G_GNUC_PRINTF(3, 4)
+void terminal_put(struct terminal *out, enum style style, const char *format, ...);
+G_GNUC_PRINTF(3, 4)
+void terminal_line(struct terminal *out, enum style style, const char *format, ...);
 void terminal_end_line(struct terminal *out);
 
 // Writes a paragraph, broken between words, with each line indented.

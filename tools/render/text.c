@@ -53,7 +53,7 @@ static void put_findings(const struct page *page) {
     terminal_end_line(page->out);
     terminal_put(page->out, style_of(finding->severity), "%u. ", i + 1);
     terminal_line(page->out, STYLE_BOLD, "%s", finding->summary);
-    FOR_EACH(const char, detail, finding->details) {
+    FOR_EACH (const char, detail, finding->details) {
       terminal_line(page->out, STYLE_PLAIN, "     %s", detail);
     }
     terminal_paragraph(page->out, STYLE_PLAIN, 5, finding->advice);
@@ -73,7 +73,9 @@ static const char *say_phases(const struct loop *loop) {
     if (isnan(time) || time >= MS / 20)
       text = say("%s%s%s %s", text, *text ? ", " : "", phase_names[phase], say_time(time));
   }
-  return process_lacks(loop->process, "phases") ? "not measured" : *text ? text : "under 0.1 ms each";
+  return process_lacks(loop->process, "phases") ? "not measured"
+         : *text                                ? text
+                                                : "under 0.1 ms each";
 }
 
 static void put_polls(const struct page *page, const struct loop *loop) {
@@ -86,18 +88,19 @@ static void put_polls(const struct page *page, const struct loop *loop) {
       activity->timeouts.count
           ? say(" (median %.0f ms)", distribution_percentile(&activity->timeouts, 0.5))
           : "";
-  put_row(page, "polls", say("waited %s; timeout zero %s, finite %s%s, infinite %s",
-                             say_time(activity->waited), say_number(loop_zero_timeouts(loop)),
-                             say_number(activity->timeout_finite), typical,
-                             say_number(activity->timeout_infinite)));
-  put_row(page, "woken by", say("event %s, timeout %s, signal %s", say_number(activity->woken_by_event),
-                                say_number(loop_woken_by_timeout(loop)),
-                                say_number(activity->woken_by_signal)));
+  put_row(page, "polls",
+          say("waited %s; timeout zero %s, finite %s%s, infinite %s", say_time(activity->waited),
+              say_number(loop_zero_timeouts(loop)), say_number(activity->timeout_finite), typical,
+              say_number(activity->timeout_infinite)));
+  put_row(page, "woken by",
+          say("event %s, timeout %s, signal %s", say_number(activity->woken_by_event),
+              say_number(loop_woken_by_timeout(loop)), say_number(activity->woken_by_signal)));
   if (activity->timer_lateness.count)
-    put_row(page, "timers", say("late by p50 %s, p99 %s, max %s",
-                                say_time(distribution_percentile(&activity->timer_lateness, 0.5)),
-                                say_time(distribution_percentile(&activity->timer_lateness, 0.99)),
-                                say_time(activity->timer_lateness.max)));
+    put_row(page, "timers",
+            say("late by p50 %s, p99 %s, max %s",
+                say_time(distribution_percentile(&activity->timer_lateness, 0.5)),
+                say_time(distribution_percentile(&activity->timer_lateness, 0.99)),
+                say_time(activity->timer_lateness.max)));
 }
 
 static const char *say_stall(const struct stall *stall) {
@@ -107,19 +110,23 @@ static const char *say_stall(const struct stall *stall) {
              stall_phase_is_known(stall) ? phase_names[stall->phase] : "n/a",
              stall->cause == CAUSE_UNKNOWN ? "n/a" : cause_names[stall->cause],
              stall->blame.culprit ? say_frame(process, stall->blame.culprit) : "",
-             !stall->finished ? " (unfinished)" : stall->counts ? "" : " (not counted)");
+             !stall->finished ? " (unfinished)"
+             : stall->counts  ? ""
+                              : " (not counted)");
 }
 
 static void put_loop(const struct page *page, const struct loop *loop) {
   const struct activity *activity = &loop->activity;
   terminal_line(page->out, STYLE_BOLD, "  %s", say_loop(loop));
-  put_row(page, "lag", say("p50 %s, p90 %s, p99 %s, max %s", say_time(activity_lag(activity, 0.5)),
-                           say_time(activity_lag(activity, 0.9)),
-                           say_time(activity_lag(activity, 0.99)), say_time(activity_lag(activity, 1))));
-  put_row(page, "load", say("saturation %s, utilization %s, %s", say_share(activity_saturation(activity)),
-                            say_share(activity_utilization(activity)),
-                            process_lacks(loop->process, "turns") ? "turns n/a"
-                                                                  : say_count(activity->turns, "turn")));
+  put_row(page, "lag",
+          say("p50 %s, p90 %s, p99 %s, max %s", say_time(activity_lag(activity, 0.5)),
+              say_time(activity_lag(activity, 0.9)), say_time(activity_lag(activity, 0.99)),
+              say_time(activity_lag(activity, 1))));
+  put_row(page, "load",
+          say("saturation %s, utilization %s, %s", say_share(activity_saturation(activity)),
+              say_share(activity_utilization(activity)),
+              process_lacks(loop->process, "turns") ? "turns n/a"
+                                                    : say_count(activity->turns, "turn")));
   put_row(page, "phases", say_phases(loop));
   put_polls(page, loop);
   guint shown = shown_of(page, loop->stalls->len, STALLS);
@@ -138,19 +145,22 @@ static const char *say_spread(const struct distribution *distribution) {
 // A job can be slow, be kept waiting, or be delivered late, and each has its own remedy.
 static void put_pool_notes(const struct page *page, const struct process *process) {
   const struct job_kind *latest = NULL;
-  FOR_EACH(const struct job_kind, kind, process->pool.kinds) {
+  FOR_EACH (const struct job_kind, kind, process->pool.kinds) {
     const struct job *job = &kind->slowest;
     if (job->run >= 50 * MS && job->cpu < job->run / 10 && job->state != JOB_RUNNING)
-      put_row(page, "slow job", say("%s%s%s took %s once started: that is %s, not the pool", kind->name,
-                                    job->subject ? " of " : "",
-                                    job->subject ? say_path(process, job->subject) : "", say_time(job->run),
-                                    g_str_has_prefix(kind->name, "fs.") ? "the disk"
-                                    : kind->is_dns ? "the resolver" : "the job itself"));
+      put_row(page, "slow job",
+              say("%s%s%s took %s once started: that is %s, not the pool", kind->name,
+                  job->subject ? " of " : "", job->subject ? say_path(process, job->subject) : "",
+                  say_time(job->run),
+                  g_str_has_prefix(kind->name, "fs.") ? "the disk"
+                  : kind->is_dns                      ? "the resolver"
+                                                      : "the job itself"));
     latest = !latest || kind->deliveries.max > latest->deliveries.max ? kind : latest;
   }
   if (latest && latest->deliveries.max >= 50 * MS)
-    put_row(page, "late", say("%s was done up to %s before its callback ran: that is the loop, not the pool",
-                              latest->name, say_time(latest->deliveries.max)));
+    put_row(page, "late",
+            say("%s was done up to %s before its callback ran: that is the loop, not the pool",
+                latest->name, say_time(latest->deliveries.max)));
 }
 
 static void put_pool(const struct page *page, const struct process *process) {
@@ -161,15 +171,16 @@ static void put_pool(const struct page *page, const struct process *process) {
     return;
   }
   terminal_put(page->out, STYLE_BOLD, "  pool");
-  terminal_line(page->out, STYLE_PLAIN, ": %s, %s, deepest queue %u", say_count(pool->size, "worker"),
-                say_count(pool_job_count(pool), "job"), pool->max_depth);
-  terminal_line(page->out, STYLE_DIM, "    %-22s %9s %9s %9s %9s %9s %9s %9s", "kind", "jobs", "wait p50",
-                "p99", "max", "run p50", "p99", "max");
+  terminal_line(page->out, STYLE_PLAIN, ": %s, %s, deepest queue %u",
+                say_count(pool->size, "worker"), say_count(pool_job_count(pool), "job"),
+                pool->max_depth);
+  terminal_line(page->out, STYLE_DIM, "    %-22s %9s %9s %9s %9s %9s %9s %9s", "kind", "jobs",
+                "wait p50", "p99", "max", "run p50", "p99", "max");
   guint shown = shown_of(page, pool->kinds->len, KINDS);
   for (guint i = 0; i < shown; i++) {
     const struct job_kind *kind = pool->kinds->pdata[i];
-    terminal_line(page->out, STYLE_PLAIN, "    %-22s %9s %s %s%s", kind->name, say_number(kind->jobs),
-                  say_spread(&kind->waits), say_spread(&kind->runs),
+    terminal_line(page->out, STYLE_PLAIN, "    %-22s %9s %s %s%s", kind->name,
+                  say_number(kind->jobs), say_spread(&kind->waits), say_spread(&kind->runs),
                   kind->cancelled ? say("  (%s cancelled)", say_number(kind->cancelled)) : "");
   }
   note_hidden(page, 4, pool->kinds->len - shown, "kind");
@@ -182,7 +193,7 @@ static double badness_of_loop(const struct loop *loop) {
 
 static double badness_of_process(const struct process *process) {
   double worst = fmax(0, pool_wait(&process->pool, 1));
-  FOR_EACH(const struct loop, loop, process->loops) {
+  FOR_EACH (const struct loop, loop, process->loops) {
     worst = loop_is_judged(loop) ? fmax(worst, badness_of_loop(loop)) : worst;
   }
   return worst;
@@ -201,7 +212,7 @@ static void put_process(const struct page *page, const struct process *process) 
   terminal_end_line(page->out);
   terminal_line(page->out, STYLE_BOLD, "%s", say_process(process));
   g_autoptr(GArray) loops = g_array_new(false, false, sizeof(struct ranked));
-  FOR_EACH(const struct loop, loop, process->loops) {
+  FOR_EACH (const struct loop, loop, process->loops) {
     struct ranked entry = {loop, loop->role == ROLE_MAIN ? INFINITY : badness_of_loop(loop)};
     if (loop_is_judged(loop))
       g_array_append_val(loops, entry);
@@ -216,7 +227,7 @@ static void put_process(const struct page *page, const struct process *process) 
 
 static void put_processes(const struct page *page) {
   g_autoptr(GArray) processes = g_array_new(false, false, sizeof(struct ranked));
-  FOR_EACH(const struct process, process, page->model->processes) {
+  FOR_EACH (const struct process, process, page->model->processes) {
     struct ranked entry = {process, badness_of_process(process)};
     g_array_append_val(processes, entry);
   }
@@ -224,7 +235,8 @@ static void put_processes(const struct page *page) {
   if (processes->len > 1) {
     struct activity all = model_activity(page->model);
     terminal_end_line(page->out);
-    terminal_line(page->out, STYLE_PLAIN, "All loops together: lag p50 %s, p90 %s, p99 %s, max %s. Worst process first.",
+    terminal_line(page->out, STYLE_PLAIN,
+                  "All loops together: lag p50 %s, p90 %s, p99 %s, max %s. Worst process first.",
                   say_time(activity_lag(&all, 0.5)), say_time(activity_lag(&all, 0.9)),
                   say_time(activity_lag(&all, 0.99)), say_time(activity_lag(&all, 1)));
     activity_clear(&all);
@@ -237,10 +249,11 @@ static void put_processes(const struct page *page) {
 
 static void put_slow_startup(const struct page *page) {
   const struct stall *slowest = NULL;
-  FOR_EACH(const struct process, process, page->model->processes) {
-    FOR_EACH(const struct loop, loop, process->loops) {
-      FOR_EACH(const struct stall, stall, loop->stalls) {
-        if (stall->phase == STALL_PHASE_STARTUP && (!slowest || stall->duration > slowest->duration))
+  FOR_EACH (const struct process, process, page->model->processes) {
+    FOR_EACH (const struct loop, loop, process->loops) {
+      FOR_EACH (const struct stall, stall, loop->stalls) {
+        if (stall->phase == STALL_PHASE_STARTUP &&
+            (!slowest || stall->duration > slowest->duration))
           slowest = stall;
       }
     }
@@ -252,33 +265,37 @@ static void put_slow_startup(const struct page *page) {
 
 // Gaps with one cause share a line, and each is told once however many processes have it.
 static void put_gaps(struct terminal *out, const struct process *process, GHashTable *told) {
-  FOR_EACH_VALUE(const struct gap, gap, process->gaps) {
+  FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
     const char *names = NULL;
-    FOR_EACH_VALUE(const struct gap, other, process->gaps) {
+    FOR_EACH_VALUE (const struct gap, other, process->gaps) {
       if (other->why == gap->why)
         names = names ? say("%s, %s", names, other->what) : other->what;
     }
     if (g_hash_table_add(told, (void *)gap->why))
-      terminal_paragraph(out, STYLE_YELLOW, 0, say("Unmeasured: %s. Cause and fix: %s", names, gap->why));
+      terminal_paragraph(out, STYLE_YELLOW, 0,
+                         say("Unmeasured: %s. Cause and fix: %s", names, gap->why));
   }
 }
 
 void text_caveats(struct terminal *out, const struct model *model) {
   g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
   bool dropped_jobs = false;
-  FOR_EACH(const struct process, process, model->processes) {
+  FOR_EACH (const struct process, process, model->processes) {
     put_gaps(out, process, told);
     dropped_jobs |= process->pool.dropped_slow_jobs;
   }
-  FOR_EACH(const char, damage, model->damage) {
+  FOR_EACH (const char, damage, model->damage) {
     terminal_line(out, STYLE_YELLOW, "Damaged trace, read in part: %s", damage);
   }
   if (model->lost_events)
     terminal_line(out, STYLE_YELLOW, "%s lost. %s", say_count((double)model->lost_events, "event"),
-                  model->lost_totals ? "Stalls and totals may be too low: check the disk, or LTTng's buffer size."
-                                     : "They were detail only, and the totals are whole.");
+                  model->lost_totals
+                      ? "Stalls and totals may be too low: check the disk, or LTTng's buffer size."
+                      : "They were detail only, and the totals are whole.");
   if (dropped_jobs)
-    terminal_line(out, STYLE_DIM, "There were very many slow jobs. Shares and what-ifs rest on those around the worst wait.");
+    terminal_line(
+        out, STYLE_DIM,
+        "There were very many slow jobs. Shares and what-ifs rest on those around the worst wait.");
 }
 
 void text_report(struct terminal *out, const struct model *model, bool show_all) {

@@ -26,7 +26,7 @@ static void put_item(struct checklist *list, const char *item, const char *probl
 }
 
 static const char *reason_for(const struct process *process, const char *what) {
-  FOR_EACH_VALUE(const struct gap, gap, process->gaps) {
+  FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
     if (strcmp(gap->what, what) == 0)
       return gap->why;
   }
@@ -97,17 +97,21 @@ static int examine_process(struct checklist *list, const char *number) {
     return fail("\"%s\" is not a process number. For a command, put -- before it.", number);
   if (!inspect_process((pid_t)pid, &seen))
     return EXIT_TROUBLE;
-  terminal_line(&list->out, STYLE_BOLD, "%s (pid %s)%s", seen.program ? seen.program : "a kernel thread",
-                number, seen.is_node ? ": Node" : "");
+  terminal_line(&list->out, STYLE_BOLD, "%s (pid %s)%s",
+                seen.program ? seen.program : "a kernel thread", number,
+                seen.is_node ? ": Node" : "");
   put_item(list, seen.libuv ? say("uses libuv, in %s", seen.libuv) : "uses libuv",
-           seen.libuv ? NULL : "none of its files holds libuv; if it is a launcher, look at its children");
+           seen.libuv ? NULL
+                      : "none of its files holds libuv; if it is a launcher, look at its children");
   if (seen.libuv) {
     put_item(list, "phases, turns and pool jobs can be measured",
-             seen.libuv_has_names ? NULL
-                                  : "libuv is linked statically and the program is stripped; keep its "
-                                    "symbol table (strip --strip-debug) or link it with -rdynamic");
+             seen.libuv_has_names
+                 ? NULL
+                 : "libuv is linked statically and the program is stripped; keep its "
+                   "symbol table (strip --strip-debug) or link it with -rdynamic");
     put_item(list, "is being recorded",
-             seen.has_shim ? NULL : "it was started without the shim; restart it under `uvscope record`");
+             seen.has_shim ? NULL
+                           : "it was started without the shim; restart it under `uvscope record`");
   }
   inspection_clear(&seen);
   return list->has_gaps;
@@ -148,14 +152,15 @@ static int run(const struct arguments *arguments) {
                                   : examine_installation(&list);
 }
 
-const struct verb doctor_verb = {
+VERB(doctor, 80) = {
     .name = "doctor",
     .usage = "[PID | -- COMMAND...]",
     .summary = "Say what can and cannot be measured in a target, and the fix for each gap",
-    .description = "With a COMMAND, starts it under the shim and ends it as soon as libuv is hooked: for "
-                   "Node, before any of its code has run. With a PID, reads that process's files and "
-                   "leaves it alone. With neither, checks this installation and the node on PATH. Exits "
-                   "with 1 if something cannot be measured.",
+    .description =
+        "With a COMMAND, starts it under the shim and ends it as soon as libuv is hooked: for "
+        "Node, before any of its code has run. With a PID, reads that process's files and "
+        "leaves it alone. With neither, checks this installation and the node on PATH. Exits "
+        "with 1 if something cannot be measured.",
     .options = (const struct option_spec *const[]){NULL},
     .run = run,
 };

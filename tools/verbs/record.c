@@ -40,14 +40,15 @@ static int run(const struct arguments *arguments) {
   return child_exit_alike(recording.wait_status);
 }
 
-const struct verb record_verb = {
+VERB(record, 10) = {
     .name = "record",
     .usage = "[OPTIONS] -- COMMAND...",
     .summary = "Run a command under the shim, then report on it",
-    .description = "Records COMMAND and every descendant that uses libuv, and then prints the report "
-                   "on stderr. Signals and the terminal are passed on, and uvscope exits as COMMAND "
-                   "did. To record with no launcher, set LD_PRELOAD to libuvscope.so and use the "
-                   "variables UVSCOPE_DIR, UVSCOPE_DETAIL, UVSCOPE_LTTNG and UVSCOPE_STALL.",
+    .description =
+        "Records COMMAND and every descendant that uses libuv, and then prints the report "
+        "on stderr. Signals and the terminal are passed on, and uvscope exits as COMMAND "
+        "did. To record with no launcher, set LD_PRELOAD to libuvscope.so and use the "
+        "variables UVSCOPE_DIR, UVSCOPE_DETAIL, UVSCOPE_LTTNG and UVSCOPE_STALL.",
     .options = (const struct option_spec *const[]){recording_options, own_options, NULL},
     .operand_starts_command = true,
     .run = run,

@@ -27,12 +27,13 @@ static int run(const struct arguments *arguments) {
   return 0;
 }
 
-const struct verb report_verb = {
+VERB(report, 20) = {
     .name = "report",
     .usage = "[TRACE...] [OPTIONS]",
     .summary = "Say what held the loop and the pool in a trace, and what to do",
-    .description = "Prints a verdict, the findings from the worst down, and the numbers behind them. "
-                   "With no TRACE it reads the newest one in this folder. Several traces merge.",
+    .description =
+        "Prints a verdict, the findings from the worst down, and the numbers behind them. "
+        "With no TRACE it reads the newest one in this folder. Several traces merge.",
     .options = (const struct option_spec *const[]){own_options, analysis_options, NULL},
     .run = run,
 };

@@ -1,7 +1,17 @@
+// Each verb registers itself, so a build for a system that lacks one just leaves its file out.
 #pragma once
 
 #include "cli/cli.h"
 
-extern const struct verb record_verb;
-extern const struct verb report_verb;
-extern const struct verb doctor_verb;
+// `rank` orders the verbs in help.
+void verb_register(const struct verb *verb, int rank);
+
+// In order of rank.
+const GPtrArray *verbs_all(void);
+
+#define VERB(name, rank)                                                                           \
+  static const struct verb name##_verb;                                                            \
+  __attribute__((constructor)) static void register_##name(void) {                                 \
+    verb_register(&name##_verb, rank);                                                             \
+  }                                                                                                \
+  static const struct verb name##_verb

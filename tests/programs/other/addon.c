@@ -24,7 +24,8 @@ static void *grind(void *env, void *info) {
   (void)info;
   volatile unsigned long sum = 0;
   for (double end = cpu_ms() + 250; cpu_ms() < end;)
-    for (int i = 0; i < 1000000; i++) sum += i; // the hot line
+    for (int i = 0; i < 1000000; i++)
+      sum += i; // the hot line
   return NULL;
 }
 
