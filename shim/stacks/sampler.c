@@ -238,9 +238,9 @@ static bool try_sleeping(struct sampler_thread *thread) {
 }
 
 // A blocked signal would stay pending, and later cut short a call that unblocks or awaits it. On a
-// JavaScript thread it is only libuv that blocks signals, briefly, as it does around a fork.
+// thread of Node's it is only libuv that blocks signals, briefly, as it does around a fork.
 static bool can_receive(struct sampler_thread *thread, int signo) {
-  bool is_blocked = !thread->isolate.address && proc_thread_blocks_signal(thread->tid, signo);
+  bool is_blocked = !thread->isolate.async_id && proc_thread_blocks_signal(thread->tid, signo);
   thread->times_blocked = is_blocked ? thread->times_blocked + 1 : 0;
   if (thread->times_blocked == BLOCKED_FOR_GOOD)
     gaps[SAMPLER_RUNNING_THREADS] = "Some running code has no stacks, because its thread blocks "
