@@ -46,7 +46,7 @@ function allocate() {
 }
 
 function innocent() {
-  hotLoop(100, 1);
+  hotLoop(100, 0.1);
 }
 
 function briefly() {
