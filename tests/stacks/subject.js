@@ -19,9 +19,12 @@ const fifo = `${process.env.HARNESS_OUT}.fifo`;
 const MS = 120;
 const facts = { sum: 0 };
 
+// On a busy machine a scenario goes on until it has been sampled enough.
 function deadline(ms = MS) {
   const end = performance.now() + ms;
-  return () => performance.now() > end;
+  if (ms < MS) return () => performance.now() > end;
+  const enough = harness.sampleCount() + 15;
+  return () => performance.now() > end && harness.sampleCount() >= enough;
 }
 
 function hotLoop(rounds = 1e5, ms = MS) {
