@@ -29,10 +29,16 @@ need_packages() {
 need_lists() {
   local list packages=()
   for list; do
-    mapfile -t -O "${#packages[@]}" packages < <(sed -e 's/ *#.*//' -e '/^$/d' "scripts/packages/$list.txt")
+    # shellcheck disable=SC2086 # a list's name may be a pattern
+    mapfile -t -O "${#packages[@]}" packages < <(sed -e 's/ *#.*//' -e '/^$/d' scripts/packages/$list.txt)
   done
   command -v node >/dev/null || packages+=(nodejs)
   need_packages "${packages[@]}"
+}
+
+need_npm_tools() {
+  command -v npm >/dev/null || need_packages npm
+  [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --silent --ignore-scripts
 }
 
 # Makes the conda-forge environment $cache/NAME from the packages given. Fails with no micromamba.

@@ -1,4 +1,5 @@
-add_library(uvscope_format STATIC buckets.c ctf_metadata.c ctf_writer.c duration.c events.c)
+add_library(uvscope_format STATIC buckets.c ctf_metadata.c ctf_packets.c ctf_totals.c ctf_writer.c
+                                  duration.c events.c)
 target_include_directories(uvscope_format PUBLIC .)
 
 pkg_check_modules(LTTNG_UST REQUIRED IMPORTED_TARGET lttng-ust>=2.13)

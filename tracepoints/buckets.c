@@ -12,7 +12,7 @@ void bucket_writer_start(struct bucket_writer *writer, uint64_t max) {
   put(writer, max);
 }
 
-void bucket_writer_add(struct bucket_writer *writer, unsigned index, uint32_t count) {
+void bucket_writer_add(struct bucket_writer *writer, unsigned index, uint64_t count) {
   put(writer, index - writer->previous);
   put(writer, count);
   writer->previous = (uint16_t)index;
@@ -46,7 +46,7 @@ bool bucket_reader_next(struct bucket_reader *reader) {
   uint64_t step;
   uint64_t count;
   if (!take(&reader->rest, &step) || !take(&reader->rest, &count) ||
-      step >= BUCKET_COUNT - reader->index || count > UINT32_MAX)
+      step >= BUCKET_COUNT - reader->index || count > BUCKET_COUNT_MAX)
     return false;
   reader->index += step;
   reader->count = count;

@@ -12,8 +12,10 @@ enum {
   BUCKET_BITS = 5,
   BUCKET_RANGE_BITS = 45, // 9.7 hours in nanoseconds; the last bucket takes the rest
   BUCKET_COUNT = (BUCKET_RANGE_BITS - BUCKET_BITS + 1) << BUCKET_BITS,
-  BUCKETS_ENCODED_MAX = 10 + BUCKET_COUNT * 6,
+  BUCKETS_ENCODED_MAX = 10 + BUCKET_COUNT * 9,
 };
+
+#define BUCKET_COUNT_MAX (((uint64_t)1 << 49) - 1)
 
 static inline unsigned bucket_of(uint64_t value) {
   unsigned shift = 63 - BUCKET_BITS - __builtin_clzll(value | (1U << BUCKET_BITS));
@@ -40,15 +42,15 @@ struct bucket_writer {
 };
 
 void bucket_writer_start(struct bucket_writer *writer, uint64_t max);
-// Indices must ascend.
-void bucket_writer_add(struct bucket_writer *writer, unsigned index, uint32_t count);
+// Indices must ascend, and counts be at most BUCKET_COUNT_MAX.
+void bucket_writer_add(struct bucket_writer *writer, unsigned index, uint64_t count);
 struct bytes bucket_writer_bytes(const struct bucket_writer *writer);
 
 struct bucket_reader {
   struct bytes rest;
   uint64_t max;
   unsigned index;
-  uint32_t count;
+  uint64_t count;
 };
 
 struct bucket_reader bucket_reader_start(struct bytes encoded);

@@ -5,9 +5,14 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "events.h"
+
 #define CTF_METADATA_FILE "metadata"
-#define CTF_EVENTS_FILE "events"
+// Each series of files is numbered from 0. At the size cap the oldest detail file is removed, and
+// the oldest events file is folded into a totals file, whose number is that of the last it covers.
+#define CTF_EVENTS_PREFIX "events_"
 #define CTF_DETAIL_PREFIX "detail_"
+#define CTF_TOTALS_PREFIX "totals_"
 #define CTF_FORMAT_KEY "uvscope_format"
 #define CTF_MAGIC 0xC1FC1FC1U
 
@@ -23,19 +28,41 @@ struct packet_header {
   uint64_t checksum; // of the records
 };
 
-// Fletcher's sum over 64-bit words: it finds damage at memory speed, and proves nothing more.
-static inline uint64_t packet_checksum(const uint8_t *records, size_t size) {
-  uint64_t sum = size;
-  uint64_t weighted = 0;
-  size_t at = 0;
-  for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
-    memcpy(&word, records + at, sizeof word);
-    sum += word;
-    weighted += sum;
-  }
-  for (; at < size; at++) {
-    sum += records[at];
-    weighted += sum;
-  }
-  return sum ^ (weighted << 31 | weighted >> 33);
+uint64_t packet_checksum(const uint8_t *records, size_t size);
+
+enum packet_verdict { PACKET_WHOLE, PACKET_CUT, PACKET_BAD };
+
+// Judges the packet at the start of `data`.
+enum packet_verdict packet_judge(const uint8_t *data, size_t available, struct packet_header *header);
+
+// Steps through the records of a whole packet.
+struct record_cursor {
+  const uint8_t *next;
+  size_t left; // not 0 after the last step if a record was malformed
+  struct record_header header;
+  const uint8_t *payload;
+};
+
+static inline struct record_cursor packet_records(const uint8_t *packet,
+                                                  const struct packet_header *header) {
+  return (struct record_cursor){.next = packet + sizeof *header,
+                                .left = header->packet_bits / 8 - sizeof *header};
+}
+
+static inline bool record_next(struct record_cursor *cursor) {
+  if (cursor->left < sizeof cursor->header)
+    return false;
+  memcpy(&cursor->header, cursor->next, sizeof cursor->header);
+  if (cursor->header.size < sizeof cursor->header || cursor->header.size > cursor->left)
+    return false;
+  cursor->payload = cursor->next + sizeof cursor->header;
+  cursor->next += cursor->header.size;
+  cursor->left -= cursor->header.size;
+  return true;
+}
+
+// The record's id must be below EVENT_COUNT.
+static inline bool record_decode(const struct record_cursor *cursor, struct event *event) {
+  return event_decode(event, cursor->header.id, cursor->payload,
+                      cursor->header.size - sizeof cursor->header);
 }

@@ -6,6 +6,20 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "ctf_totals.h"
+
+#define UNFINISHED_TOTALS ".totals" // CTF readers pass over hidden files
+
+struct file_name {
+  char text[32];
+};
+
+static struct file_name name_of(const char *prefix, unsigned number) {
+  struct file_name name;
+  snprintf(name.text, sizeof name.text, "%s%u", prefix, number);
+  return name;
+}
+
 static bool is_held(const struct held_file *file) {
   struct stat status;
   return file->fd >= 0 && fstat(file->fd, &status) == 0 && status.st_dev == file->device &&
@@ -42,7 +56,7 @@ static int hold_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
   struct held_file file;
   int error = hold_folder(writer);
   if (!error)
-    error = hold(&file, writer->folder.fd, stream->name,
+    error = hold(&file, writer->folder.fd, name_of(stream->prefix, stream->number).text,
                  O_WRONLY | O_NONBLOCK | (made ? 0 : O_CREAT | O_EXCL));
   if (error)
     return error;
@@ -77,10 +91,8 @@ static void flush_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
       .checksum = packet_checksum(stream->packet + sizeof header, stream->size),
   };
   memcpy(stream->packet, &header, sizeof header);
-  stream->error = hold_stream(writer, stream);
-  if (!stream->error)
-    stream->error = write_whole(stream->file.fd, stream->packet, size, stream->file_size);
-  if (stream->error)
+  if (hold_stream(writer, stream) ||
+      write_whole(stream->file.fd, stream->packet, size, stream->file_size))
     stream->lost += stream->record_count;
   else
     stream->file_size += size;
@@ -88,12 +100,100 @@ static void flush_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
   stream->size = 0;
 }
 
+static void start_next_file(struct ctf_stream *stream) {
+  release(&stream->file);
+  stream->file.inode = 0;
+  stream->file_size = 0;
+  stream->number++;
+}
+
+static void remove_file(struct ctf_writer *writer, const char *prefix, unsigned number) {
+  if (hold_folder(writer) == 0)
+    unlinkat(writer->folder.fd, name_of(prefix, number).text, 0);
+}
+
+static void note_dropped(struct ctf_writer *writer, uint64_t until) {
+  writer->detail_since = until > writer->detail_since ? until : writer->detail_since;
+}
+
+static void rotate_detail(struct ctf_writer *writer) {
+  struct ctf_stream *stream = &writer->detail;
+  if (stream->file_size + PACKET_MAX <= stream->file_limit)
+    return;
+  start_next_file(stream);
+  writer->detail_starts[stream->number % CTF_DETAIL_FILES] = stream->last_timestamp;
+  if (stream->number < CTF_DETAIL_FILES)
+    return;
+  remove_file(writer, CTF_DETAIL_PREFIX, stream->number - CTF_DETAIL_FILES);
+  note_dropped(writer, writer->detail_starts[(stream->number + 1) % CTF_DETAIL_FILES]);
+}
+
+struct totals_output {
+  struct ctf_writer *writer;
+  struct ctf_stream *stream;
+};
+
+static void append_total(void *context, const uint8_t *record) {
+  const struct totals_output *output = context;
+  ctf_writer_append(output->writer, output->stream, record);
+}
+
+static int open_to_read(struct ctf_writer *writer, const char *prefix, unsigned number) {
+  return openat(writer->folder.fd, name_of(prefix, number).text,
+                O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+}
+
+// The new totals appear whole, by a rename, before what they replace is removed.
+static bool fold_oldest_events(struct ctf_writer *writer) {
+  static struct ctf_stream stream;
+  unsigned oldest = writer->oldest_events;
+  memset(&stream, 0, offsetof(struct ctf_stream, packet));
+  if (hold_folder(writer) ||
+      hold(&stream.file, writer->folder.fd, UNFINISHED_TOTALS, O_WRONLY | O_CREAT | O_EXCL))
+    return false;
+  int inputs[] = {oldest ? open_to_read(writer, CTF_TOTALS_PREFIX, oldest - 1) : -1,
+                  open_to_read(writer, CTF_EVENTS_PREFIX, oldest)};
+  uint64_t until = ctf_fold_totals(inputs + !oldest, 2 - !oldest, append_total,
+                                   &(struct totals_output){writer, &stream});
+  flush_stream(writer, &stream);
+  for (size_t i = 0; i < 2; i++)
+    if (inputs[i] >= 0)
+      close(inputs[i]);
+  release(&stream.file);
+  if (!until || stream.lost ||
+      renameat(writer->folder.fd, UNFINISHED_TOTALS, writer->folder.fd,
+               name_of(CTF_TOTALS_PREFIX, oldest).text) != 0) {
+    unlinkat(writer->folder.fd, UNFINISHED_TOTALS, 0);
+    return false;
+  }
+  remove_file(writer, CTF_EVENTS_PREFIX, oldest);
+  if (oldest)
+    remove_file(writer, CTF_TOTALS_PREFIX, oldest - 1);
+  note_dropped(writer, until);
+  writer->oldest_events++;
+  return true;
+}
+
+// Only between periods, so that each file holds whole ones.
+static bool rotate_events(struct ctf_writer *writer) {
+  if (writer->events.file_size < writer->events.file_limit)
+    return false;
+  start_next_file(&writer->events);
+  hold_stream(writer, &writer->events);
+  while (writer->events.number - writer->oldest_events >= CTF_EVENTS_FILES &&
+         fold_oldest_events(writer)) {
+  }
+  return true;
+}
+
 void ctf_writer_append(struct ctf_writer *writer, struct ctf_stream *stream,
                        const uint8_t *record) {
   struct record_header header;
   memcpy(&header, record, sizeof header);
-  if (sizeof(struct packet_header) + stream->size + header.size > PACKET_MAX)
+  if (sizeof(struct packet_header) + stream->size + header.size > PACKET_MAX) {
     flush_stream(writer, stream);
+    rotate_detail(writer);
+  }
   if (header.timestamp < stream->last_timestamp)
     header.timestamp = stream->last_timestamp;
   if (stream->record_count++ == 0)
@@ -105,9 +205,11 @@ void ctf_writer_append(struct ctf_writer *writer, struct ctf_stream *stream,
   stream->size += header.size;
 }
 
-void ctf_writer_flush(struct ctf_writer *writer) {
+bool ctf_writer_flush(struct ctf_writer *writer) {
   flush_stream(writer, &writer->detail);
+  rotate_detail(writer);
   flush_stream(writer, &writer->events);
+  return rotate_events(writer);
 }
 
 int ctf_writer_hold(struct ctf_writer *writer) {
@@ -147,17 +249,21 @@ static int write_metadata(struct ctf_writer *writer, int64_t wall_offset) {
   return error;
 }
 
-static void start_stream(struct ctf_stream *stream, const char *name) {
+static void start_stream(struct ctf_stream *stream, const char *prefix, uint64_t file_limit) {
   memset(stream, 0, offsetof(struct ctf_stream, packet));
   stream->file.fd = -1;
-  snprintf(stream->name, sizeof stream->name, "%s", name);
+  stream->prefix = prefix;
+  stream->file_limit = file_limit;
 }
 
 int ctf_writer_open(struct ctf_writer *writer, const char *parent, const char *name,
-                    int64_t wall_offset) {
+                    int64_t wall_offset, uint64_t size_cap) {
   writer->folder.fd = -1;
-  start_stream(&writer->events, CTF_EVENTS_FILE);
-  start_stream(&writer->detail, CTF_DETAIL_PREFIX "0");
+  writer->oldest_events = 0;
+  writer->detail_since = 0;
+  // Half for each series. The events' half has a share for the totals and for overruns.
+  start_stream(&writer->events, CTF_EVENTS_PREFIX, size_cap / 2 / (CTF_EVENTS_FILES + 1));
+  start_stream(&writer->detail, CTF_DETAIL_PREFIX, size_cap / 2 / CTF_DETAIL_FILES);
   if (snprintf(writer->path, sizeof writer->path, "%s/%s", parent, name) >= PATH_MAX)
     return -ENAMETOOLONG;
   int error = make_parents(writer->path);

@@ -8,6 +8,9 @@
 #include "ctf_layout.h"
 #include "events.h"
 
+enum { CTF_DETAIL_FILES = 8, CTF_EVENTS_FILES = 3 };
+#define CTF_SMALLEST_CAP ((uint64_t)2 << 20)
+
 // A descriptor with the identity of its file: the host may close it and reuse the number.
 struct held_file {
   int fd;
@@ -16,11 +19,12 @@ struct held_file {
 };
 
 struct ctf_stream {
-  char name[32];
+  const char *prefix;
+  unsigned number;
+  uint64_t file_limit;
   struct held_file file;
   uint64_t file_size;
   uint64_t lost; // records that could not be written
-  int error;     // of the last packet
   uint64_t first_timestamp;
   uint64_t last_timestamp;
   size_t record_count;
@@ -33,15 +37,21 @@ struct ctf_writer {
   struct held_file folder;
   struct ctf_stream events;
   struct ctf_stream detail;
+  unsigned oldest_events; // the first file that is not yet folded into totals
+  uint64_t detail_starts[CTF_DETAIL_FILES]; // by file number
+  uint64_t detail_since;                    // all before this instant is cut down to totals
 };
 
 // Makes the folder `name` with its metadata, and `parent` too if it is missing.
 int ctf_writer_open(struct ctf_writer *writer, const char *parent, const char *name,
-                    int64_t wall_offset);
+                    int64_t wall_offset, uint64_t size_cap);
 
 // Takes one encoded record. A timestamp that would run backwards is raised, as CTF demands.
 void ctf_writer_append(struct ctf_writer *writer, struct ctf_stream *stream, const uint8_t *record);
-void ctf_writer_flush(struct ctf_writer *writer);
+
+// Returns true if a new events file begins here. Earlier ones will be cut down to their totals, so
+// stacks and open jobs must be written again.
+bool ctf_writer_flush(struct ctf_writer *writer);
 
 // Open and close the descriptors. A packet opens those that it needs.
 int ctf_writer_hold(struct ctf_writer *writer);

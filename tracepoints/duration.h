@@ -1,4 +1,4 @@
-// Times as people type them, read the same way by the shim and by the command.
+// Times and sizes as people type them, read the same way by the shim and by the command.
 #pragma once
 
 #include <stdbool.h>
@@ -6,3 +6,6 @@
 
 // A number and a unit (ns, us, ms, s, m, h), with any letter case and optional spaces.
 bool duration_parse(const char *text, uint64_t *nanoseconds);
+
+// Sizes likewise: B, KB, MB or GB, each 1024 of the one before, or K, M, G, KiB, MiB, GiB.
+bool size_parse(const char *text, uint64_t *bytes);

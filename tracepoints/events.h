@@ -66,6 +66,14 @@ struct event_class {
 
 extern const struct event_class event_classes[EVENT_COUNT];
 
+// The phase that most of a span went to.
+static inline enum phase span_main_phase(const uint64_t phases[PHASE_COUNT]) {
+  enum phase main_phase = 0;
+  for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+    main_phase = phases[phase] > phases[main_phase] ? phase : main_phase;
+  return main_phase;
+}
+
 struct __attribute__((packed)) record_header {
   uint16_t id;
   uint64_t timestamp;

@@ -59,7 +59,8 @@
   FIELD(E, u64, time) \
   FIELD(E, u64, lost) \
   FIELD(E, u64, lost_detail) \
-  FIELD(E, u8, ending)
+  FIELD(E, u8, ending) \
+  FIELD(E, u64, detail_since)
 
 #define FIELDS_loop(FIELD, E) \
   FIELD(E, u32, loop) \
@@ -76,11 +77,11 @@
   FIELD(E, u64, end) \
   FIELD(E, u8, loading) \
   FIELD(E, u8, waiting) \
-  FIELD(E, u32, turns) \
-  FIELD(E, u32, timeout_finite) \
-  FIELD(E, u32, timeout_infinite) \
-  FIELD(E, u32, woken_by_event) \
-  FIELD(E, u32, woken_by_signal) \
+  FIELD(E, u64, turns) \
+  FIELD(E, u64, timeout_finite) \
+  FIELD(E, u64, timeout_infinite) \
+  FIELD(E, u64, woken_by_event) \
+  FIELD(E, u64, woken_by_signal) \
   FIELD(E, u64, waited) \
   FIELD(E, u64, probed) \
   FIELD(E, phases, phases) \
@@ -130,8 +131,8 @@
   FIELD(E, u32, kind) \
   FIELD(E, u64, begin) \
   FIELD(E, u64, end) \
-  FIELD(E, u32, submitted) \
-  FIELD(E, u32, cancelled) \
+  FIELD(E, u64, submitted) \
+  FIELD(E, u64, cancelled) \
   FIELD(E, u64, worked) \
   FIELD(E, bytes, waits) \
   FIELD(E, bytes, runs) \
@@ -198,7 +199,7 @@
   FIELD(E, u32, loop) \
   FIELD(E, u64, begin) \
   FIELD(E, u64, end) \
-  FIELD(E, u32, turns) \
+  FIELD(E, u64, turns) \
   FIELD(E, i32, descriptor) \
   FIELD(E, text, descriptor_name) \
   FIELD(E, u32, callback)

@@ -34,7 +34,7 @@ static inline struct bytes histogram_take(struct histogram *histogram,
     uint32_t count = PEEK(histogram->counts[i]);
     if (count == histogram->reported[i])
       continue;
-    bucket_writer_add(writer, i, count - histogram->reported[i]);
+    bucket_writer_add(writer, i, (uint32_t)(count - histogram->reported[i]));
     histogram->reported[i] = count;
   }
   return bucket_writer_bytes(writer);

@@ -143,7 +143,7 @@ static inline void begin_poll(struct loop *loop, const uv_loop_t *uv, int timeou
 
 void loop_hook_io_poll(uv_loop_t *uv, int timeout, void (*original)(uv_loop_t *, int)) {
   struct loop *loop = current_loop;
-  if (UNLIKELY(!loop || PEEK(loop->uv) != uv) &&
+  if (UNLIKELY(!loop || PEEK(loop->uv) != uv || PEEK(loop->is_stale)) &&
       !(loop = loop_adopt(uv, uv->backend_fd, __builtin_frame_address(0)))) {
     original(uv, timeout);
     return;
@@ -243,6 +243,7 @@ static void start_running(struct loop *loop, const void *frame) {
   POKE(loop->end, 0);
   loop->is_running = true;
   loop->run_frame = frame;
+  loop->run_return = NULL;
   loop->outer = current_loop;
   current_loop = loop;
   helper_rouse();
@@ -268,19 +269,29 @@ static int run_again(struct loop *loop, uv_run_mode mode,
   struct loop *caller = current_loop;
   end_startup(loop);
   unsigned phase = PEEK(loop->phase);
+  uint32_t id = loop->id; // a later recording may have a new record at the same address
   current_loop = loop;
   int is_alive = original(loop->uv, mode);
-  if (current_loop == loop) {
+  if (current_loop == loop && loop->id == id) {
     loop_enter_phase(loop, phase < PHASE_COUNT ? phase : PHASE_POLL);
     current_loop = caller;
   }
   return is_alive;
 }
 
+// longjmp and exceptions leave a run with no return. Its frame is then below this one, or has been
+// written over.
+static bool has_been_left(const struct loop *loop, const void *frame) {
+  const void *return_address;
+  return (const char *)loop->run_frame <= (const char *)frame ||
+         (loop->run_return &&
+          os_read_memory((uintptr_t)loop->run_frame + sizeof(void *), (void *)&return_address, sizeof return_address) &&
+          return_address != loop->run_return);
+}
+
 int loop_hook_run(uv_loop_t *uv, uv_run_mode mode, int (*original)(uv_loop_t *, uv_run_mode)) {
-  // A run whose frame is not above this one was left by longjmp or an exception, or was adopted.
   const char *frame = __builtin_frame_address(0);
-  while (current_loop && (const char *)current_loop->run_frame <= frame)
+  while (current_loop && has_been_left(current_loop, frame))
     stop_running(current_loop, true);
 
   struct loop *loop = loop_registry_find(uv, uv->backend_fd);
@@ -289,6 +300,7 @@ int loop_hook_run(uv_loop_t *uv, uv_run_mode mode, int (*original)(uv_loop_t *, 
   if (loop->is_running)
     return run_again(loop, mode, original);
   start_running(loop, frame);
+  loop->run_return = ((const void *const *)frame)[1];
   if (uv_queue_has_items(&uv->pending_queue))
     loop_enter_phase(loop, PHASE_PENDING);
   int is_alive = original(uv, mode);
@@ -303,6 +315,9 @@ int loop_hook_run(uv_loop_t *uv, uv_run_mode mode, int (*original)(uv_loop_t *, 
 
 struct loop *loop_adopt(uv_loop_t *uv, int fd, const void *hook_frame) {
   int saved_errno = errno;
+  // Nothing saw the uv_run of an adopted loop return, but this frame is not below it any more.
+  while (uv && current_loop && (const char *)current_loop->run_frame <= (const char *)hook_frame)
+    stop_running(current_loop, false);
   struct loop *loop = loop_registry_find(uv, fd);
   errno = saved_errno;
   if (!loop)

@@ -37,6 +37,7 @@ struct tally {
 struct loop {
   _Atomic(uv_loop_t *) uv; // NULL where libuv could not be patched
   int fd;
+  _Atomic bool is_stale; // the recording that it belongs to has ended
   _Atomic(struct tally *) tally;
   _Atomic uint8_t phase;
   _Atomic uint64_t mark;       // ticks at the last boundary
@@ -61,6 +62,7 @@ struct loop {
   // The uv_run call in progress.
   bool is_running;
   const void *run_frame;
+  const void *run_return; // the return address in that frame; NULL for an adopted loop
   struct loop *outer;
 
   uint32_t id;

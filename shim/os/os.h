@@ -12,6 +12,7 @@
 pid_t os_thread_id(void);
 uint64_t os_monotonic_ns(void);
 uint64_t os_thread_cpu_ns(void);
+clockid_t os_thread_cpu_clock(pid_t tid);
 // How often the calling thread has given up its CPU of its own accord.
 uint64_t os_thread_sleeps(void);
 

@@ -209,11 +209,14 @@ static bool read_task_file(pid_t tid, const char *name, char *out, size_t capaci
   return os_read_file(path, out, capacity) > 0;
 }
 
+// The kernel's encoding of a thread's scheduler clock, from linux/posix-timers.h.
+clockid_t os_thread_cpu_clock(pid_t tid) {
+  return (clockid_t)(~(unsigned)tid << 3 | 6);
+}
+
 bool os_thread_usage(pid_t tid, struct os_usage *usage) {
-  // The kernel's encoding of a thread's scheduler clock, from linux/posix-timers.h.
-  clockid_t clock = (clockid_t)(~(unsigned)tid << 3 | 6);
   struct timespec cpu;
-  if (clock_gettime(clock, &cpu) != 0)
+  if (clock_gettime(os_thread_cpu_clock(tid), &cpu) != 0)
     return false;
   usage->cpu = (uint64_t)cpu.tv_sec * 1000000000 + cpu.tv_nsec;
   char fields[96];

@@ -43,15 +43,16 @@ static void report_gaps(void) {
     emit(trace_ring(), EVENT_gap, &gap);
 }
 
-static void repeat_for_lttng(uint64_t now) {
+static bool repeat_for_lttng(uint64_t now) {
   if (!emit_lttng_is_listening()) {
     progress.repeated_at = 0;
-    return;
+    return false;
   }
   if (progress.repeated_at && now - progress.repeated_at < REPEAT_INTERVAL)
-    return;
-  if (!progress.repeated_at)
-    stack_table_forget();
+    return false;
+  // A snapshot holds only the latest events, and must make sense by itself.
+  stack_table_forget();
+  report_pool_again();
   progress.repeated_at = now;
   emit(NULL, EVENT_process, &progress.process);
   struct gap_event gap;
@@ -61,6 +62,7 @@ static void repeat_for_lttng(uint64_t now) {
     report_loop_identities(thread, true);
   }
   report_job_kinds(true);
+  return true;
 }
 
 static void report_threads(const struct period *period) {
@@ -85,12 +87,15 @@ void report_period(enum process_ending ending) {
                           .end_ticks = clock_ticks(),
                           .is_last = ending != ENDING_NONE};
   progress.until = period.end;
-  repeat_for_lttng(period.end);
+  period.is_repeat = repeat_for_lttng(period.end);
   report_gaps();
   report_threads(&period);
   report_pool(&period);
   report_job_kinds(false);
   watchdog_end_period();
   stack_table_name_frames();
-  trace_commit(period.end, ending);
+  if (trace_commit(period.end, ending)) {
+    stack_table_forget();
+    report_pool_again();
+  }
 }

@@ -8,6 +8,7 @@ struct period {
   uint64_t end;
   uint64_t end_ticks;
   bool is_last;
+  bool is_repeat; // so a loop that only waits says that too
 };
 
 void report_start(void);
@@ -22,3 +23,5 @@ void report_loops(struct thread *thread, const struct period *period);
 void report_jobs(struct thread *thread, const struct period *period);
 void report_pool(const struct period *period);
 void report_pool_start(void);
+// Has the next period list the open jobs even if they are the same.
+void report_pool_again(void);

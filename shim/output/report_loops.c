@@ -73,7 +73,7 @@ static void report_tally(struct loop *loop, struct tally *tally, const struct pe
   uint64_t wait_start = tally == loop->tally ? loop->wait_start : 0;
   summary.waiting = wait_start != 0;
   bool has_news = take_counts(tally, &summary) || summary.waiting != tally->reported.was_waiting ||
-                  (!summary.waiting && waited > tally->reported.waited);
+                  (summary.waiting ? period->is_repeat : waited > tally->reported.waited);
   if (!has_news)
     return;
   waited += wait_start ? clock_between(wait_start, period->end_ticks) : 0;

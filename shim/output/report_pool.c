@@ -23,6 +23,10 @@ void report_pool_start(void) {
   progress = (struct progress){0};
 }
 
+void report_pool_again(void) {
+  progress.digest = progress.digest != 0;
+}
+
 static void report_job_kind(struct ring *ring, unsigned number, const struct job_kind *kind) {
   struct job_kind_event event = {.kind = number, .family = kind->family, .label = kind->label};
   const struct module *module = kind->address ? module_at(kind->address) : NULL;

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "ctf_writer.h"
+#include "duration.h"
 #include "measure/thread.h"
 #include "output/options.h"
 #include "output/session.h"
@@ -13,8 +15,21 @@ enum { OWN_RING = 128 << 10, MERGE_WIDTH = 64 };
 static struct ctf_writer writer;
 static struct ring own;
 static bool has_files;
+static const struct trace_relay *relay;
 static uint64_t retired_lost;
 static uint64_t retired_lost_detail;
+
+static uint64_t asked_cap;
+
+__attribute__((constructor(102))) static void read_cap(void) {
+  const char *text = secure_getenv("UVSCOPE_MAX_SIZE");
+  if (text && !size_parse(text, &asked_cap))
+    asked_cap = 0;
+}
+
+static uint64_t size_cap(void) {
+  return asked_cap >= CTF_SMALLEST_CAP ? asked_cap : (uint64_t)(options.full_detail ? 4096 : 256) << 20;
+}
 
 static int open_files(void) {
   const struct process_event *process = session_process();
@@ -22,11 +37,17 @@ static int open_files(void) {
   char name[128];
   snprintf(name, sizeof name, "%.64s-%" PRIu32 "-%08" PRIx32, slash ? slash + 1 : "process",
            process->pid, (uint32_t)process->identity);
-  return ctf_writer_open(&writer, options.directory, name, process->wall_offset);
+  return ctf_writer_open(&writer, options.directory, name, process->wall_offset, size_cap());
+}
+
+void trace_use_relay(const struct trace_relay *chosen) {
+  relay = chosen;
 }
 
 bool trace_open(void) {
   retired_lost = retired_lost_detail = 0;
+  if (relay)
+    return ring_init(&own, OWN_RING);
   int error = open_files();
   has_files = !error;
   if (error)
@@ -42,7 +63,8 @@ bool trace_open(void) {
 }
 
 void trace_close(void) {
-  ctf_writer_release(&writer);
+  if (!relay)
+    ctf_writer_release(&writer);
   ring_free(&own);
 }
 
@@ -69,6 +91,8 @@ static void run_merge(struct merge *merge) {
         first = &merge->cursors[i];
     if (has_files)
       ctf_writer_append(&writer, merge->stream, first->record);
+    else if (relay)
+      relay->append(first->record, merge->stream == &writer.detail);
     first->position += first->header.size;
     if (first->position < first->end) {
       first->record = ring_at(first->ring, first->position, &first->header);
@@ -111,19 +135,18 @@ struct ring *trace_ring(void) {
   return &own;
 }
 
-void trace_commit(uint64_t now, enum process_ending ending) {
+bool trace_commit(uint64_t now, enum process_ending ending) {
   struct heartbeat_event heartbeat = {.time = now,
                                       .lost = retired_lost + writer.events.lost,
                                       .lost_detail = retired_lost_detail + writer.detail.lost,
-                                      .ending = ending};
+                                      .ending = ending, .detail_since = writer.detail_since};
   FOR_EACH_THREAD (thread) {
     heartbeat.lost += thread->events.lost;
     heartbeat.lost_detail += thread->detail.lost;
   }
   emit(trace_ring(), EVENT_heartbeat, &heartbeat);
   trace_collect();
-  if (has_files)
-    ctf_writer_flush(&writer);
+  return relay ? relay->flush() : has_files && ctf_writer_flush(&writer);
 }
 
 void trace_retire(struct thread *thread) {

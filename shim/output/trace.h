@@ -5,6 +5,13 @@
 
 struct thread;
 
+// Stands in for the files while `uvscope attach` writes them. `flush` returns as trace_commit does.
+struct trace_relay {
+  void (*append)(const uint8_t *record, bool is_detail);
+  bool (*flush)(void);
+};
+void trace_use_relay(const struct trace_relay *relay);
+
 // False, after a warning, if there is nowhere for events to go.
 bool trace_open(void);
 void trace_close(void);
@@ -16,7 +23,8 @@ struct ring *trace_ring(void);
 void trace_collect(void);
 
 // Ends a period with a heartbeat, and writes what is left.
-void trace_commit(uint64_t now, enum process_ending ending);
+// True if stacks and open jobs must be written again, since older ones will be dropped.
+bool trace_commit(uint64_t now, enum process_ending ending);
 
 // Takes the last records and the losses of a thread that is about to be freed.
 void trace_retire(struct thread *thread);

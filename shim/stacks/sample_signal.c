@@ -127,6 +127,24 @@ static void wait_while(const atomic_int *value, bool equals, int other) {
     nanosleep(&(struct timespec){.tv_nsec = WAIT_STEP_NS}, NULL);
 }
 
+static void restore_default(int signo) {
+  if (is_ours(signo)) {
+    set_handler(signo, SIG_IGN); // discards what is pending, on every thread
+    set_handler(signo, SIG_DFL);
+  }
+}
+
+void sample_signal_release(void) {
+  senders++;
+  int signo = atomic_exchange(&held, 0);
+  wait_while(&senders, false, 1);
+  stop_all_timers();
+  if (signo)
+    restore_default(signo);
+  listening = 0;
+  senders--;
+}
+
 static void give_up(int signo) {
   wait_while(&senders, false, 0);
   stop_all_timers();
@@ -135,10 +153,7 @@ static void give_up(int signo) {
     send_to_helper(signo);
     wait_while(&listening, true, signo);
   }
-  if (is_ours(signo)) {
-    set_handler(signo, SIG_IGN); // discards what is pending, on every thread
-    set_handler(signo, SIG_DFL);
-  }
+  restore_default(signo);
 }
 
 void sample_signal_yield(int signo) {

@@ -22,6 +22,9 @@ void sample_signal_wake_helper(void);
 // Async-signal-safe, keeps errno, and is harmless in a child of fork or vfork.
 void sample_signal_yield(int signo);
 
+// Helper: gives the signal back, for as long as nothing is recorded.
+void sample_signal_release(void);
+
 // ---- For the sampler ----
 
 // Host thread, once. `on_timer` runs in the handler, on the thread whose timer fired.

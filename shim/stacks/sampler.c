@@ -17,9 +17,9 @@
 #include "stacks/walk.h"
 
 // How long a span may have run before its first sample is asked for.
-enum { FIRST_REQUEST_DELAY_NS = 100000000 };
+enum { FIRST_REQUEST_DELAY_NS = 100000000, HANDLER_WAIT_NS = 100000 };
 
-enum { SLEEP_ATTEMPTS = 3, BLOCKED_FOR_GOOD = 10 };
+enum { SLEEP_ATTEMPTS = 3, BLOCKED_FOR_GOOD = 10, MAX_GUESTS = 2048 };
 
 // Who may touch the capture: the handler in CAPTURING, and the helper in IDLE and READY.
 enum stage { IDLE, ARMED, CAPTURING, READY };
@@ -40,6 +40,13 @@ struct sampler_thread {
 };
 
 static THREAD_LOCAL struct sampler_thread *self;
+static THREAD_LOCAL void *gc_watched; // V8 keeps the callbacks from one record to the next
+
+// The records that the helper opened, to which their threads have no pointer yet.
+static struct sampler_thread *_Atomic guests[MAX_GUESTS];
+static atomic_size_t guests_end;
+static atomic_int handlers_running;
+
 static const char *_Atomic gaps[SAMPLER_FEATURE_COUNT];
 static bool may_signal;
 static atomic_bool here_in_use;
@@ -63,15 +70,29 @@ static bool advance(struct sampler_thread *thread, enum stage from, enum stage t
   return atomic_compare_exchange_strong(&thread->stage, &from, to);
 }
 
+static struct sampler_thread *begin_capture(void) {
+  if (self && advance(self, ARMED, CAPTURING))
+    return self;
+  pid_t tid = os_thread_id();
+  for (size_t i = 0; i < guests_end; i++) {
+    struct sampler_thread *guest = guests[i];
+    if (guest && guest->tid == tid && advance(guest, ARMED, CAPTURING))
+      return guest;
+  }
+  return NULL;
+}
+
 // In the signal handler.
 static void on_timer(const ucontext_t *context) {
-  struct sampler_thread *thread = self;
-  if (!thread || !advance(thread, ARMED, CAPTURING))
-    return;
-  cpu_registers_from_signal(&thread->capture.registers, context);
-  capture_state(thread);
-  thread->stage = READY;
-  sample_signal_wake_helper();
+  handlers_running++;
+  struct sampler_thread *thread = begin_capture();
+  if (thread) {
+    cpu_registers_from_signal(&thread->capture.registers, context);
+    capture_state(thread);
+    thread->stage = READY;
+    sample_signal_wake_helper();
+  }
+  handlers_running--;
 }
 
 static bool kernel_defers_timers(void) {
@@ -134,6 +155,28 @@ struct sampler_thread *sampler_thread_open(void) {
   return thread;
 }
 
+struct sampler_thread *sampler_thread_open_for(pid_t tid, uintptr_t control_block, void *isolate) {
+  size_t slot = 0;
+  while (slot < MAX_GUESTS && guests[slot])
+    slot++;
+  struct sampler_thread *thread = slot < MAX_GUESTS ? os_pages_alloc(sizeof *thread) : NULL;
+  if (!thread)
+    return NULL;
+  thread->tid = tid;
+  thread->control_block = control_block;
+  thread->cpu_clock = os_thread_cpu_clock(tid);
+  thread->walks.gc = &thread->gc;
+  if (isolate)
+    v8_isolate_bind(&thread->isolate, isolate);
+  guests[slot] = thread;
+  guests_end = slot < guests_end ? guests_end : slot + 1;
+  return thread;
+}
+
+void sampler_thread_claim(struct sampler_thread *thread) {
+  self = thread;
+}
+
 // These find the thread through `self`, so an isolate that outlives it holds no stale pointer.
 static void before_gc(void *isolate, int type, int flags) {
   (void)isolate, (void)flags;
@@ -148,18 +191,24 @@ static void after_gc(void *isolate, int type, int flags) {
 }
 
 void sampler_thread_bind_isolate(struct sampler_thread *thread) {
-  if (!thread || (thread->isolate.address && !thread->isolate.searches_left))
+  if (!thread || (gc_watched && thread->isolate.address && !thread->isolate.searches_left))
     return;
   int saved_errno = errno;
   void *current = v8_current_isolate();
   if (current && !thread->isolate.address)
-    v8_isolate_bind(&thread->isolate, current, before_gc, after_gc);
-  if (current && current == thread->isolate.address)
+    v8_isolate_bind(&thread->isolate, current);
+  if (current && current == thread->isolate.address) {
+    if (gc_watched != current)
+      v8_isolate_watch_gc(current, before_gc, after_gc);
+    gc_watched = current;
     v8_isolate_find_jobs(&thread->isolate);
+  }
   errno = saved_errno;
 }
 
 void sampler_isolate_disposing(void *isolate) {
+  if (gc_watched == isolate)
+    gc_watched = NULL;
   if (!self || self->isolate.address != isolate)
     return;
   self->isolate = (struct v8_isolate){0};
@@ -175,6 +224,13 @@ void sampler_thread_exit(struct sampler_thread *thread) {
 
 void sampler_thread_free(struct sampler_thread *thread) {
   sampler_cancel(thread);
+  for (size_t i = 0; thread && i < guests_end; i++) {
+    if (guests[i] != thread)
+      continue;
+    guests[i] = NULL;
+    while (handlers_running) // one may have read the pointer
+      os_sleep(HANDLER_WAIT_NS, 0);
+  }
   os_pages_free(thread, sizeof *thread);
 }
 
@@ -182,6 +238,7 @@ void sampler_after_fork(void) {
   sample_signal_after_fork();
   native_unwind_after_fork();
   here_in_use = false;
+  handlers_running = 0;
   if (!self)
     return;
   identify(self);

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "stacks/sample.h"
 
@@ -17,6 +18,9 @@ bool sampler_load(void);
 
 // Watches the calling thread. NULL if out of memory.
 struct sampler_thread *sampler_thread_open(void);
+
+// Makes a record from sampler_thread_open_for() the calling thread's own.
+void sampler_thread_claim(struct sampler_thread *thread);
 
 // Call on the watched thread each time that V8 compiles a script there: a HandleScope must be
 // open. The first call brings JavaScript frames and GC times; the first under one of Node's
@@ -39,6 +43,10 @@ bool sampler_here(struct sample *out);
 void sampler_after_fork(void);
 
 // ---- On the helper ----
+
+// Watches a thread that has not run any code of ours. `isolate` is NULL, or its live isolate, whose
+// collections go unseen until sampler_thread_bind_isolate().
+struct sampler_thread *sampler_thread_open_for(pid_t tid, uintptr_t control_block, void *isolate);
 
 // Asks for one sample, unless one is under way or waits to be collected. That of a sleeping thread
 // is ready on return. That of a running one comes at the next kernel tick that finds the thread on

@@ -72,15 +72,18 @@ static struct address_range find_builtins_copy(const struct v8_code_ranges *code
   return (struct address_range){0};
 }
 
-void v8_isolate_bind(struct v8_isolate *isolate, void *address, v8_gc_callback *before,
-                     v8_gc_callback *after) {
-  static _Atomic uint32_t last_serial;
-  *isolate = (struct v8_isolate){.address = address, .serial = ++last_serial};
+void v8_isolate_watch_gc(void *address, v8_gc_callback *before, v8_gc_callback *after) {
   if (!api.add_prologue || !api.add_epilogue)
     return;
   api.add_prologue(address, before, PAUSE_TYPES);
   api.add_epilogue(address, after, PAUSE_TYPES);
-  if (!v8_layout() || !api.builtins_range || !api.generated_range)
+}
+
+void v8_isolate_bind(struct v8_isolate *isolate, void *address) {
+  static _Atomic uint32_t last_serial;
+  *isolate = (struct v8_isolate){.address = address, .serial = ++last_serial};
+  if (!api.add_prologue || !api.add_epilogue || !v8_layout() || !api.builtins_range ||
+      !api.generated_range)
     return;
   api.builtins_range(address, &isolate->code.builtins.start, &isolate->code.builtins.size);
   api.generated_range(address, &isolate->code.generated.start, &isolate->code.generated.size);

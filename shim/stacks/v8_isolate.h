@@ -27,10 +27,12 @@ typedef void v8_gc_callback(void *isolate, int type, int flags);
 // Host thread, once.
 void v8_isolate_load(void);
 
+// Any thread that knows the isolate to be alive: it only reads.
+void v8_isolate_bind(struct v8_isolate *isolate, void *address);
+
 // These two run on the isolate's thread, the second under a HandleScope. It may have to be repeated
 // until Node has set up the thread.
-void v8_isolate_bind(struct v8_isolate *isolate, void *address, v8_gc_callback *before,
-                     v8_gc_callback *after);
+void v8_isolate_watch_gc(void *address, v8_gc_callback *before, v8_gc_callback *after);
 void v8_isolate_find_jobs(struct v8_isolate *isolate);
 
 // Any thread, even after the isolate is gone; async-signal-safe.

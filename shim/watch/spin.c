@@ -44,7 +44,7 @@ static bool report_spin(const struct loop *loop, const struct activity *before,
     return false;
   uintptr_t callback = descriptor < 0 ? loop->last_callback : 0;
   EMIT(trace_ring(), spin, .loop = loop->id, .begin = before->time, .end = now->time,
-       .turns = (uint32_t)turns, .descriptor = descriptor, .descriptor_name = name,
+       .turns = turns, .descriptor = descriptor, .descriptor_name = name,
        .callback = callback ? stack_table_add_function(callback) : 0);
   return true;
 }

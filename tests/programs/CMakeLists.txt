@@ -27,3 +27,4 @@ add_library(addon MODULE other/addon.c)
 set_target_properties(addon PROPERTIES PREFIX "" OUTPUT_NAME sample SUFFIX .node)
 
 add_library(slow_resolver MODULE other/slow_resolver.c)
+add_library(hung_disk MODULE other/hung_disk.c)

@@ -21,6 +21,12 @@ function skipFile(reason) {
   process.exit(process.env.CI ? 1 : 77);
 }
 
+/** Skips one test that cannot run. In CI that is a failure. */
+function cannotRun(context, reason) {
+  assert.ok(!process.env.CI, `cannot run: ${reason}`);
+  context.skip(reason);
+}
+
 /** Skips the whole file unless these commands are on PATH. */
 function needs(...commands) {
   for (const command of commands) {
@@ -179,7 +185,7 @@ function ctfEvents(trace, name) {
 }
 
 module.exports = {
-  build, covers, ctfEvents, firstCpu, kill, kindOf, lineOf, near, needs, nextOutput, node, onlyStall, preload,
+  build, cannotRun, covers, ctfEvents, firstCpu, kill, kindOf, lineOf, near, needs, nextOutput, node, onlyStall, preload,
   program, realStalls, record, report, root, run, scratch, script, shim, skipFile, start, urgent, uvscope,
   uvscopePath, view,
 };

@@ -1,1 +1,10 @@
 add_unit_test(distribution uvscope_analyzer)
+add_unit_test(duration uvscope_format m)
+add_unit_test(replay uvscope_analyzer)
+add_unit_test(trace_format uvscope_analyzer)
+target_compile_definitions(test_trace_format PRIVATE SAMPLES="${PROJECT_SOURCE_DIR}/tests/traces")
+
+if(UVSCOPE_FUZZ)
+  add_executable(fuzz_trace ${PROJECT_SOURCE_DIR}/tests/fuzz/trace.c)
+  target_link_libraries(fuzz_trace PRIVATE uvscope_analyzer -fsanitize=fuzzer)
+endif()

@@ -38,12 +38,17 @@ static enum cause cause_of(const struct sample *sample, struct samples all) {
 static struct seen read_samples(struct stall *stall, struct samples samples) {
   struct stack_store *stacks = stall->loop->process->tracker->stacks;
   struct seen seen = {0};
+  double named_less_lost = 0;
   for (const struct sample *sample = samples.first; sample < samples.end; sample++) {
     double weight = weight_of(sample, samples, stall->start);
     seen.causes[cause_of(sample, samples)] += weight;
     seen.total += weight;
-    profile_add(stall->profile, stack_store_get(stacks, sample->stack), weight);
+    const struct stack *stack = stack_store_get(stacks, sample->stack);
+    named_less_lost += stack ? weight : sample->stack ? -weight : 0;
+    profile_add(stall->profile, stack, weight);
   }
+  if (named_less_lost < 0) // most of the stacks are gone, and the rest could blame the wrong code
+    g_array_set_size(stall->profile, 0);
   return seen;
 }
 
@@ -79,6 +84,8 @@ static struct usage usage_during(const struct stall *stall, const struct evidenc
   const struct usage_event *first = before ? &all[before - 1] : &at_birth;
   const struct usage_event *last =
       &all[MIN(evidence_usages_before(evidence, end), evidence->usages->len - 1)];
+  if (all->time > end + (uint64_t)SECOND) // its own readings were dropped
+    return (struct usage){0};
   if (!before && stall->phase != STALL_PHASE_STARTUP)
     first = all; // which is inside the span, and is scaled up below
   double covered =
@@ -123,10 +130,13 @@ static void choose_cause(struct stall *stall) {
     stall->duration -= stall->excused;
     stall->causes[CAUSE_DESCHEDULED] = 0;
   }
+  // The code's own causes are weighed together against the time that it was kept off the CPU.
   stall->cause = CAUSE_CPU;
-  for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+  for (enum cause cause = 0; cause < CAUSE_DESCHEDULED; cause++)
     if (stall->causes[cause] > stall->causes[stall->cause])
       stall->cause = cause;
+  if (stall->causes[CAUSE_DESCHEDULED] > stall->duration / 2 || stall->duration <= 0)
+    stall->cause = CAUSE_DESCHEDULED;
 }
 
 void causes_explain(struct stall *stall, struct span_facts facts) {

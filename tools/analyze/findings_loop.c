@@ -17,6 +17,7 @@ static const char *advice_for_cpu(const struct stall *stall, const char *where) 
 
 static const char *advice_for(const struct stall *stall, const char *where) {
   bool is_node = stall->loop->process->is_node;
+  double own = stall->duration - stall->causes[CAUSE_DESCHEDULED];
   switch (stall->cause) {
   case CAUSE_CPU:
     return advice_for_cpu(stall, where);
@@ -35,9 +36,13 @@ static const char *advice_for(const struct stall *stall, const char *where) {
     return "Keep fewer objects alive (a heap snapshot shows which), hold bulk data in Buffers or "
            "typed arrays, and leave room under --max-old-space-size.";
   case CAUSE_DESCHEDULED:
-    return "No code is at fault. Look for rivals for the CPU, a CPU quota that is too low, or "
-           "something that stopped the process.";
+    return say("%sLook for rivals for the CPU, a CPU quota that is too low, or something that stopped "
+               "the process.", own < stall->loop->process->stall_threshold
+                   ? "No code is at fault. "
+                   : say("The loop's own work took %s, so record again once this is fixed. ", say_time(own)));
   default:
+    if (stall->start < stall->loop->process->detail_since)
+      return "Its samples were dropped at the trace's size cap. Record with a larger --max-size.";
     return "No sample caught this. Run `uvscope doctor` on the program to see what limits "
            "sampling.";
   }

@@ -31,7 +31,11 @@ static void add_holders(struct finding *finding, const struct process *process,
                        say("behind %s (%s of %s)%s", holder->kind->name, say_share(holder->share),
                            workers, say_site(process, &holder->site)));
   }
-  if (!shown)
+  if (process_lacks(process, "earlier jobs"))
+    finding_add_detail(finding, "jobs from before the recording held workers too");
+  else if (!victim->behind->len && victim->worst.queued < process->detail_since)
+    finding_add_detail(finding, "what held the workers was dropped at the trace's size cap");
+  else if (!shown)
     finding_add_detail(finding, "no long job was seen holding the workers: they may have been "
                                 "waiting for a CPU");
 }

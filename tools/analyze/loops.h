@@ -3,6 +3,9 @@
 
 #include "analyze/trackers.h"
 
+// How long a Node loop may load before it is taken to be running with its entry module unseen.
+#define LOADING_PATIENCE (60 * SECOND)
+
 void loops_take(struct process *process, const struct event *event);
 void loops_finish(struct process *process);
 void loop_free(struct loop *loop);

@@ -20,6 +20,10 @@ const char *intern_text(const char *text) {
   return g_intern_string(valid ? valid : text);
 }
 
+const char *intern_subject(const struct process *process, const char *subject) {
+  return subject && *subject && !process->model->options.skip_subjects ? intern_text(subject) : NULL;
+}
+
 GHashTable *table_of_doubles(void) {
   return g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
@@ -125,6 +129,7 @@ static void take_heartbeat(struct process *process, const struct heartbeat_event
   process->start = process->start ? process->start : event->time;
   process->end = MAX(process->end, event->time);
   process->ending = event->ending;
+  process->detail_since = MAX(process->detail_since, event->detail_since);
   process->lost = event->lost;
   process->lost_detail = event->lost_detail;
   // All that bears on a span, its frames' names too, is written by the end of the next period.

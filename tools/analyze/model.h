@@ -158,6 +158,7 @@ struct starvation {
   const struct job_kind *kind;
   enum starvation_reason reason;
   uint64_t count;
+  double total_wait;
   struct job worst;
   struct blame site;
   GArray *behind; // of holder, largest share first
@@ -207,6 +208,7 @@ struct process {
   uint64_t origin; // the instant at which its trace began
   enum process_ending ending;
   uint64_t lost, lost_detail;
+  uint64_t detail_since; // what came before was cut down to totals at the size cap; or 0
   GArray *gaps;
   GPtrArray *loops;
   struct pool pool;
@@ -230,6 +232,7 @@ struct model_options {
   double stall;    // 0 for what each process was recorded with
   bool count_startup;
   bool excuse_descheduled;
+  bool skip_subjects; // paths and hosts are kept for good, which a long-lived view cannot afford
   void *context;
   // A stall that this accepts is shown, and counts toward nothing.
   bool (*is_allowed)(const struct stall *stall, void *context);

@@ -154,8 +154,8 @@ static void add_slow_job(struct process *process, struct job job, const char *su
     return;
   struct job_kind *kind = kind_numbered(pool, job.kind);
   float *longest_wait = &pool->tracker->longest_waits[job.kind];
-  if (subject && *subject && (job.wait >= *longest_wait || job.run > kind->slowest.run))
-    job.subject = intern_text(subject);
+  if (!job.subject && (job.wait >= *longest_wait || job.run > kind->slowest.run))
+    job.subject = intern_subject(process, subject);
   *longest_wait = MAX(*longest_wait, job.wait);
   if (job.run > kind->slowest.run)
     kind->slowest = job;
@@ -164,9 +164,10 @@ static void add_slow_job(struct process *process, struct job job, const char *su
   g_array_append_val(pool->slow_jobs, job);
 }
 
-static void take_open_job(struct pool *pool, const struct job_event *event) {
+static void take_open_job(struct process *process, const struct job_event *event) {
+  struct pool *pool = &process->pool;
   struct job job = job_of(event);
-  job.subject = *event->subject ? intern_text(event->subject) : NULL;
+  job.subject = intern_subject(process, event->subject);
   if (pool->tracker->open_jobs->len < OPEN_JOBS_MAX)
     g_array_append_val(pool->tracker->open_jobs, job);
 }
@@ -183,7 +184,7 @@ void pool_take(struct process *process, const struct event *event) {
   } else if (event->id == EVENT_job) {
     add_slow_job(process, job_of(&event->as.job), event->as.job.subject);
   } else if (event->id == EVENT_open_job) {
-    take_open_job(pool, &event->as.job);
+    take_open_job(process, &event->as.job);
   } else if (event->id == EVENT_job_site && g_hash_table_size(pool->tracker->sites) < SITES_MAX) {
     g_hash_table_insert(pool->tracker->sites, GSIZE_TO_POINTER(event->as.job_site.job),
                         GUINT_TO_POINTER(event->as.job_site.stack));
@@ -294,8 +295,8 @@ void pool_finish(struct process *process) {
   renumber(pool, pool->unfinished);
   judge_ending(process);
   starvation_find(process, STARVED_WAIT, pool->starved);
-  if (pool->starved->len)
+  if (pool->starved->len && !process_lacks(process, "earlier jobs"))
     replay_what_if(process);
-  else if (severity_of_percentile(pool_wait(pool, 0.99)))
+  else if (!pool->starved->len && severity_of_percentile(pool_wait(pool, 0.99)))
     starvation_find(process, 10 * MS, pool->delayed);
 }

@@ -8,7 +8,6 @@
 #include "analyze/measures.h"
 
 enum { STALLS_KEPT = 100, GROUPS_MAX = 4096, UNJUDGED_MAX = 4096 };
-#define LOADING_PATIENCE (60 * SECOND)
 #define LONGEST_SPAN 1e17 // more is a damaged number
 
 struct stall *stall_ref(struct stall *stall) {
@@ -161,9 +160,7 @@ static uint64_t end_of(const struct span_event *span) {
 
 static struct stall *explain_span(struct loop *loop, const struct span_event *span,
                                   double stopped) {
-  unsigned phase = 0;
-  for (unsigned i = 0; i < PHASE_COUNT; i++)
-    phase = span->phases[i] > span->phases[phase] ? i : phase;
+  enum phase phase = span_main_phase(span->phases);
   if (phase == PHASE_PENDING && process_lacks(loop->process, "pending"))
     phase = PHASE_POLL;
   struct stall *stall = stall_new(loop, span->start, length_of(span), phase);

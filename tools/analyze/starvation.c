@@ -1,6 +1,7 @@
 #include "analyze/starvation.h"
 
 #include "analyze/blame.h"
+#include "analyze/measures.h"
 #include "analyze/pool.h"
 
 // Both passes sweep over the instants at which a job is queued, starts or ends.
@@ -99,6 +100,7 @@ static void add_victim(struct sweep *sweep, uint32_t index) {
     sweep->victim_sites[number] = profile_new();
   }
   group->count++;
+  group->total_wait += job->wait;
   if (job->wait > group->worst.wait)
     group->worst = *job;
   profile_add(sweep->victim_sites[number], pool_site_of(sweep->process, job->id), job->wait);
@@ -149,6 +151,9 @@ static void describe_group(const struct sweep *sweep, size_t number) {
   double total = 0;
   for (size_t kind = 0; kind < kind_count; kind++)
     total += held[kind];
+  // Jobs from before an attach held workers unseen, and their part must not be laid to others.
+  if (process_lacks(sweep->process, "earlier jobs"))
+    total = MAX(total, sweep->pool->size * group->total_wait);
   for (size_t kind = 0; kind < kind_count; kind++) {
     if (held[kind] < MAX(1, total / 1000))
       continue;

@@ -70,6 +70,8 @@ struct loop_tracker {
 };
 
 const char *intern_text(const char *text);
+// NULL if it is empty, or not wanted.
+const char *intern_subject(const struct process *process, const char *subject);
 
 // How much of [begin, end) lies in the window, and whether its middle does.
 double window_overlap(const struct process *process, uint64_t begin, uint64_t end);

@@ -4,6 +4,8 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
+#include "ctf_writer.h"
+#include "duration.h"
 #include "launch/child.h"
 #include "launch/lttng_session.h"
 #include "launch/preflight.h"
@@ -14,6 +16,7 @@ const struct option_spec recording_options[] = {
     {"output", 'o', "DIR", "A new or empty folder for the trace (default uvscope-DATE-TIME)"},
     {"detail", 0, "LEVEL", "\"full\" writes an event for every span, poll and job"},
     {"lttng", 0, NULL, "Also record through an LTTng session, into DIR/lttng"},
+    {"max-size", 0, "SIZE", "The cap on each process's trace (default 256MB; 4GB in full detail)"},
     {0},
 };
 
@@ -43,6 +46,11 @@ static bool prepare_directory(const char *path) {
     return !fail("cannot write a trace in %s: %s. Name a writable folder with -o.", path,
                  g_strerror(errno));
   return true;
+}
+
+char *recording_make_directory(const char *output) {
+  g_autofree char *directory = output ? g_strdup(output) : default_directory();
+  return prepare_directory(directory) ? g_steal_pointer(&directory) : NULL;
 }
 
 static const char *setting(const struct arguments *arguments, const char *name, const char *twin) {
@@ -81,6 +89,8 @@ static bool run(struct recording *recording, const char *path, const struct argu
   set_variable(&environment, "UVSCOPE_DIR", absolute);
   if (detail)
     set_variable(&environment, "UVSCOPE_DETAIL", detail);
+  if (option_text(arguments, "max-size"))
+    set_variable(&environment, "UVSCOPE_MAX_SIZE", option_text(arguments, "max-size"));
   if (stall)
     set_variable(&environment, "UVSCOPE_STALL", stall_text);
   if (option_text(arguments, "lttng"))
@@ -99,6 +109,10 @@ int recording_run(struct recording *recording, const struct arguments *arguments
   if (detail && g_ascii_strcasecmp(detail, "full") != 0 &&
       g_ascii_strcasecmp(detail, "default") != 0)
     return fail("--detail takes \"full\" or \"default\", not \"%s\".", detail);
+  const char *cap = setting(arguments, "max-size", "UVSCOPE_MAX_SIZE");
+  uint64_t bytes;
+  if (cap && (!size_parse(cap, &bytes) || bytes < CTF_SMALLEST_CAP))
+    return fail("--max-size takes a size of 2MB or more, such as 500MB, not \"%s\".", cap);
   int status;
   g_autofree char *path = preflight_find(arguments->command[0], &status);
   if (!path)
@@ -109,14 +123,13 @@ int recording_run(struct recording *recording, const struct arguments *arguments
 
   const char *output = setting(arguments, "output", "UVSCOPE_DIR");
   bool is_ours = !output || !g_file_test(output, G_FILE_TEST_EXISTS);
-  *recording = (struct recording){.directory = output ? g_strdup(output) : default_directory()};
-  bool ran =
-      prepare_directory(recording->directory) && run(recording, path, arguments, detail, stall);
+  *recording = (struct recording){.directory = recording_make_directory(output)};
+  bool ran = recording->directory && run(recording, path, arguments, detail, stall);
   recording->has_trace = ran && trace_exists(recording->directory);
-  if (!recording->has_trace && is_ours)
+  if (!recording->has_trace && is_ours && recording->directory)
     g_rmdir(recording->directory);
   if (ran && !recording->has_trace)
-    notify("nothing was recorded: no process of this command used libuv. If one should have, see "
+    notify("nothing was recorded: no process had used libuv when the command ended. If one should have, see "
            "`uvscope doctor -- COMMAND`.");
   if (!ran)
     g_free(recording->directory);

@@ -11,9 +11,10 @@
 
 enum { WINDOW = 4 * PACKET_MAX };
 
+// One file of a series.
 struct stream {
   char *path;
-  long order;
+  long number;
   uint64_t offset;
   bool is_damaged;
 };
@@ -23,73 +24,63 @@ struct builtin_reader {
   unsigned origin;
   uint64_t identity;
   bool has_identity;
-  GArray *streams;
+  bool has_started;
+  bool has_ended; // its process has exited, and all is read
+  struct stream events; // where each series has got to
+  struct stream detail;
 };
 
-bool builtin_is_stream(const char *path) {
-  struct packet_header header = {0};
-  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  bool is_stream =
-      fd >= 0 && pread(fd, &header, sizeof header, 0) == sizeof header && header.magic == CTF_MAGIC;
-  if (fd >= 0)
-    close(fd);
-  return is_stream;
+static int compare_numbers(const void *a, const void *b) {
+  return (*(const long *)a > *(const long *)b) - (*(const long *)a < *(const long *)b);
 }
 
-static void stream_clear(void *stream) {
-  g_free(((struct stream *)stream)->path);
+static GArray *list_series(const char *folder, const char *prefix, long first) {
+  GArray *numbers = g_array_new(false, false, sizeof(long));
+  g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+  for (const char *name; listing && (name = g_dir_read_name(listing));) {
+    gint64 number;
+    if (g_str_has_prefix(name, prefix) &&
+        g_ascii_string_to_signed(name + strlen(prefix), 10, first, G_MAXINT, &number, NULL))
+      g_array_append_vals(numbers, &(long){number}, 1);
+  }
+  g_array_sort(numbers, compare_numbers);
+  return numbers;
+}
+
+static char *path_of(const char *folder, const char *prefix, long number) {
+  return g_strdup_printf("%s/%s%ld", folder, prefix, number);
+}
+
+static long last_of(const GArray *numbers) {
+  return numbers->len ? g_array_index(numbers, long, numbers->len - 1) : -1;
+}
+
+double builtin_last_written(const char *folder) {
+  g_autoptr(GArray) numbers = list_series(folder, CTF_EVENTS_PREFIX, 0);
+  g_autofree char *path = path_of(folder, CTF_EVENTS_PREFIX, last_of(numbers));
+  GStatBuf status;
+  return g_stat(path, &status) == 0 ? (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9 : 0;
 }
 
 struct builtin_reader *builtin_reader_new(const char *folder) {
   struct builtin_reader *reader = g_new0(struct builtin_reader, 1);
   reader->folder = g_strdup(folder);
   reader->origin = trace_new_origin();
-  reader->streams = g_array_new(false, false, sizeof(struct stream));
-  g_array_set_clear_func(reader->streams, stream_clear);
-  struct stream events = {.path = g_build_filename(folder, CTF_EVENTS_FILE, NULL), .order = -1};
-  g_array_append_val(reader->streams, events);
   return reader;
 }
 
 void builtin_reader_free(struct builtin_reader *reader) {
-  g_array_unref(reader->streams);
   g_free(reader->folder);
   g_free(reader);
 }
 
-static struct stream *stream_at(const struct builtin_reader *reader, guint index) {
-  return &g_array_index(reader->streams, struct stream, index);
-}
-
-static int compare_streams(const void *a, const void *b) {
-  long first = ((const struct stream *)a)->order;
-  long second = ((const struct stream *)b)->order;
-  return (first > second) - (first < second);
-}
-
-static void find_new_streams(struct builtin_reader *reader) {
-  long last_known = stream_at(reader, reader->streams->len - 1)->order;
+uint64_t builtin_reader_size(const struct builtin_reader *reader) {
+  uint64_t total = 0;
   g_autoptr(GDir) listing = g_dir_open(reader->folder, 0, NULL);
   for (const char *name; listing && (name = g_dir_read_name(listing));) {
-    if (!g_str_has_prefix(name, CTF_DETAIL_PREFIX))
-      continue;
-    struct stream stream = {.order = strtol(name + strlen(CTF_DETAIL_PREFIX), NULL, 10)};
-    if (stream.order <= last_known)
-      continue;
-    stream.path = g_build_filename(reader->folder, name, NULL);
-    g_array_append_val(reader->streams, stream);
-  }
-  g_array_sort(reader->streams, compare_streams);
-}
-
-uint64_t builtin_reader_unread(struct builtin_reader *reader) {
-  find_new_streams(reader);
-  uint64_t total = 0;
-  for (guint i = 0; i < reader->streams->len; i++) {
-    const struct stream *stream = stream_at(reader, i);
+    g_autofree char *path = g_build_filename(reader->folder, name, NULL);
     GStatBuf status;
-    if (g_stat(stream->path, &status) == 0 && (uint64_t)status.st_size > stream->offset)
-      total += status.st_size - stream->offset;
+    total += g_stat(path, &status) == 0 ? status.st_size : 0;
   }
   return total;
 }
@@ -103,44 +94,21 @@ static void note_damage(struct stream *stream, const struct event_sink *sink, co
   sink->on_damage(sink->context, description);
 }
 
-static bool read_records(struct builtin_reader *reader, const uint8_t *records, size_t size,
+static bool read_records(struct builtin_reader *reader, struct record_cursor records,
                          const struct event_sink *sink) {
-  struct record_header header;
-  for (size_t at = 0; at < size; at += header.size) {
-    if (size - at < sizeof header)
-      return false;
-    memcpy(&header, records + at, sizeof header);
-    if (header.size < sizeof header || header.size > size - at)
-      return false;
-    if (header.id >= EVENT_COUNT || !(sink->wanted >> header.id & 1))
+  while (record_next(&records)) {
+    if (records.header.id >= EVENT_COUNT || !(sink->wanted >> records.header.id & 1))
       continue;
     struct event event;
-    if (!event_decode(&event, header.id, records + at + sizeof header, header.size - sizeof header))
+    if (!record_decode(&records, &event))
       return false;
     if (!reader->has_identity) // any number serves if the first packet, which says it, is gone
       reader->identity = event.id == EVENT_process ? event.as.process.identity : reader->origin;
     reader->has_identity = true;
+    reader->has_ended = event.id == EVENT_heartbeat ? event.as.heartbeat.ending == ENDING_EXIT : reader->has_ended;
     sink->on_event(sink->context, reader->origin, reader->identity, &event);
   }
-  return true;
-}
-
-enum verdict { PACKET_WHOLE, PACKET_CUT, PACKET_BAD };
-
-static enum verdict judge_packet(const uint8_t *data, size_t available,
-                                 struct packet_header *header) {
-  if (available < sizeof *header)
-    return PACKET_CUT;
-  memcpy(header, data, sizeof *header);
-  uint64_t size = header->packet_bits / 8;
-  if (header->magic != CTF_MAGIC || header->content_bits != header->packet_bits ||
-      size < sizeof *header || size > PACKET_MAX)
-    return PACKET_BAD;
-  if (size > available)
-    return PACKET_CUT;
-  return packet_checksum(data + sizeof *header, size - sizeof *header) == header->checksum
-             ? PACKET_WHOLE
-             : PACKET_BAD;
+  return records.left == 0;
 }
 
 // Where the next packet might start. The last few bytes may be the beginning of its magic number.
@@ -154,13 +122,12 @@ static size_t skip_damage(const uint8_t *data, size_t size) {
 static uint32_t read_window(struct builtin_reader *reader, struct stream *stream,
                             const uint8_t *data, size_t size, const struct event_sink *sink) {
   struct packet_header header;
-  enum verdict verdict;
-  while ((verdict = judge_packet(data, size, &header)) != PACKET_CUT) {
+  enum packet_verdict verdict;
+  while ((verdict = packet_judge(data, size, &header)) != PACKET_CUT) {
     if (verdict == PACKET_WHOLE && header.format > TRACE_FORMAT)
       return header.format;
     size_t used = verdict == PACKET_WHOLE ? header.packet_bits / 8 : skip_damage(data, size);
-    if (verdict == PACKET_BAD ||
-        !read_records(reader, data + sizeof header, used - sizeof header, sink))
+    if (verdict == PACKET_BAD || !read_records(reader, packet_records(data, &header), sink))
       note_damage(stream, sink, "corrupted");
     data += used;
     size -= used;
@@ -170,8 +137,8 @@ static uint32_t read_window(struct builtin_reader *reader, struct stream *stream
 }
 
 // Only up to the size that the file had at the start, so that a busy writer cannot keep us here.
-static uint32_t read_stream(struct builtin_reader *reader, struct stream *stream, int fd,
-                            const struct event_sink *sink) {
+static uint32_t read_file(struct builtin_reader *reader, struct stream *stream, int fd,
+                          const struct event_sink *sink) {
   static uint8_t window[WINDOW];
   struct stat status;
   uint64_t end = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
@@ -193,24 +160,55 @@ static uint32_t read_stream(struct builtin_reader *reader, struct stream *stream
   return 0;
 }
 
+static uint32_t read_numbered(struct builtin_reader *reader, struct stream *stream,
+                              const char *prefix, long number, const struct event_sink *sink) {
+  if (number != stream->number)
+    *stream = (struct stream){.number = number};
+  g_autofree char *path = stream->path = path_of(reader->folder, prefix, number);
+  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  uint32_t too_new = fd < 0 ? 0 : read_file(reader, stream, fd, sink);
+  if (fd >= 0)
+    close(fd);
+  else if (errno != ENOENT || stream != &reader->detail) // old detail goes at the size cap
+    note_damage(stream, sink, g_strerror(errno));
+  stream->path = NULL;
+  return too_new;
+}
+
+static uint32_t read_events(struct builtin_reader *reader, const struct event_sink *sink) {
+  uint32_t too_new = 0;
+  if (!reader->has_started) {
+    g_autoptr(GArray) totals = list_series(reader->folder, CTF_TOTALS_PREFIX, 0);
+    if (totals->len)
+      too_new = read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last_of(totals), sink);
+    reader->events.number = last_of(totals) + 1;
+  }
+  reader->has_started = true;
+  g_autoptr(GArray) numbers = list_series(reader->folder, CTF_EVENTS_PREFIX, reader->events.number);
+  long expected = reader->events.number;
+  if (!numbers->len)
+    g_array_append_val(numbers, expected);
+  for (guint i = 0; i < numbers->len && !too_new; i++) {
+    long number = g_array_index(numbers, long, i);
+    if (number != expected) // fails, and says which file is missing
+      read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, expected, sink);
+    too_new = read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, number, sink);
+    expected = number + 1;
+  }
+  return too_new;
+}
+
 bool builtin_reader_read(struct builtin_reader *reader, const struct event_sink *sink,
                          GError **error) {
   const uint32_t detail =
       EVENT_BIT(job) | EVENT_BIT(short_job) | EVENT_BIT(short_span) | EVENT_BIT(poll);
-  for (guint i = 0; i < reader->streams->len && (i == 0 || (sink->wanted & detail)); i++) {
-    struct stream *stream = stream_at(reader, i);
-    int fd = open(stream->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0) {
-      if (i == 0 || errno != ENOENT)
-        note_damage(stream, sink, g_strerror(errno));
-      continue;
-    }
-    uint32_t too_new = read_stream(reader, stream, fd, sink);
-    close(fd);
-    if (too_new) {
-      trace_refuse_format(reader->folder, too_new, error);
-      return false;
-    }
-  }
-  return true;
+  if (reader->has_ended)
+    return true;
+  uint32_t too_new = read_events(reader, sink);
+  g_autoptr(GArray) numbers = list_series(reader->folder, CTF_DETAIL_PREFIX, reader->detail.number);
+  for (guint i = 0; i < numbers->len && !too_new && (sink->wanted & detail); i++)
+    too_new = read_numbered(reader, &reader->detail, CTF_DETAIL_PREFIX, g_array_index(numbers, long, i), sink);
+  if (too_new)
+    trace_refuse_format(reader->folder, too_new, error);
+  return !too_new;
 }

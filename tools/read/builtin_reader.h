@@ -5,11 +5,12 @@
 
 struct builtin_reader;
 
-// True if the file starts as a stream of a built-in trace does.
-bool builtin_is_stream(const char *path);
+// In seconds; 0 if the folder has no events file.
+double builtin_last_written(const char *folder);
 
 struct builtin_reader *builtin_reader_new(const char *folder);
 void builtin_reader_free(struct builtin_reader *reader);
-uint64_t builtin_reader_unread(struct builtin_reader *reader);
+// Of all its files, in bytes.
+uint64_t builtin_reader_size(const struct builtin_reader *reader);
 bool builtin_reader_read(struct builtin_reader *reader, const struct event_sink *sink,
                          GError **error);

@@ -15,11 +15,11 @@ enum { DEEPEST_TRACE = 8, METADATA_READ_MAX = 1 << 20 };
 struct trace_source {
   char *path;
   GHashTable *readers; // folder to builtin_reader
-  GPtrArray *order;
   bool has_read_lttng;
 };
 
 struct findings {
+  GHashTable *known; // folders that need no second look; may be NULL
   GPtrArray *builtin;
   GPtrArray *lttng;
   char *too_new; // a folder
@@ -39,12 +39,11 @@ static void classify(const char *folder, const char *metadata_path, struct findi
   fclose(file);
   const char *key = strstr(text, CTF_FORMAT_KEY " = ");
   long format = key ? strtol(key + strlen(CTF_FORMAT_KEY " = "), NULL, 10) : 0;
-  g_autofree char *events = g_build_filename(folder, CTF_EVENTS_FILE, NULL);
   if (format > TRACE_FORMAT) {
     g_free(found->too_new);
     found->too_new = g_strdup(folder);
     found->newest_format = format;
-  } else if (key || builtin_is_stream(events)) { // the packets serve even if the metadata is torn
+  } else if (key || builtin_last_written(folder) > 0) { // the packets serve even if the metadata is torn
     g_ptr_array_add(found->builtin, g_strdup(folder));
   } else if (memmem(text, size, "\"uvscope:", strlen("\"uvscope:"))) {
     g_ptr_array_add(found->lttng, g_strdup(folder));
@@ -57,6 +56,10 @@ static int compare_paths(const void *a, const void *b) {
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by `depth`
 static void search(const char *folder, int depth, struct findings *found) {
+  if (found->known && g_hash_table_contains(found->known, folder)) {
+    g_ptr_array_add(found->builtin, g_strdup(folder));
+    return;
+  }
   g_autofree char *metadata = g_build_filename(folder, CTF_METADATA_FILE, NULL);
   if (g_file_test(metadata, G_FILE_TEST_IS_REGULAR)) {
     classify(folder, metadata, found);
@@ -83,8 +86,8 @@ static void search(const char *folder, int depth, struct findings *found) {
     search(lttng_copy, depth - 1, found);
 }
 
-static struct findings find_traces(const char *path, int depth) {
-  struct findings found = {.builtin = g_ptr_array_new_with_free_func(g_free),
+static struct findings find_traces(const char *path, int depth, GHashTable *known) {
+  struct findings found = {.known = known,.builtin = g_ptr_array_new_with_free_func(g_free),
                            .lttng = g_ptr_array_new_with_free_func(g_free)};
   search(path, depth, &found);
   g_ptr_array_sort(found.builtin, compare_paths);
@@ -101,8 +104,7 @@ static void findings_clear(struct findings *found) {
 struct trace_source *trace_source_new(const char *path) {
   struct trace_source *source = g_new0(struct trace_source, 1);
   source->path = g_strdup(path);
-  source->readers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-  source->order = g_ptr_array_new_with_free_func((GDestroyNotify)builtin_reader_free);
+  source->readers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)builtin_reader_free);
   return source;
 }
 
@@ -112,7 +114,6 @@ const char *trace_source_path(const struct trace_source *source) {
 
 void trace_source_free(struct trace_source *source) {
   g_hash_table_unref(source->readers);
-  g_ptr_array_unref(source->order);
   g_free(source->path);
   g_free(source);
 }
@@ -138,25 +139,30 @@ static bool check_findings(const char *path, const struct findings *found, GErro
   return false;
 }
 
-static bool read_builtin(struct trace_source *source, const GPtrArray *folders,
+static gboolean is_gone(void *folder, void *reader, void *folders) {
+  (void)reader;
+  const GPtrArray *found = folders;
+  return !found->len || !bsearch(&folder, found->pdata, found->len, sizeof folder, compare_paths);
+}
+
+static bool read_builtin(struct trace_source *source, GPtrArray *folders,
                          const struct event_sink *sink, GError **error) {
+  g_hash_table_foreach_remove(source->readers, is_gone, folders);
   for (guint i = 0; i < folders->len; i++) {
     if (g_hash_table_contains(source->readers, folders->pdata[i]))
       continue;
     struct builtin_reader *reader = builtin_reader_new(folders->pdata[i]);
     g_hash_table_insert(source->readers, g_strdup(folders->pdata[i]), reader);
-    g_ptr_array_add(source->order, reader);
+    progress_expect(builtin_reader_size(reader));
   }
-  for (guint i = 0; i < source->order->len; i++)
-    progress_expect(builtin_reader_unread(source->order->pdata[i]));
-  for (guint i = 0; i < source->order->len; i++)
-    if (!builtin_reader_read(source->order->pdata[i], sink, error))
+  for (guint i = 0; i < folders->len; i++)
+    if (!builtin_reader_read(g_hash_table_lookup(source->readers, folders->pdata[i]), sink, error))
       return false;
   return true;
 }
 
 bool trace_source_read(struct trace_source *source, const struct event_sink *sink, GError **error) {
-  struct findings found = find_traces(source->path, DEEPEST_TRACE);
+  struct findings found = find_traces(source->path, DEEPEST_TRACE, source->readers);
   bool succeeded = check_findings(source->path, &found, error) &&
                    read_builtin(source, found.builtin, sink, error);
   if (succeeded && found.lttng->len && !source->has_read_lttng) {
@@ -170,15 +176,11 @@ bool trace_source_read(struct trace_source *source, const struct event_sink *sin
 
 // When the folder's trace was last written, or 0 if it holds none.
 static double last_written(const char *path) {
-  struct findings found = find_traces(path, 1);
+  struct findings found = find_traces(path, 1, NULL);
   double newest = found.too_new ? 1 : 0;
   for (guint i = 0; i < found.builtin->len; i++) {
-    g_autofree char *events = g_build_filename(found.builtin->pdata[i], CTF_EVENTS_FILE, NULL);
-    GStatBuf status;
-    double time = g_stat(events, &status) == 0
-                      ? (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9
-                      : 1;
-    newest = MAX(newest, time);
+    double time = builtin_last_written(found.builtin->pdata[i]);
+    newest = MAX(newest, MAX(time, 1));
   }
   findings_clear(&found);
   return newest;

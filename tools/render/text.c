@@ -280,8 +280,11 @@ static void put_gaps(struct terminal *out, const struct process *process, GHashT
 void text_caveats(struct terminal *out, const struct model *model) {
   g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
   bool dropped_jobs = false;
+  double cut_until = 0;
   FOR_EACH (const struct process, process, model->processes) {
     put_gaps(out, process, told);
+    if (process->detail_since)
+      cut_until = MAX(cut_until, process_offset(process, process->detail_since));
     dropped_jobs |= process->pool.dropped_slow_jobs;
   }
   FOR_EACH (const char, damage, model->damage) {
@@ -292,6 +295,8 @@ void text_caveats(struct terminal *out, const struct model *model) {
                   model->lost_totals
                       ? "Stalls and totals may be too low: check the disk, or LTTng's buffer size."
                       : "They were detail only, and the totals are whole.");
+  if (cut_until > 0)
+    terminal_line(out, STYLE_DIM, "The trace reached its size cap: detail from its first %s is gone, and the totals are whole.", say_time(cut_until));
   if (dropped_jobs)
     terminal_line(
         out, STYLE_DIM,

@@ -1,0 +1,62 @@
+// libFuzzer target for the trace reader, the model and its views. An input that starts with a
+// packet's magic number is a file as it is. Any other is taken as records and given a true
+// checksum, without which almost nothing would get past the reader.
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <unistd.h>
+
+#include "analyze/wording.h"
+#include "ctf_layout.h"
+#include "ctf_totals.h"
+#include "render/json.h"
+#include "render/text.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static char *folder;
+static int file;
+static FILE *nowhere;
+
+static void set_up(void) {
+  folder = g_dir_make_tmp("uvscope-fuzz-XXXXXX", NULL);
+  g_autofree char *metadata = g_build_filename(folder, CTF_METADATA_FILE, NULL);
+  g_autofree char *events = g_build_filename(folder, CTF_EVENTS_PREFIX "0", NULL);
+  g_file_set_contents(metadata, CTF_FORMAT_KEY " = 1;", -1, NULL);
+  file = open(events, O_RDWR | O_CREAT | O_APPEND, 0600);
+  nowhere = fopen("/dev/null", "w");
+}
+
+static void write_input(const uint8_t *data, size_t size) {
+  struct packet_header header = {.magic = CTF_MAGIC, .format = 1, .checksum = packet_checksum(data, size)};
+  header.content_bits = header.packet_bits = (sizeof header + size) * 8;
+  bool is_file = size >= sizeof header.magic && memcmp(data, &header.magic, sizeof header.magic) == 0;
+  if (ftruncate(file, 0) != 0 || write(file, &header, is_file ? 0 : sizeof header) < 0 ||
+      write(file, data, size) < 0)
+    abort();
+}
+
+static void ignore_record(void *context, const uint8_t *record) {
+  (void)context;
+  (void)record;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  if (!folder)
+    set_up();
+  write_input(data, size);
+  ctf_fold_totals(&file, 1, ignore_record, NULL);
+  struct model_options options = {.count_startup = size & 1,
+                                  .excuse_descheduled = size & 2,
+                                  .from = size % 16 < 4 ? 100 * MS : 0};
+  struct model *model = model_load(&folder, 1, &options, NULL);
+  if (!model)
+    return 0;
+  json_t *report = json_report(model);
+  if (!report)
+    abort();
+  json_print(report, nowhere);
+  text_report(&(struct terminal){nowhere, false}, model, true);
+  model_free(model);
+  say_forget();
+  return 0;
+}

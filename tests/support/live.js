@@ -1,0 +1,65 @@
+// For the tests of running programs: one that takes orders, and waiting for what follows.
+'use strict';
+const assert = require('node:assert/strict');
+const net = require('node:net');
+const path = require('node:path');
+const { setTimeout: sleep } = require('node:timers/promises');
+const h = require('./harness');
+
+/** Starts programs/node/live.js under the shim. `ask` gives an order, and resolves with the answer. */
+async function subject({ trace = path.join(h.scratch(), 'trace'), env, wrap = [] } = {}) {
+  const preload = ['env', `LD_PRELOAD=${h.shim}`, `UVSCOPE_DIR=${trace}`];
+  const child = h.start([...wrap, ...preload, h.node, h.script('live.js')], {
+    env,
+    cwd: path.dirname(h.script('live.js')),
+  });
+  await h.nextOutput(child);
+  async function ask(...order) {
+    child.stdin.write(`${JSON.stringify(order)}\n`);
+    return JSON.parse(await h.nextOutput(child)).result;
+  }
+  async function end() {
+    child.stdin.end();
+    await child.exited;
+  }
+  return { child, pid: child.pid, trace, ask, end };
+}
+
+/** Runs `check` until it stops throwing, and resolves with its result. */
+async function eventually(check, patience = 20_000) {
+  for (const deadline = Date.now() + patience; ; await sleep(100)) {
+    try {
+      return await check();
+    } catch (error) {
+      if (Date.now() > deadline) throw error;
+    }
+  }
+}
+
+function fifo() {
+  const file = path.join(h.scratch(), 'fifo');
+  assert.equal(h.run(['mkfifo', file]).status, 0);
+  return file;
+}
+
+/** A port on loopback that was free a moment ago. */
+async function freePort() {
+  const server = net.createServer();
+  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+/** What to put before a command to give it a host name of its own. Ends the file if that is refused. */
+function onHost(name) {
+  const unshare = ['unshare', '--uts', ...(process.getuid() === 0 ? [] : ['--map-current-user', '--keep-caps'])];
+  const wrap = [...unshare, 'sh', '-c', 'hostname "$0" && exec "$@"', name];
+  if (h.run([...wrap, 'true']).status !== 0) h.skipFile('this system refuses a UTS namespace');
+  return wrap;
+}
+
+/** Markup, quotes, a newline, escape codes and wide characters. */
+const NASTY = '<b>"a\';\\\n\x1b[31m\x1b]0;x\x07é漢';
+
+module.exports = { eventually, fifo, freePort, NASTY, onHost, subject };

@@ -1,0 +1,262 @@
+#include "ctf_totals.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "buckets.h"
+#include "ctf_layout.h"
+
+enum { LOOP_SLOTS = 1024, KIND_SLOTS = 256 };
+
+// Loops that have ended are added to one of these, by role. They cannot meet a real id.
+#define RETIRED_ID(role) (UINT32_MAX - (role))
+
+struct sum {
+  uint64_t max;
+  uint64_t counts[BUCKET_COUNT];
+};
+
+struct loop_total {
+  struct loop_event identity;
+  struct loop_summary_event summary;
+  struct span_event longest[PHASE_COUNT];
+  struct sum sums[3];
+};
+
+struct kind_total {
+  struct job_summary_event summary;
+  struct sum sums[3];
+};
+
+// Only the pages in use cost memory, and only while the folding lasts.
+struct folding {
+  void (*put)(void *context, const uint8_t *record);
+  void *context;
+  uint64_t timestamp;
+  struct heartbeat_event heartbeat;
+  struct pool_summary_event pool;
+  struct loop_event live[LOOP_SLOTS]; // of the first pass: loops that have not ended
+  size_t live_count;
+  struct loop_event current[LOOP_SLOTS]; // of the second: every loop's latest word, by id
+  uint8_t packet[PACKET_MAX];
+  uint8_t record[RECORD_MAX];
+  struct bucket_writer writers[3];
+  struct loop_total loops[LOOP_SLOTS + ROLE_COUNT];
+  struct kind_total kinds[KIND_SLOTS];
+};
+
+static void put(struct folding *folding, enum event_id id, const void *fields) {
+  event_encode(folding->record, id, folding->timestamp, fields);
+  folding->put(folding->context, folding->record);
+}
+
+static bool for_each_event(struct folding *folding, int fd,
+                           void (*take)(struct folding *, const struct event *)) {
+  struct packet_header header;
+  for (off_t offset = 0;; offset += (off_t)(header.packet_bits / 8)) {
+    // The header first: most packets are far smaller than the largest.
+    ssize_t size = pread(fd, &header, sizeof header, offset);
+    if (size == 0)
+      return true;
+    if (size == sizeof header && header.packet_bits / 8 <= PACKET_MAX)
+      size = pread(fd, folding->packet, header.packet_bits / 8, offset);
+    if (size < 0 || packet_judge(folding->packet, size, &header) != PACKET_WHOLE)
+      return false;
+    folding->timestamp = header.timestamp_end;
+    struct event event;
+    for (struct record_cursor records = packet_records(folding->packet, &header); record_next(&records);)
+      if (records.header.id < EVENT_COUNT && record_decode(&records, &event))
+        take(folding, &event);
+  }
+}
+
+static struct loop_event *find_live(struct folding *folding, uint32_t id) {
+  for (size_t i = 0; i < folding->live_count; i++)
+    if (folding->live[i].loop == id)
+      return &folding->live[i];
+  return NULL;
+}
+
+static void note_live_loop(struct folding *folding, const struct event *event) {
+  if (event->id != EVENT_loop)
+    return;
+  const struct loop_event *loop = &event->as.loop;
+  struct loop_event *known = find_live(folding, loop->loop);
+  bool is_kept = !loop->end || loop->role == ROLE_MAIN;
+  if (known)
+    *known = is_kept ? *loop : folding->live[--folding->live_count];
+  else if (is_kept && folding->live_count < LOOP_SLOTS)
+    folding->live[folding->live_count++] = *loop;
+}
+
+static struct loop_total *total_of_loop(struct folding *folding, uint32_t id) {
+  const struct loop_event *live = find_live(folding, id);
+  const struct loop_event *seen = &folding->current[id % LOOP_SLOTS];
+  unsigned role = id > RETIRED_ID(ROLE_COUNT)                   ? UINT32_MAX - id
+                  : seen->loop == id && seen->role < ROLE_COUNT ? seen->role
+                                                                : ROLE_WORKER;
+  struct loop_total *total = &folding->loops[live ? (size_t)(live - folding->live) : LOOP_SLOTS + role];
+  if (!total->identity.loop)
+    total->identity = live ? *live
+                           : (struct loop_event){.loop = RETIRED_ID(role), .role = role,
+                                                 .stage = STAGE_READY, .end = 1};
+  return total;
+}
+
+static void add_encoded(struct sum *sum, struct bytes encoded) {
+  struct bucket_reader reader = bucket_reader_start(encoded);
+  sum->max = reader.max > sum->max ? reader.max : sum->max;
+  while (bucket_reader_next(&reader))
+    sum->counts[reader.index] += reader.count;
+}
+
+static struct bytes encode(const struct sum *sum, struct bucket_writer *writer) {
+  bucket_writer_start(writer, sum->max);
+  for (unsigned i = 0; i < BUCKET_COUNT; i++)
+    if (sum->counts[i])
+      bucket_writer_add(writer, i, sum->counts[i] & BUCKET_COUNT_MAX);
+  return bucket_writer_bytes(writer);
+}
+
+// Time before a loop was ready is start-up, which its own event accounts for.
+static bool is_startup(const struct loop_total *total, bool loading) {
+  return loading && total->identity.stage > STAGE_LOADING;
+}
+
+static void add_loop_summary(struct folding *folding, const struct loop_summary_event *in) {
+  struct loop_total *total = total_of_loop(folding, in->loop);
+  struct loop_summary_event *sum = &total->summary;
+  sum->begin = sum->begin ? sum->begin : in->begin;
+  sum->end = in->end;
+  sum->turns += in->turns;
+  sum->timeout_finite += in->timeout_finite;
+  sum->timeout_infinite += in->timeout_infinite;
+  sum->woken_by_event += in->woken_by_event;
+  sum->woken_by_signal += in->woken_by_signal;
+  add_encoded(&total->sums[1], in->timeouts);
+  add_encoded(&total->sums[2], in->timer_lateness);
+  if (is_startup(total, in->loading))
+    return;
+  sum->waiting = in->waiting && !total->identity.end;
+  sum->waited += in->waited;
+  sum->probed += in->probed;
+  for (int i = 0; i < PHASE_COUNT; i++)
+    sum->phases[i] += in->phases[i];
+  add_encoded(&total->sums[0], in->spans);
+}
+
+static uint64_t length_of(const struct span_event *span) {
+  uint64_t length = 0;
+  for (int i = 0; i < PHASE_COUNT; i++)
+    length += span->phases[i];
+  return length;
+}
+
+static void add_span(struct folding *folding, const struct span_event *span) {
+  struct loop_total *total = total_of_loop(folding, span->loop);
+  if (!span->finished || is_startup(total, span->loading))
+    return;
+  struct span_event *longest = &total->longest[span_main_phase(span->phases)];
+  struct span_event folded = length_of(span) > length_of(longest) ? *longest : *span;
+  if (length_of(span) > length_of(longest))
+    *longest = *span;
+  uint64_t length = length_of(&folded);
+  total->sums[0].counts[bucket_of(length)] += length != 0;
+  total->sums[0].max = length > total->sums[0].max ? length : total->sums[0].max;
+  for (int i = 0; i < PHASE_COUNT; i++)
+    total->summary.phases[i] += folded.phases[i];
+}
+
+static void add_job_summary(struct folding *folding, const struct job_summary_event *in) {
+  struct kind_total *total = &folding->kinds[in->kind % KIND_SLOTS];
+  total->summary.begin = total->summary.begin ? total->summary.begin : in->begin;
+  total->summary.end = in->end;
+  total->summary.submitted += in->submitted;
+  total->summary.cancelled += in->cancelled;
+  total->summary.worked += in->worked;
+  add_encoded(&total->sums[0], in->waits);
+  add_encoded(&total->sums[1], in->runs);
+  add_encoded(&total->sums[2], in->deliveries);
+}
+
+static void add_pool_summary(struct pool_summary_event *sum, struct pool_summary_event in) {
+  in.begin = sum->begin ? sum->begin : in.begin;
+  in.max_depth = in.max_depth > sum->max_depth ? in.max_depth : sum->max_depth;
+  *sum = in;
+}
+
+static void add_event(struct folding *folding, const struct event *event) {
+  if (event->id == EVENT_process || event->id == EVENT_gap || event->id == EVENT_job_kind)
+    put(folding, event->id, &event->as);
+  else if (event->id == EVENT_loop)
+    folding->current[event->as.loop.loop % LOOP_SLOTS] = event->as.loop;
+  else if (event->id == EVENT_loop_summary)
+    add_loop_summary(folding, &event->as.loop_summary);
+  else if (event->id == EVENT_span)
+    add_span(folding, &event->as.span);
+  else if (event->id == EVENT_job_summary)
+    add_job_summary(folding, &event->as.job_summary);
+  else if (event->id == EVENT_pool_summary)
+    add_pool_summary(&folding->pool, event->as.pool_summary);
+  else if (event->id == EVENT_heartbeat)
+    folding->heartbeat = event->as.heartbeat;
+}
+
+static void put_loop(struct folding *folding, struct loop_total *total) {
+  struct loop_summary_event *summary = &total->summary;
+  put(folding, EVENT_loop, &total->identity);
+  summary->loop = total->identity.loop;
+  summary->spans = encode(&total->sums[0], &folding->writers[0]);
+  summary->timeouts = encode(&total->sums[1], &folding->writers[1]);
+  summary->timer_lateness = encode(&total->sums[2], &folding->writers[2]);
+  put(folding, EVENT_loop_summary, summary);
+  for (struct span_event *span = total->longest; span < total->longest + PHASE_COUNT; span++) {
+    span->loop = total->identity.loop;
+    span->cpu_clock = 0; // which means nothing without the readings around it
+    if (span->finished)
+      put(folding, EVENT_span, span);
+  }
+}
+
+static void put_totals(struct folding *folding) {
+  for (size_t i = 0; i < folding->live_count; i++)
+    put_loop(folding, total_of_loop(folding, folding->live[i].loop));
+  for (size_t role = 0; role < ROLE_COUNT; role++)
+    if (folding->loops[LOOP_SLOTS + role].identity.loop)
+      put_loop(folding, &folding->loops[LOOP_SLOTS + role]);
+  for (uint32_t kind = 0; kind < KIND_SLOTS; kind++) {
+    struct kind_total *total = &folding->kinds[kind];
+    if (!total->summary.end)
+      continue;
+    total->summary.kind = kind;
+    total->summary.waits = encode(&total->sums[0], &folding->writers[0]);
+    total->summary.runs = encode(&total->sums[1], &folding->writers[1]);
+    total->summary.deliveries = encode(&total->sums[2], &folding->writers[2]);
+    put(folding, EVENT_job_summary, &total->summary);
+  }
+  if (folding->pool.end)
+    put(folding, EVENT_pool_summary, &folding->pool);
+  folding->heartbeat.detail_since = folding->heartbeat.time;
+  put(folding, EVENT_heartbeat, &folding->heartbeat);
+}
+
+uint64_t ctf_fold_totals(const int *files, size_t count,
+                         void (*put_record)(void *context, const uint8_t *record), void *context) {
+  struct folding *folding = mmap(NULL, sizeof *folding, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (folding == MAP_FAILED)
+    return 0;
+#ifdef MADV_NOHUGEPAGE
+  madvise(folding, sizeof *folding, MADV_NOHUGEPAGE);
+#endif
+  folding->put = put_record;
+  folding->context = context;
+  bool is_whole = true;
+  for (size_t i = 0; i < 2 * count; i++)
+    is_whole = is_whole && for_each_event(folding, files[i % count], i < count ? note_live_loop : add_event);
+  if (is_whole)
+    put_totals(folding);
+  uint64_t until = is_whole ? folding->heartbeat.time : 0;
+  munmap(folding, sizeof *folding);
+  return until;
+}
