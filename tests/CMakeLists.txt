@@ -20,6 +20,7 @@ foreach(list ${unit_lists})
 endforeach()
 
 add_subdirectory(programs)
+add_subdirectory(bench)
 add_subdirectory(stacks)
 add_subdirectory(symbols)
 

@@ -1,8 +1,10 @@
 #include "output/trace.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "ctf_writer.h"
 #include "duration.h"
@@ -55,8 +57,9 @@ bool trace_open(void) {
          options.directory, strerror(-error));
   ctf_writer_release(&writer);
   // LTTng wakes its consumer through descriptors of the host's, so it needs the host's table.
-  if (!emit_has_lttng())
-    os_detach_descriptors();
+  if (!emit_has_lttng() && os_detach_descriptors())
+    for (int fd = 0; fd <= STDERR_FILENO; fd++) // so that no stray message lands in the trace
+      open("/dev/null", O_WRONLY | O_CLOEXEC);
   if (has_files) // now, before the process can give up the rights that it started with
     ctf_writer_hold(&writer);
   return (has_files || emit_has_lttng()) && ring_init(&own, OWN_RING);

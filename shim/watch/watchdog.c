@@ -2,6 +2,7 @@
 
 #include "output/gaps.h"
 #include "output/options.h"
+#include "output/session.h"
 #include "output/trace.h"
 #include "stacks/sampler.h"
 #include "watch/job_sites.h"
@@ -11,7 +12,7 @@
 #define FIRST_INTERVAL MILLISECONDS(10)
 #define LONGEST_INTERVAL MILLISECONDS(1000)
 #define HOT_INTERVAL MILLISECONDS(100)
-#define STARTUP_GRACE MILLISECONDS(40) // Node's own boot tells nobody anything
+#define NODE_BOOT MILLISECONDS(100) // samples of it tell nobody anything
 #define SHORTEST_PAUSE MILLISECONDS(20)
 #define NEVER UINT64_MAX
 enum { SAMPLES_PER_DOUBLING = 32 };
@@ -47,7 +48,7 @@ static struct busy read_loops(const struct thread *thread) {
     busy.callbacks += PEEK(loop->callbacks);
     uint64_t span_start = loop->is_abandoned ? 0 : loop->span_start;
     if (loop->stage == STAGE_STARTING || loop->stage == STAGE_ENTERED)
-      note_busy(&busy, loop->id, loop->start, STARTUP_GRACE);
+      note_busy(&busy, loop->id, loop->start, session_process()->is_node ? NODE_BOOT : options.long_span);
     else if (span_start)
       note_busy(&busy, span_start, clock_instant(span_start), options.long_span);
   }

@@ -122,9 +122,9 @@ function start(command, { env, ...options } = {}) {
 
 /** Resolves with the next output of a child, and fails if it ends first. */
 async function nextOutput(child) {
-  const ended = once(child, 'close').then(() => assert.fail('the program ended too soon'));
-  ended.catch(() => {});
-  const [data] = await Promise.race([once(child.stdout, 'data'), ended]);
+  child.ended ??= once(child, 'close').then(() => assert.fail('the program ended too soon'));
+  child.ended.catch(() => {});
+  const [data] = await Promise.race([once(child.stdout, 'data'), child.ended]);
   return String(data);
 }
 

@@ -3,6 +3,7 @@
 const assert = require('node:assert/strict');
 const net = require('node:net');
 const path = require('node:path');
+const readline = require('node:readline');
 const { setTimeout: sleep } = require('node:timers/promises');
 const h = require('./harness');
 
@@ -13,10 +14,12 @@ async function subject({ trace = path.join(h.scratch(), 'trace'), env, wrap = []
     env,
     cwd: path.dirname(h.script('live.js')),
   });
-  await h.nextOutput(child);
+  const lines = readline.createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  const answer = async () => JSON.parse((await lines.next()).value ?? assert.fail('the program ended too soon'));
+  await answer();
   async function ask(...order) {
     child.stdin.write(`${JSON.stringify(order)}\n`);
-    return JSON.parse(await h.nextOutput(child)).result;
+    return (await answer()).result;
   }
   async function end() {
     child.stdin.end();

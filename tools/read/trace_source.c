@@ -43,10 +43,10 @@ static void classify(const char *folder, const char *metadata_path, struct findi
     g_free(found->too_new);
     found->too_new = g_strdup(folder);
     found->newest_format = format;
-  } else if (key || builtin_last_written(folder) > 0) { // the packets serve even if the metadata is torn
-    g_ptr_array_add(found->builtin, g_strdup(folder));
-  } else if (memmem(text, size, "\"uvscope:", strlen("\"uvscope:"))) {
+  } else if (!key && memmem(text, size, "\"uvscope:", strlen("\"uvscope:"))) {
     g_ptr_array_add(found->lttng, g_strdup(folder));
+  } else if (key || (size < sizeof "/* CTF 1.8 */" && builtin_last_written(folder) > 0)) {
+    g_ptr_array_add(found->builtin, g_strdup(folder)); // its packets serve without the metadata
   }
 }
 

@@ -1,0 +1,155 @@
+// What the shim costs the program that it traces.
+'use strict';
+const assert = require('node:assert/strict');
+const fs = require('node:fs');
+const path = require('node:path');
+const { setTimeout: sleep } = require('node:timers/promises');
+const h = require('../support/harness');
+const { bytesIn, digits, median, output, rounds, row, shimmed, traces, wallMs } = require('./measure');
+
+const loop = path.join(h.build, 'bench/bench_loop');
+const subject = (...args) => [h.node, path.join(__dirname, 'subject.js'), ...args];
+const MB = 1 << 20;
+
+async function withLttng(work) {
+  const env = { LTTNG_HOME: h.scratch() };
+  const lttng = (...args) => h.run(['lttng', '--no-sessiond', ...args], { env }).status === 0;
+  const daemon = lttng('list') ? null : h.start(['lttng-sessiond', '--no-kernel', '--quiet'], { env });
+  for (let tries = 0; !lttng('list') && tries < 100; tries++) await sleep(50);
+  assert.ok(lttng('create', '--snapshot') && lttng('enable-event', '-u', 'yardstick:*,uvscope:*') && lttng('start'));
+  try {
+    await work(env);
+  } finally {
+    lttng('destroy');
+    if (daemon) await h.kill(daemon, 'SIGTERM');
+  }
+}
+
+const libuv = () =>
+  withLttng(async (env) => {
+    const yardstick = () => output([path.join(h.build, 'bench/bench_tracepoint')], env).ns;
+    for (const [name, count, pairs] of [['turns', '1000000', 21], ['jobs', '100000', 61]]) {
+      const cost = (variables) => () => output([loop, name, count], variables?.()).ns;
+      const all = await rounds(pairs, {
+        bare: cost(),
+        shim: cost(shimmed),
+        ...(name === 'turns' && {
+          lttng: cost(() => shimmed({ ...env, UVSCOPE_LTTNG: '1' })),
+          full: cost(() => shimmed({ UVSCOPE_DETAIL: 'full' })),
+        }),
+        yardstick,
+      });
+      row(`${name}: bare`, median(all, (r) => r.bare, ' ns'));
+      row(`${name}: added`, median(all, (r) => r.shim - r.bare, ' ns'));
+      row(`${name}: added, in tracepoints`, median(all, (r) => (r.shim - r.bare) / r.yardstick, ''));
+      if (name !== 'turns') continue;
+      row('turns: added with LTTng', median(all, (r) => r.lttng - r.bare, ' ns'));
+      row('turns: added in full detail', median(all, (r) => r.full - r.bare, ' ns'));
+      row('one LTTng-UST tracepoint', median(all, (r) => r.yardstick, ' ns'));
+    }
+  });
+
+async function node() {
+  const events = ['--trace-event-categories', 'node', '--trace-event-file-pattern', '/dev/null'];
+  for (const name of ['immediates', 'stats']) {
+    const all = await rounds(21, {
+      bare: () => output(subject(name)).ns,
+      shim: () => output(subject(name), shimmed()).ns,
+      events: () => output(subject(name).toSpliced(1, 0, ...events)).ns,
+    });
+    row(`${name}: bare`, median(all, (r) => r.bare, ' ns'));
+    row(`${name}: added`, median(all, (r) => r.shim - r.bare, ' ns'));
+    row(`${name}: added by Node's trace events`, median(all, (r) => r.events - r.bare, ' ns'));
+  }
+}
+
+async function startServer(command, env) {
+  const child = h.start(command, { env });
+  const { port } = JSON.parse(await h.nextOutput(child));
+  const totals = async () => {
+    child.stdin.write('\n');
+    return JSON.parse(await h.nextOutput(child));
+  };
+  // A stopped server takes no CPU from the one being measured.
+  async function load(seconds) {
+    child.kill('SIGCONT');
+    const before = await totals();
+    await h.start(['wrk', '-t1', '-c16', `-d${seconds}s`, `http://127.0.0.1:${port}/`], { stdio: 'ignore' }).exited;
+    const after = await totals();
+    child.kill('SIGSTOP');
+    return ((after.cpuMs - before.cpuMs) * 1e6) / (after.requests - before.requests);
+  }
+  return { child, load, port };
+}
+
+// Two processes of the same program differ by more than 1%, so each round has new ones.
+async function http() {
+  const cost = (command, env) => async () => {
+    const server = await startServer(command, env?.());
+    await server.load(1);
+    const ns = await server.load(1);
+    await h.kill(server.child);
+    return ns;
+  };
+  const count = Number(process.env.UVSCOPE_ROUNDS ?? 41);
+  const all = await rounds(count, {
+    bare: cost(subject('hello')),
+    uvscope: cost(subject('hello'), shimmed),
+    '--cpu-prof': cost(subject('hello').toSpliced(1, 0, '--cpu-prof')),
+    Sentry: cost(subject('sentry', process.env.UVSCOPE_PEERS)),
+  });
+  row('http: CPU per request, bare', median(all, (r) => r.bare, ' ns'));
+  for (const name of Object.keys(all[0]).filter((key) => key !== 'bare')) {
+    row(`http: added by ${name}`, median(all, (r) => 100 * (r[name] / r.bare - 1), '%'));
+  }
+}
+
+async function startup() {
+  for (const [name, command] of [['Node', [h.node, '-e', '0']], ['a child with no libuv', ['true']]]) {
+    const all = await rounds(101, { bare: () => wallMs(command), shim: () => wallMs(command, shimmed()) });
+    row(`start-up and exit of ${name}: added`, median(all, (r) => r.shim - r.bare, ' ms'));
+  }
+}
+
+function cpuNsOf(pid) {
+  const tasks = `/proc/${pid}/task`;
+  return fs.readdirSync(tasks).reduce((sum, tid) => sum + parseInt(fs.readFileSync(`${tasks}/${tid}/schedstat`, 'utf8')), 0);
+}
+
+async function idle() {
+  const { child } = await startServer(subject('hello'), shimmed());
+  await sleep(10_000); // V8 collects once after a while of quiet
+  const [cpu, bytes] = [cpuNsOf(child.pid), bytesIn(traces)];
+  await sleep(10_000);
+  row('idle: share of a core', `${digits((cpuNsOf(child.pid) - cpu) / 1e8)}%`);
+  row('idle: trace', `${digits(((bytesIn(traces) - bytes) * 360) / MB)} MB an hour`);
+  await h.kill(child);
+}
+
+async function size() {
+  for (const name of ['hello', 'files']) {
+    const server = await startServer(subject(name), shimmed());
+    const { port } = server;
+    const wrk = h.start(['wrk', '-t1', '-c16', '-d31s', `http://127.0.0.1:${port}/`], { stdio: 'ignore' });
+    await sleep(15_000);
+    const before = bytesIn(traces);
+    await sleep(15_000);
+    row(`trace of a server at full load (${name})`, `${digits(((bytesIn(traces) - before) * 240) / MB)} MB an hour`);
+    await wrk.exited;
+    await h.kill(server.child);
+  }
+}
+
+async function memory() {
+  for (const [name, command, count] of [
+    ['100,000 jobs', [loop, 'jobs', '100000'], 3],
+    ['10,000,000 jobs', [loop, 'jobs', '10000000'], 1],
+    ['10 Workers', subject('workers', '10'), 5],
+    ['1,000 Workers', subject('workers', '1000'), 1],
+  ]) {
+    const all = await rounds(count, { bare: () => output(command).rss, shim: () => output(command, shimmed()).rss });
+    row(`memory added after ${name}`, median(all, (r) => (r.shim - r.bare) / MB, ' MB'));
+  }
+}
+
+module.exports = { libuv, node, http, startup, idle, size, memory };

@@ -1,0 +1,16 @@
+// Runs the benchmarks named as arguments, or all of them. docs/performance.md explains each.
+'use strict';
+const os = require('node:os');
+
+const benchmarks = { ...require('./host'), ...require('./analyzer') };
+
+async function main(names) {
+  if (names.some((name) => !(name in benchmarks))) {
+    console.error(`The benchmarks are: ${Object.keys(benchmarks).join(', ')}`);
+    process.exit(2);
+  }
+  console.log(`${os.cpus().length} × ${os.cpus()[0].model}, Node ${process.version}; median (95% interval)`);
+  for (const name of names.length ? names : Object.keys(benchmarks)) await benchmarks[name]();
+}
+
+main(process.argv.slice(2));
