@@ -23,9 +23,10 @@ static struct activity read_activity(const struct thread *thread, const struct l
   return activity;
 }
 
-// Waking oneself through libuv's eventfd writes and reads 8 bytes, and they are not data.
+// A few bytes among a great many turns are something else going on beside the spin. Waking oneself
+// through libuv's eventfd writes and reads 8 bytes, and they are not data.
 static bool moved_data(uint64_t bytes, uint64_t turns, const char *descriptor_name) {
-  return bytes > (strstr(descriptor_name, "[eventfd]") ? 2 * sizeof(uint64_t) * (turns + 2) : 0);
+  return bytes > turns / 4 + (strstr(descriptor_name, "[eventfd]") ? 2 * sizeof(uint64_t) * turns : 0);
 }
 
 static bool report_spin(const struct loop *loop, const struct activity *before,
@@ -34,7 +35,7 @@ static bool report_spin(const struct loop *loop, const struct activity *before,
   uint64_t cpu = now->usage.cpu - before->usage.cpu;
   uint64_t awake = cpu + now->usage.run_queue - before->usage.run_queue;
   if (cpu > turns * SPIN_TURN || awake < (now->time - before->time) / 10 * 8 ||
-      now->progress != before->progress)
+      now->progress - before->progress > turns / 100)
     return false;
   int descriptor = loop->last_ready_fd;
   char name[256] = "";

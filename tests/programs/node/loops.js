@@ -30,7 +30,10 @@ const scenarios = {
     print({ blocked: timed(() => execSync('sleep 0.3')) });
     later(() => {});
   },
-  importLater: () => later(() => import('./top-level.mjs')),
+  importLater() {
+    const keepAlive = setInterval(() => {}, 1000);
+    later(() => import('./top-level.mjs').then(() => clearInterval(keepAlive)));
+  },
   exitInStall: () => later(() => process.exit(blockAndPrint() && 0)),
   utilization() {
     let rounds = 0;
