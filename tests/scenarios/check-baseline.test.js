@@ -1,0 +1,81 @@
+'use strict';
+const assert = require('node:assert/strict');
+const path = require('node:path');
+const { test } = require('node:test');
+const h = require('../support/harness');
+const { check, command } = require('./check-support');
+
+const steps = (...list) => h.record(command('steps', ...list));
+const before = steps('loadConfig:300');
+const slower = steps('loadConfig:500');
+const another = steps('loadConfig:300', 'renderPage:150');
+
+/** The run's report in a file, after `change` has had its way with a copy. */
+function saved({ json }, change = () => {}) {
+  const copy = structuredClone(json);
+  change(copy, copy.processes[0].loops[0]);
+  return path.join(h.scratch({ 'report.json': JSON.stringify(copy) }), 'report.json');
+}
+
+/** A busy machine can add a `descheduled` finding, which widens what a report may mean. */
+const quiet = (report) => (report.findings = []);
+
+// Shares follow how long the rest of the run took, which these tests do not control.
+const against = (status, run, baseline, ...args) =>
+  check(status, [run.trace, '--baseline', baseline, '--floor', '100%', ...args]);
+
+for (const [form, baselineOf] of [
+  ['trace', ({ trace }) => trace],
+  ['saved report', (run) => saved(run, quiet)],
+]) {
+  test(`against a ${form}`, () => {
+    const baseline = baselineOf(before);
+    against(0, before, baseline, '--floor', '5%', '--wall');
+    against(0, before, baseline);
+    assert.match(against(1, slower, baseline), /OVER +baseline longest stall: 5\d\d ms, was 3\d\d ms[^]*loadConfig/);
+    against(0, slower, baseline, '--tolerance', '100%');
+    against(0, slower, baseline, '--floor', '300ms');
+    assert.match(against(1, another, baseline), /ok +baseline longest stall[^]*OVER +baseline new culprit renderPage/);
+    against(0, another, baseline, '--allow', 'renderPage');
+    assert.match(against(0, before, baselineOf(another)), /gone +renderPage \(gate\.js\)/);
+    // What is allowed now must not raise the bar in the baseline.
+    assert.match(against(1, another, baseline, '--allow', 'loadConfig'), /OVER +baseline longest stall: 1\d\d ms/);
+  });
+}
+
+test('a culprit that was only renamed is shown, and passes', () => {
+  assert.match(against(0, steps('parseBody:300'), before.trace), /new +parseBody[^]*gone +loadConfig/);
+});
+
+test('time that the baseline spent off the CPU hides no regression', () => {
+  const noisy = saved(slower, (report, { stalls: [stall] }) => {
+    quiet(report);
+    stall.causes_ms.descheduled += 200;
+  });
+  assert.match(against(1, slower, noisy), /longest stall: 5\d\d ms, was [23]\d\d ms/);
+  against(0, before, noisy);
+  against(0, slower, noisy, '--wall');
+});
+
+test('a report that cannot tell, or has no evidence, passes nothing', () => {
+  const unlisted = saved(before, (report, loop) => {
+    report.findings = [{ kind: 'descheduled' }];
+    loop.stalls = [];
+  });
+  assert.match(against(2, before, unlisted), /Use its trace as the baseline/);
+  assert.match(against(2, before, saved(before, (report) => (report.processes = []))), /No loop ran in it/);
+  assert.match(against(2, before, saved(before, (report) => (report.damage = ['torn']))), /damaged/);
+  assert.match(against(2, before, saved(before, (report) => (report.lost_events = 3))), /lost/);
+  assert.match(against(2, before, saved(before, (report, loop) => (loop.startup_ms = 1e5))), /nearly all start-up/);
+  assert.match(against(2, before, saved({ json: { processes: [{ loops: [] }] } })), /is not a report/);
+});
+
+test('a job that has come to wait is a regression, and moved figures are shown', () => {
+  const hashes = h.record(command('hashes'));
+  const quick = saved(hashes, ({ processes: [{ pool }] }) => {
+    h.kindOf(pool, 'fs.stat').wait_ms.max = 0.1;
+    pool.max_depth = 1;
+  });
+  assert.match(against(1, hashes, quick, '--wall'), /OVER +baseline pool wait for fs\.stat[^]*moved +pool depth is \d, was 1/);
+  against(0, hashes, hashes.trace);
+});
