@@ -4,6 +4,7 @@
 #include <glib/gstdio.h>
 
 #include "provider.h"
+#include "read/lttng_excerpt.h"
 #include "read/progress.h"
 
 enum { MAX_FIELDS = 24, ABSENT = -1, ROUGH_EVENT_SIZE = 80 };
@@ -17,8 +18,9 @@ struct binding {
 
 struct reading {
   const struct event_sink *sink;
-  unsigned origin;
+  struct excerpts *excerpts;
   GHashTable *bindings;
+  GHashTable *absent_streams; // of our channels, with no packet yet, or with a gap before the next
   GByteArray *bytes[MAX_FIELDS];
   uint32_t too_new;
 };
@@ -100,12 +102,16 @@ static const bt_field *member_at(const bt_field *payload, int index) {
                          : bt_field_structure_borrow_member_field_by_index_const(payload, index);
 }
 
-static void read_event(struct reading *reading, const bt_event *in) {
-  const bt_event_class *class = bt_event_borrow_class_const(in);
+static const struct binding *binding_of(struct reading *reading, const bt_event_class *class) {
   struct binding *binding = g_hash_table_lookup(reading->bindings, class);
   if (!binding)
     g_hash_table_insert(reading->bindings, (void *)class, binding = bind_class(class));
-  if (binding->id == ABSENT || !(reading->sink->wanted >> binding->id & 1))
+  return binding;
+}
+
+static void read_event(struct reading *reading, const bt_event *in) {
+  const struct binding *binding = binding_of(reading, bt_event_borrow_class_const(in));
+  if (binding->id == ABSENT || !((reading->sink->wanted | EXCERPT_EVENTS) >> binding->id & 1))
     return;
   const bt_field *payload = bt_event_borrow_payload_field_const(in);
   const struct event_class *ours = &event_classes[binding->id];
@@ -116,26 +122,57 @@ static void read_event(struct reading *reading, const bt_event *in) {
   if (event.id == EVENT_process && event.as.process.format > TRACE_FORMAT)
     reading->too_new = event.as.process.format;
   uint64_t source = bt_field_integer_unsigned_get_value(member_at(payload, binding->source_member));
-  reading->sink->on_event(reading->sink->context, reading->origin, source, &event);
+  excerpts_take(reading->excerpts, source, &event, !g_hash_table_size(reading->absent_streams));
 }
 
+// A session may have other channels, whose losses are not ours.
+static bool is_ours(struct reading *reading, const bt_stream *stream) {
+  const bt_stream_class *class = bt_stream_borrow_class_const(stream);
+  for (uint64_t i = 0; i < bt_stream_class_get_event_class_count(class); i++)
+    if (binding_of(reading, bt_stream_class_borrow_event_class_by_index_const(class, i))->id !=
+        ABSENT)
+      return true;
+  return false;
+}
+
+static void note_absence(struct reading *reading, const bt_stream *stream) {
+  if (is_ours(reading, stream))
+    g_hash_table_add(reading->absent_streams, (void *)stream);
+}
+
+static void note_loss(struct reading *reading, const bt_stream *stream, uint64_t count) {
+  if (reading->sink->on_lost && is_ours(reading, stream))
+    reading->sink->on_lost(reading->sink->context, count);
+}
+
+// Each CPU's buffer is overwritten at its own pace, so a snapshot is whole only from the time at
+// which the last of them begins.
 static void read_message(struct reading *reading, const bt_message *message) {
   uint64_t count = 1; // at least, where LTTng does not say
   switch (bt_message_get_type(message)) {
   case BT_MESSAGE_TYPE_EVENT:
     read_event(reading, bt_message_event_borrow_event_const(message));
-    return;
+    break;
+  case BT_MESSAGE_TYPE_STREAM_BEGINNING:
+    note_absence(reading, bt_message_stream_beginning_borrow_stream_const(message));
+    break;
+  case BT_MESSAGE_TYPE_PACKET_BEGINNING:
+    g_hash_table_remove(
+        reading->absent_streams,
+        bt_packet_borrow_stream_const(bt_message_packet_beginning_borrow_packet_const(message)));
+    break;
   case BT_MESSAGE_TYPE_DISCARDED_EVENTS:
     bt_message_discarded_events_get_count(message, &count);
+    note_loss(reading, bt_message_discarded_events_borrow_stream_const(message), count);
     break;
   case BT_MESSAGE_TYPE_DISCARDED_PACKETS:
     bt_message_discarded_packets_get_count(message, &count);
+    note_loss(reading, bt_message_discarded_packets_borrow_stream_const(message), count);
+    note_absence(reading, bt_message_discarded_packets_borrow_stream_const(message));
     break;
   default:
-    return;
+    break;
   }
-  if (reading->sink->on_lost)
-    reading->sink->on_lost(reading->sink->context, count);
 }
 
 static bt_graph_simple_sink_component_consume_func_status consume(bt_message_iterator *iterator,
@@ -160,24 +197,65 @@ struct plugins {
   const bt_plugin *utils;
 };
 
+static const bt_component_class_source *ctf_source(const struct plugins *plugins) {
+  return bt_plugin_borrow_source_component_class_by_name_const(plugins->ctf, "fs");
+}
+
+// The UUID that a session's chunks and snapshots share; or else the folder's own name.
+static char *session_of(const struct plugins *plugins, const char *folder) {
+  bt_value *parameters = bt_value_map_create();
+  bt_value_map_insert_string_entry(parameters, "type", "directory");
+  bt_value_map_insert_string_entry(parameters, "input", folder);
+  bt_query_executor *query = bt_query_executor_create(
+      bt_component_class_source_as_component_class_const(ctf_source(plugins)),
+      "babeltrace.support-info", parameters);
+  const bt_value *answer = NULL;
+  bt_query_executor_query(query, &answer);
+  bt_current_thread_clear_error(); // reading the folder will say it again
+  const bt_value *group = answer && bt_value_is_map(answer)
+                              ? bt_value_map_borrow_entry_value_const(answer, "group")
+                              : NULL;
+  char *session = g_strdup(group ? bt_value_string_get(group) : folder);
+  bt_value_put_ref(answer);
+  bt_query_executor_put_ref(query);
+  bt_value_put_ref(parameters);
+  return session;
+}
+
+// Lists of folders. Read together, they are put in order, and a packet that two have counts once.
+static GPtrArray *group_by_session(const struct plugins *plugins, const GPtrArray *folders) {
+  GPtrArray *sessions = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+  g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+  for (guint i = 0; i < folders->len; i++) {
+    g_autofree char *name = session_of(plugins, folders->pdata[i]);
+    GPtrArray *session = g_hash_table_lookup(by_name, name);
+    if (!session) {
+      g_ptr_array_add(sessions, session = g_ptr_array_new());
+      g_hash_table_insert(by_name, g_steal_pointer(&name), session);
+    }
+    g_ptr_array_add(session, folders->pdata[i]);
+  }
+  return sessions;
+}
+
 static const bt_component_source *add_source(bt_graph *graph, const struct plugins *plugins,
-                                             const char *folder) {
+                                             const GPtrArray *folders) {
   bt_value *parameters = bt_value_map_create();
   bt_value *inputs;
   bt_value_map_insert_empty_array_entry(parameters, "inputs", &inputs);
-  bt_value_array_append_string_element(inputs, folder);
+  for (guint i = 0; i < folders->len; i++)
+    bt_value_array_append_string_element(inputs, folders->pdata[i]);
   const bt_component_source *source = NULL;
-  bt_graph_add_source_component(
-      graph, bt_plugin_borrow_source_component_class_by_name_const(plugins->ctf, "fs"), "source",
-      parameters, BT_LOGGING_LEVEL_NONE, &source);
+  bt_graph_add_source_component(graph, ctf_source(plugins), "source", parameters,
+                                BT_LOGGING_LEVEL_NONE, &source);
   bt_value_put_ref(parameters);
   return source;
 }
 
 // LTTng has a stream for each CPU, which the muxer puts back in order of time.
-static bool run_graph(bt_graph *graph, const struct plugins *plugins, const char *folder,
+static bool run_graph(bt_graph *graph, const struct plugins *plugins, const GPtrArray *folders,
                       struct reading *reading) {
-  const bt_component_source *source = add_source(graph, plugins, folder);
+  const bt_component_source *source = add_source(graph, plugins, folders);
   const bt_component_filter *muxer;
   const bt_component_sink *sink;
   if (!source ||
@@ -197,13 +275,13 @@ static bool run_graph(bt_graph *graph, const struct plugins *plugins, const char
          bt_graph_run(graph) == BT_GRAPH_RUN_STATUS_OK;
 }
 
-static void read_folder(const struct plugins *plugins, const char *folder,
-                        struct reading *reading) {
+static void read_session(const struct plugins *plugins, const GPtrArray *folders,
+                         struct reading *reading) {
   bt_graph *graph = bt_graph_create(0);
-  if (!run_graph(graph, plugins, folder, reading)) {
+  if (!run_graph(graph, plugins, folders, reading)) {
     const bt_error *error = bt_current_thread_take_error();
     g_autofree char *description =
-        g_strdup_printf("%s: %s", folder,
+        g_strdup_printf("%s: %s", (const char *)folders->pdata[0],
                         error && bt_error_get_cause_count(error)
                             ? bt_error_cause_get_message(bt_error_borrow_cause_by_index(error, 0))
                             : "unreadable");
@@ -214,6 +292,8 @@ static void read_folder(const struct plugins *plugins, const char *folder,
   }
   bt_graph_put_ref(graph);
   g_hash_table_remove_all(reading->bindings);
+  g_hash_table_remove_all(reading->absent_streams);
+  excerpts_end_session(reading->excerpts);
 }
 
 static void expect_files_of(const char *folder) {
@@ -237,14 +317,16 @@ bool lttng_read(const GPtrArray *folders, const struct event_sink *sink, GError 
   struct plugins plugins = {find_plugin("ctf"), find_plugin("utils")};
   bool has_plugins = plugins.ctf && plugins.utils;
   struct reading reading = {.sink = sink,
-                            .origin = trace_new_origin(),
+                            .excerpts = excerpts_new(sink),
+                            .absent_streams = g_hash_table_new(NULL, NULL),
                             .bindings = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
   for (size_t i = 0; i < MAX_FIELDS; i++)
     reading.bytes[i] = g_byte_array_new();
   for (guint i = 0; i < folders->len; i++)
     expect_files_of(folders->pdata[i]);
-  for (guint i = 0; has_plugins && !reading.too_new && i < folders->len; i++)
-    read_folder(&plugins, folders->pdata[i], &reading);
+  g_autoptr(GPtrArray) sessions = has_plugins ? group_by_session(&plugins, folders) : NULL;
+  for (guint i = 0; sessions && !reading.too_new && i < sessions->len; i++)
+    read_session(&plugins, sessions->pdata[i], &reading);
 
   if (!has_plugins)
     g_set_error(error, TRACE_ERROR, 0,
@@ -253,6 +335,8 @@ bool lttng_read(const GPtrArray *folders, const struct event_sink *sink, GError 
     trace_refuse_format(folders->pdata[0], reading.too_new, error);
   for (size_t i = 0; i < MAX_FIELDS; i++)
     g_byte_array_unref(reading.bytes[i]);
+  excerpts_free(reading.excerpts);
+  g_hash_table_unref(reading.absent_streams);
   g_hash_table_unref(reading.bindings);
   bt_plugin_put_ref(plugins.ctf);
   bt_plugin_put_ref(plugins.utils);

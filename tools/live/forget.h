@@ -1,0 +1,11 @@
+// Keeps a model that is never finished from growing. What it frees, a report would need.
+#pragma once
+
+#include "analyze/model.h"
+
+// The stall groups, each loop's list of stalls, and each pool's slow jobs.
+void forget_history(struct model *model);
+
+// These two follow forget_history(), whose lists point at loops.
+void forget_loop(struct loop *loop);
+void forget_process(struct process *process);

@@ -1,0 +1,63 @@
+#include "live/top_target.h"
+
+#include <ftw.h>
+#include <stdio.h>
+
+#include "attach/attach.h"
+#include "cli/cli.h"
+
+#ifdef UVSCOPE_HAS_ATTACH
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
+  (void)status, (void)type, (void)place;
+  return remove(path);
+}
+
+static void remove_folder(const char *folder) {
+  enum { OPEN_FOLDERS = 8 };
+  if (nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0)
+    notify("could not remove the temporary trace %s.", folder);
+}
+
+static bool open_process(struct top_target *target, pid_t pid) {
+  if ((target->folder = attach_find_trace(pid)))
+    return true;
+  g_autoptr(GError) error = NULL;
+  if (!(target->folder = g_dir_make_tmp("uvscope-top-XXXXXX", &error)))
+    return !fail("%s. Set TMPDIR to a writable folder.", error->message);
+  if ((target->attachment = attach_begin(pid, target->folder)))
+    return true;
+  remove_folder(target->folder);
+  g_clear_pointer(&target->folder, g_free);
+  return false;
+}
+
+static void close_process(struct top_target *target) {
+  attach_end(target->attachment);
+  remove_folder(target->folder);
+}
+#else
+static bool open_process(struct top_target *target, pid_t pid) {
+  (void)target;
+  return !fail("this build cannot attach to process %d. Give its trace folder instead.", pid);
+}
+
+static void close_process(struct top_target *target) {
+  (void)target;
+}
+#endif
+
+bool top_target_open(struct top_target *target, const char *operand) {
+  *target = (struct top_target){0};
+  guint64 pid;
+  if (g_ascii_string_to_unsigned(operand, 10, 1, G_MAXINT, &pid, NULL) &&
+      !g_file_test(operand, G_FILE_TEST_IS_DIR))
+    return open_process(target, (pid_t)pid);
+  target->folder = g_strdup(operand);
+  return true;
+}
+
+void top_target_close(struct top_target *target) {
+  if (target->attachment)
+    close_process(target);
+  g_free(target->folder);
+}
