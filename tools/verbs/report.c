@@ -1,3 +1,4 @@
+#include "html/html.h"
 #include "render/json.h"
 #include "render/text.h"
 #include "verbs/analysis.h"
@@ -5,26 +6,58 @@
 
 static const struct option_spec own_options[] = {
     {"json", 0, NULL, "Print the report as JSON"},
+    {"html", 0, "FILE", "Write it as one page with timelines, which opens offline"},
+    {"baseline", 0, "TRACE|JSON", "With --html: an earlier run, to show before and after"},
     {"all", 'a', NULL, "Show every table and row, for a healthy program too"},
     {0},
 };
 
+// `page` is NULL without --html. False after a message.
+static bool report(const struct arguments *arguments, const struct model_options *options,
+                   FILE *page) {
+  const char *baseline_path = option_text(arguments, "baseline");
+  json_t *baseline = baseline_path ? analysis_load_baseline(baseline_path, options) : NULL;
+  struct model *model = baseline_path && !baseline
+                            ? NULL
+                            : analysis_load(arguments->operands, arguments->operand_count, options);
+  struct terminal out = terminal_for(stdout);
+  bool is_done = model && (!page || html_report(page, model, baseline));
+  if (is_done && option_text(arguments, "json"))
+    json_print(json_report(model), stdout);
+  else if (is_done && !page)
+    text_report(&out, model, option_text(arguments, "all"));
+  json_decref(baseline);
+  g_clear_pointer(&model, model_free);
+  return is_done;
+}
+
+static bool report_to_page(const struct arguments *arguments, const struct model_options *options,
+                           const char *path) {
+  struct output_file page;
+  bool is_printed = strcmp(path, "-") == 0;
+  if (is_printed && option_text(arguments, "json"))
+    return !fail("--json and --html cannot both go to standard output. Give --html a file.");
+  if (!output_open(&page, path, &html_output) ||
+      !output_close(&page, report(arguments, options, page.stream)))
+    return false;
+  if (!is_printed)
+    notify("wrote %s. Open it in a browser.", path);
+  return true;
+}
+
 static int run(const struct arguments *arguments) {
   struct model_options options = {0};
+  const char *page = option_text(arguments, "html");
   if (arguments->command)
     return fail("report reads traces and runs nothing. Use `uvscope record -- COMMAND`.");
+  if (option_text(arguments, "baseline") && !page)
+    return fail(
+        "--baseline needs --html FILE. To compare as text, use `uvscope check --baseline`.");
   if (!analysis_read_options(arguments, &options))
     return EXIT_TROUBLE;
-  struct model *model = analysis_load(arguments->operands, arguments->operand_count, &options);
-  if (!model)
-    return EXIT_TROUBLE;
-  struct terminal out = terminal_for(stdout);
-  if (option_text(arguments, "json"))
-    json_print(json_report(model), stdout);
-  else
-    text_report(&out, model, option_text(arguments, "all"));
-  model_free(model);
-  return 0;
+  bool is_done =
+      page ? report_to_page(arguments, &options, page) : report(arguments, &options, NULL);
+  return is_done ? 0 : EXIT_TROUBLE;
 }
 
 VERB(report, 20) = {

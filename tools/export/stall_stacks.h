@@ -1,0 +1,11 @@
+// The sampled stacks of the stalls that count, as the profile formats and the flame graph need
+// them.
+#pragma once
+
+#include "analyze/model.h"
+
+// A new array of stack_time, heaviest first.
+GArray *stall_stacks_of(const struct loop *loop);
+
+// "node server.js": with no pid, so that the processes of a cluster, and two runs, line up.
+const char *say_program(const struct process *process);
