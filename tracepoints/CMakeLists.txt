@@ -2,6 +2,9 @@ add_library(uvscope_format STATIC buckets.c ctf_metadata.c ctf_packets.c ctf_tot
                                   duration.c events.c)
 target_include_directories(uvscope_format PUBLIC .)
 
+if(APPLE OR UVSCOPE_SHIM_ONLY)
+  return()
+endif()
 pkg_check_modules(LTTNG_UST REQUIRED IMPORTED_TARGET lttng-ust>=2.13)
 add_library(uvscope-lttng MODULE provider.c)
 target_include_directories(uvscope-lttng PRIVATE .)

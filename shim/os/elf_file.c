@@ -1,6 +1,8 @@
-#include "os/elf_file.h"
+// Symbols from an ELF file on disk: .symtab, or .dynsym where the file is stripped.
+#include "os/symbol_file.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -8,7 +10,31 @@
 
 #include "os/os.h"
 
-static const void *region(const struct elf_file *file, uint64_t offset, uint64_t size) {
+struct search {
+  uintptr_t address;
+  struct symbol_source *found;
+};
+
+static int note_if_holder(struct dl_phdr_info *module, size_t size, void *context) {
+  (void)size;
+  const struct search *search = context;
+  for (size_t i = 0; i < module->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+    if (segment->p_type == PT_LOAD &&
+        search->address - module->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
+      search->found->path = module->dlpi_name[0] ? module->dlpi_name : "/proc/self/exe";
+      search->found->bias = module->dlpi_addr;
+      return 1;
+    }
+  }
+  return 0;
+}
+
+bool symbol_source_of(uintptr_t address, struct symbol_source *source) {
+  return dl_iterate_phdr(note_if_holder, &(struct search){address, source}) == 1;
+}
+
+static const void *region(const struct symbol_file *file, uint64_t offset, uint64_t size) {
   return offset <= file->size && size <= file->size - offset ? file->bytes + offset : NULL;
 }
 
@@ -18,7 +44,8 @@ static bool is_loaded_at(const void *bytes, size_t size, uintptr_t address) {
   return bytes && os_read_memory(address, loaded, size) == size && memcmp(bytes, loaded, size) == 0;
 }
 
-static bool matches_loaded_module(const struct elf_file *file, uintptr_t bias) {
+// The program headers and the notes, which hold the build id, tell a file that was replaced.
+static bool matches_loaded_module(const struct symbol_file *file, uintptr_t bias) {
   const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)file->bytes;
   size_t table_size = header->e_phnum * sizeof(ElfW(Phdr));
   const ElfW(Phdr) *segments = region(file, header->e_phoff, table_size);
@@ -37,7 +64,7 @@ static bool matches_loaded_module(const struct elf_file *file, uintptr_t bias) {
   return segments != NULL;
 }
 
-static bool use_table(struct elf_file *file, uint32_t type) {
+static bool use_table(struct symbol_file *file, uint32_t type) {
   const ElfW(Ehdr) *header = (const ElfW(Ehdr) *)file->bytes;
   const ElfW(Shdr) *sections = region(file, header->e_shoff, header->e_shnum * sizeof *sections);
   for (size_t i = 0; sections && i < header->e_shnum; i++) {
@@ -53,7 +80,7 @@ static bool use_table(struct elf_file *file, uint32_t type) {
   return false;
 }
 
-bool elf_file_open(struct elf_file *file, const char *path, uintptr_t bias) {
+bool symbol_file_open(struct symbol_file *file, const char *path, uintptr_t bias) {
   int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0)
     return false;
@@ -64,26 +91,26 @@ bool elf_file_open(struct elf_file *file, const char *path, uintptr_t bias) {
   close(fd);
   if (bytes == MAP_FAILED)
     return false;
-  *file = (struct elf_file){.bytes = bytes, .size = status.st_size};
+  *file = (struct symbol_file){.bytes = bytes, .size = status.st_size};
   if (memcmp(bytes, ELFMAG, SELFMAG) == 0 && matches_loaded_module(file, bias) &&
       (use_table(file, SHT_SYMTAB) || use_table(file, SHT_DYNSYM)))
     return true;
-  elf_file_close(file);
+  symbol_file_close(file);
   return false;
 }
 
-void elf_file_close(struct elf_file *file) {
+void symbol_file_close(struct symbol_file *file) {
   munmap((void *)file->bytes, file->size);
-  *file = (struct elf_file){0};
+  *file = (struct symbol_file){0};
 }
 
-static bool is_defined(const struct elf_file *file, const ElfW(Sym) * symbol) {
+static bool is_defined(const struct symbol_file *file, const ElfW(Sym) * symbol) {
   return symbol->st_shndx != SHN_UNDEF && symbol->st_name < file->names_size;
 }
 
-uintptr_t elf_file_function(const struct elf_file *file, const char *name) {
+uintptr_t symbol_file_function(const struct symbol_file *file, const char *name) {
   for (size_t i = 0; i < file->symbol_count; i++) {
-    const ElfW(Sym) *symbol = &file->symbols[i];
+    const ElfW(Sym) *symbol = (const ElfW(Sym) *)file->symbols + i;
     if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && is_defined(file, symbol) &&
         strcmp(file->names + symbol->st_name, name) == 0)
       return symbol->st_value;
@@ -91,23 +118,24 @@ uintptr_t elf_file_function(const struct elf_file *file, const char *name) {
   return 0;
 }
 
-static size_t first_at_or_above(const uintptr_t *addresses, size_t count, uintptr_t address) {
-  size_t low = 0;
-  while (low < count) {
-    size_t middle = low + (count - low) / 2;
-    if (addresses[middle] < address)
-      low = middle + 1;
-    else
-      count = middle;
+// Sizes are compared first, to spare the names' pages.
+uintptr_t symbol_file_object(const struct symbol_file *file, const char *name, size_t smallest,
+                             size_t largest, size_t *size) {
+  for (size_t i = 0; i < file->symbol_count; i++) {
+    const ElfW(Sym) *symbol = (const ElfW(Sym) *)file->symbols + i;
+    *size = symbol->st_size;
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && *size >= smallest && *size <= largest &&
+        is_defined(file, symbol) && strcmp(file->names + symbol->st_name, name) == 0)
+      return symbol->st_value;
   }
-  return low;
+  return 0;
 }
 
-void elf_file_names_at(const struct elf_file *file, const uintptr_t *addresses, const char **names,
-                       size_t count) {
+void symbol_file_names_at(const struct symbol_file *file, const uintptr_t *addresses,
+                          const char **names, size_t count) {
   memset((void *)names, 0, count * sizeof *names);
   for (size_t i = 0; i < file->symbol_count; i++) {
-    const ElfW(Sym) *symbol = &file->symbols[i];
+    const ElfW(Sym) *symbol = (const ElfW(Sym) *)file->symbols + i;
     if (!is_defined(file, symbol) || ELF64_ST_TYPE(symbol->st_info) == STT_TLS)
       continue;
     // Global symbols come last, so a public name wins over its local aliases.

@@ -9,6 +9,10 @@
 // A preloaded library has room in the static TLS block, where access is one instruction.
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
 
+// What cannot be measured in any process on this system, as for gap_report(). An empty one ends it.
+extern const struct os_gap { const char *what, *why; } os_gaps[];
+
+// The main thread's is the process's id.
 pid_t os_thread_id(void);
 uint64_t os_monotonic_ns(void);
 uint64_t os_thread_cpu_ns(void);
@@ -58,6 +62,7 @@ uint32_t os_thread_count(void);
 struct os_usage {
   uint64_t cpu;       // ns on a CPU
   uint64_t run_queue; // ns ready to run but kept waiting; grows only as the thread gets a CPU
+  bool has_run_queue; // false on a system that never tells
 };
 bool os_thread_usage(pid_t tid, struct os_usage *usage);
 

@@ -18,6 +18,8 @@
 #include <time.h>
 #include <unistd.h>
 
+const struct os_gap os_gaps[] = {{NULL, NULL}};
+
 pid_t os_thread_id(void) {
   return (pid_t)syscall(SYS_gettid);
 }
@@ -219,6 +221,7 @@ bool os_thread_usage(pid_t tid, struct os_usage *usage) {
   if (clock_gettime(os_thread_cpu_clock(tid), &cpu) != 0)
     return false;
   usage->cpu = (uint64_t)cpu.tv_sec * 1000000000 + cpu.tv_nsec;
+  usage->has_run_queue = true;
   char fields[96];
   usage->run_queue = read_task_file(tid, "schedstat", fields, sizeof fields)
                          ? strtoull(strchrnul(fields, ' '), NULL, 10)

@@ -1,7 +1,7 @@
 #include "measure/clock.h"
 #include "measure/job_kinds.h"
 #include "measure/pool.h"
-#include "os/elf_file.h"
+#include "os/symbol_file.h"
 #include "os/modules.h"
 #include "output/report.h"
 #include "output/trace.h"
@@ -30,17 +30,17 @@ void report_pool_again(void) {
 static void report_job_kind(struct ring *ring, unsigned number, const struct job_kind *kind) {
   struct job_kind_event event = {.kind = number, .family = kind->family, .label = kind->label};
   const struct module *module = kind->address ? module_at(kind->address) : NULL;
-  struct elf_file file;
-  bool has_file = module && elf_file_open(&file, module->path, module->bias);
+  struct symbol_file file;
+  bool has_file = module && symbol_file_open(&file, module->path, module->bias);
   if (module) {
     event.module = module->path;
     event.address = kind->address - module->bias;
   }
   if (has_file)
-    elf_file_names_at(&file, &(uintptr_t){event.address}, &event.symbol, 1);
+    symbol_file_names_at(&file, &(uintptr_t){event.address}, &event.symbol, 1);
   emit(ring, EVENT_job_kind, &event);
   if (has_file)
-    elf_file_close(&file);
+    symbol_file_close(&file);
 }
 
 void report_job_kinds(bool again) {

@@ -1,16 +1,13 @@
 add_library(
   uvscope_stacks OBJECT
   ../node/v8_api.c
-  ../os/modules.c
-  cpu_${CMAKE_SYSTEM_PROCESSOR}.c
+  cpu_${UVSCOPE_CPU}.c
   frame_memo.c
   gc_log.c
   memory.c
-  native_unwind.c
-  proc_thread.c
-  sample_signal.c
+  registers_${UVSCOPE_OS}_${UVSCOPE_CPU}.c
   sampler.c
-  system_calls.c
+  snapshot_${UVSCOPE_OS}.c
   v8_frames.c
   v8_function.c
   v8_heap.c
@@ -23,6 +20,14 @@ set_target_properties(uvscope_stacks PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                 C_VISIBILITY_PRESET hidden)
 target_include_directories(uvscope_stacks PUBLIC ..)
 target_compile_definitions(uvscope_stacks PUBLIC _GNU_SOURCE)
+
+if(APPLE)
+  target_sources(uvscope_stacks PRIVATE ../os/modules_darwin.c native_unwind_darwin.c
+                                        sample_signal_darwin.c system_calls_darwin.c)
+  return()
+endif()
+target_sources(uvscope_stacks PRIVATE ../os/modules.c native_unwind.c proc_thread.c sample_signal.c
+                                      system_calls.c)
 
 # libunwind is loaded at run time, never linked. This is its library for remote unwinding.
 find_path(UVSCOPE_LIBUNWIND_INCLUDE_DIR libunwind-${CMAKE_SYSTEM_PROCESSOR}.h REQUIRED)

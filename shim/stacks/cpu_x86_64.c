@@ -1,24 +1,30 @@
 #include "stacks/cpu.h"
 
 #include <string.h>
-#include <ucontext.h>
 
 #include "os/modules.h"
 
 enum { WORD = 8, STACK_ALIGNMENT = 16, MAX_PUSHES = 6, MAX_FRAME_SEARCH = 32768 };
 
-void cpu_registers_from_signal(struct registers *registers, const ucontext_t *context) {
-  // DWARF order, from the System V psABI.
-  static const int slots[CPU_REGISTER_COUNT] = {
-      REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-      REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP};
-  for (int number = 0; number < CPU_REGISTER_COUNT; number++)
-    registers_set(registers, number, context->uc_mcontext.gregs[slots[number]]);
-}
-
 bool cpu_survives_calls(int number) {
   enum { RBX = 3, R12 = 12 };
   return number == RBX || number == CPU_FP || number == CPU_SP || number >= R12;
+}
+
+uintptr_t cpu_code_address(uintptr_t return_address) {
+  return return_address;
+}
+
+uintptr_t cpu_link(const struct registers *registers) {
+  (void)registers;
+  return 0;
+}
+
+// Any function may use the frame pointer for something else.
+bool cpu_step_by_convention(struct memory *memory, struct registers *registers, uintptr_t start,
+                            uintptr_t end) {
+  (void)memory, (void)registers, (void)start, (void)end;
+  return false;
 }
 
 bool cpu_step_by_frame_pointer(struct memory *memory, struct registers *registers) {

@@ -180,8 +180,11 @@ void sample_signal_after_fork(void) {
 
 // Raw system calls: libc's wrappers may allocate, and live in librt before glibc 2.34.
 static int create_timer(int signo, pid_t tid, clockid_t cpu_clock) {
-  struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signo};
-  event._sigev_un._tid = tid;
+  // The kernel's struct sigevent, whose last field each C library names in its own way.
+  struct {
+    union sigval value;
+    int signo, notify, tid, unused[11];
+  } event = {.signo = signo, .notify = SIGEV_THREAD_ID, .tid = tid};
   int id;
   if (syscall(SYS_timer_create, cpu_clock, &event, &id) != 0)
     return -1;

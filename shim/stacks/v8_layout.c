@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "os/elf_file.h"
+#include "os/symbol_file.h"
 
 // From each version's src/objects/{js-function,shared-function-info,script,scope-info}.tq,
 // code.h and deoptimization-data.h. To add a version, add a row and run tests/stacks on it.
@@ -18,12 +18,7 @@ static const struct v8_offsets known_versions[] = {
 
 static struct v8_layout layout;
 static bool is_known;
-
-static struct {
-  uintptr_t inside;
-  uintptr_t bias;
-  const char *path;
-} v8_file;
+static struct symbol_source v8_file;
 
 static int constant(const char *name) {
   const int *value = dlsym(RTLD_DEFAULT, name);
@@ -64,20 +59,6 @@ static bool build_agrees(void) {
          layout.type.script > 0;
 }
 
-static int note_v8_file(struct dl_phdr_info *module, size_t size, void *unused) {
-  (void)size, (void)unused;
-  for (size_t i = 0; i < module->dlpi_phnum; i++) {
-    const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
-    if (segment->p_type == PT_LOAD &&
-        v8_file.inside - module->dlpi_addr - segment->p_vaddr < segment->p_memsz) {
-      v8_file.bias = module->dlpi_addr;
-      v8_file.path = module->dlpi_name[0] ? module->dlpi_name : "/proc/self/exe";
-      return 1;
-    }
-  }
-  return 0;
-}
-
 void v8_layout_load(void) {
   const char *(*version)(void) = dlsym(RTLD_DEFAULT, "_ZN2v82V810GetVersionEv");
   for (size_t i = 0; version && i < sizeof known_versions / sizeof *known_versions; i++) {
@@ -88,8 +69,7 @@ void v8_layout_load(void) {
     layout.bytecode_header = constant("v8dbg_class_BytecodeArray__data__uintptr_t");
     layout.code_header = constant("v8dbg_class_Code__instruction_start__uintptr_t");
     is_known = build_agrees();
-    v8_file.inside = (uintptr_t)version;
-    dl_iterate_phdr(note_v8_file, NULL);
+    symbol_source_of((uintptr_t)version, &v8_file);
   }
   dlerror(); // the host must not find a failure of ours there
 }
@@ -98,24 +78,24 @@ const struct v8_layout *v8_layout(void) {
   return is_known ? &layout : NULL;
 }
 
-// From Node 24 on the table is not exported. Sizes are compared first, to spare the names' pages.
+// From Node 24 on the table is not exported.
 static const uint8_t *find_bytecode_sizes(size_t *count) {
   enum { ROWS = 3, MIN_BYTECODES = 150, MAX_BYTECODES = 256 };
-  struct elf_file file;
-  if (!v8_file.path || !elf_file_open(&file, v8_file.path, v8_file.bias))
+  struct symbol_file file;
+  if (!v8_file.path || !symbol_file_open(&file, v8_file.path, v8_file.bias))
     return NULL;
-  const uint8_t *sizes = NULL;
-  for (size_t i = 0; !sizes && i < file.symbol_count; i++) {
-    const ElfW(Sym) *symbol = &file.symbols[i];
-    *count = symbol->st_size / ROWS;
-    if (ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT && *count >= MIN_BYTECODES &&
-        *count <= MAX_BYTECODES && symbol->st_name < file.names_size &&
-        strcmp(file.names + symbol->st_name,
-               "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE") == 0)
-      sizes = (const uint8_t *)(v8_file.bias + symbol->st_value);
-  }
-  elf_file_close(&file);
-  return sizes;
+  size_t size;
+  uintptr_t address =
+      symbol_file_object(&file, "_ZN2v88internal11interpreter9Bytecodes14kBytecodeSizesE",
+                         ROWS * MIN_BYTECODES, ROWS * MAX_BYTECODES, &size);
+  symbol_file_close(&file);
+  if (!address)
+    return NULL;
+  const uint8_t *sizes = (const uint8_t *)(v8_file.bias + address);
+  while (size && !sizes[size - 1]) // padding, since no bytecode is empty
+    size--;
+  *count = size / ROWS;
+  return size % ROWS ? NULL : sizes;
 }
 
 const uint8_t *v8_bytecode_sizes(size_t *count) {

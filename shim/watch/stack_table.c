@@ -1,6 +1,6 @@
 #include "watch/stack_table.h"
 
-#include "os/elf_file.h"
+#include "os/symbol_file.h"
 #include "os/modules.h"
 #include "output/trace.h"
 
@@ -71,15 +71,15 @@ static void name_frames_of_module(const struct unnamed *frames, size_t count) {
   const struct module *module = frames->module;
   for (size_t i = 0; i < count; i++)
     addresses[i] = frames[i].address;
-  struct elf_file file = {0};
-  bool has_file = elf_file_open(&file, module->path, module->bias);
-  elf_file_names_at(&file, addresses, names, count);
+  struct symbol_file file = {0};
+  bool has_file = symbol_file_open(&file, module->path, module->bias);
+  symbol_file_names_at(&file, addresses, names, count);
   write_module(module);
   for (size_t i = 0; i < count; i++)
     EMIT(trace_ring(), frame, .frame = frames[i].frame, .module = module->id,
          .address = addresses[i], .function = names[i]);
   if (has_file)
-    elf_file_close(&file);
+    symbol_file_close(&file);
 }
 
 void stack_table_name_frames(void) {

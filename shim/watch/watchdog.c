@@ -152,7 +152,8 @@ void watchdog_sleep(uint64_t duration, int wake_signal) {
   uint64_t now = os_monotonic_ns();
   uint64_t overrun = clock_between(start + slept, now);
   struct os_usage usage;
-  if (overrun < MILLISECONDS(1) || !os_thread_usage(os_thread_id(), &usage))
+  if (overrun < MILLISECONDS(1) || !os_thread_usage(os_thread_id(), &usage) ||
+      !usage.has_run_queue)
     return;
   uint64_t stopped = clock_between(counter_take(usage.run_queue, &own_run_queue), overrun);
   if (stopped >= SHORTEST_PAUSE)
@@ -179,6 +180,8 @@ void watchdog_report_gaps(void) {
     if (why)
       gap_report(names[feature], why);
   }
+  for (const struct os_gap *gap = os_gaps; gap->what; gap++)
+    gap_report(gap->what, gap->why);
 }
 
 void watchdog_retire(struct thread *thread) {

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "os/elf_file.h"
+#include "os/symbol_file.h"
 #include "os/modules.h"
 #include "stacks/sampler.h"
 
@@ -42,14 +42,14 @@ static void put_string(const char *key, const char *value) {
 static void put_native(uintptr_t address) {
   const struct module *module = module_known_at(address);
   const char *slash = module ? strrchr(module->path, '/') : NULL;
-  struct elf_file file;
+  struct symbol_file file;
   put_string("module", slash ? slash + 1 : "");
   if (slash && strncmp(slash, "/stacks_", 8) == 0 &&
-      elf_file_open(&file, module->path, module->bias)) {
+      symbol_file_open(&file, module->path, module->bias)) {
     const char *name;
-    elf_file_names_at(&file, &(uintptr_t){address - module->bias}, &name, 1);
+    symbol_file_names_at(&file, &(uintptr_t){address - module->bias}, &name, 1);
     put_string("function", name);
-    elf_file_close(&file);
+    symbol_file_close(&file);
   }
   put("\"address\":%" PRIuPTR, address - (module ? module->bias : 0));
 }

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "os/elf_file.h"
+#include "os/symbol_file.h"
 #include "os/modules.h"
 #include "stacks/gc_log.h"
 
@@ -22,12 +22,12 @@ static void modules_follow_the_loader(void **state) {
   assert_int_not_equal(module->id, module_at((uintptr_t)&MS)->id);
   assert_null(module_at((uintptr_t)&state));
 
-  struct elf_file file;
-  assert_true(elf_file_open(&file, module->path, module->bias));
+  struct symbol_file file;
+  assert_true(symbol_file_open(&file, module->path, module->bias));
   assert_int_equal(dlclose(library), 0);
   assert_null(module_at(function));
   assert_null(module_at((uintptr_t)file.bytes)); // mapped, but not loaded
-  elf_file_close(&file);
+  symbol_file_close(&file);
 }
 
 static void gc_time_is_known_ten_seconds_back(void **state) {

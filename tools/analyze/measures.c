@@ -169,10 +169,14 @@ struct activity model_activity(const struct model *model) {
   return all;
 }
 
-// Stacks only explain a problem, so the lack of them hides none.
+bool gap_only_explains(const char *what) {
+  return g_str_has_suffix(what, "stacks") || g_str_equal(what, "run queue") ||
+         g_str_equal(what, "spin");
+}
+
 static bool may_hide_a_problem(const struct process *process) {
   FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
-    if (!g_str_has_suffix(gap->what, "stacks") && strcmp(gap->what, "pending") != 0)
+    if (!gap_only_explains(gap->what) && strcmp(gap->what, "pending") != 0)
       return true;
   }
   return false;

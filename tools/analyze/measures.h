@@ -44,3 +44,7 @@ struct activity model_activity(const struct model *model);
 
 // A severity's name; or, where "healthy" would claim too much, "incomplete".
 const char *model_verdict(const struct model *model);
+
+// True if what is missing would only explain a problem, so that its lack hides none. A spin that
+// goes unnamed still shows as utilization, and then as overload.
+bool gap_only_explains(const char *what);

@@ -113,12 +113,15 @@ static void add_javascript(const struct stack_store *store, const struct frame_e
 static bool is_system_library(const char *path) {
   static const char *const prefixes[] = {
       "libc.so",  "libc-",     "libm.so", "libpthread", "ld-",        "libdl", "librt",
-      "libuv.so", "libstdc++", "libc++",  "libgcc",     "libuvscope", "[vdso]"};
+      "libuv.so", "libstdc++", "libc++",  "libgcc",     "libuvscope", "[vdso]", "libuv.1."};
   const char *slash = strrchr(path, '/');
   for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
     if (g_str_has_prefix(slash ? slash + 1 : path, prefixes[i]))
       return true;
-  return false;
+  // macOS's own
+  return g_str_has_prefix(path, "/System/Library/") ||
+         (g_str_has_prefix(path, "/usr/lib/") &&
+          (g_str_has_suffix(path, ".dylib") || g_str_has_suffix(path, "/dyld")));
 }
 
 static void assign_native_owner(struct frame *frame, const char *module,

@@ -27,7 +27,7 @@ static bool may_cover_file_jobs(const char *scope) {
 // A gap that is not known here bears on everything.
 bool gap_bears_on(const char *gap, const struct limit *limit, const struct budget *budget) {
   bool is_of_pool = metric_is_of_pool(limit->metric);
-  if (g_str_has_suffix(gap, "stacks"))
+  if (gap_only_explains(gap))
     return false;
   if (g_str_equal(gap, "phases"))
     return limit->phase != ANY_PHASE && limit->phase != STALL_PHASE_STARTUP;

@@ -45,7 +45,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 struct model *probe_command(const char *path, char *const *command, bool *failed) {
   g_autoptr(GError) error = NULL;
-  g_auto(GStrv) environment = shim_environment();
+  g_auto(GStrv) environment = shim_environment(path);
   g_autofree char *directory = environment ? g_dir_make_tmp("uvscope-doctor-XXXXXX", &error) : NULL;
   struct model *model = NULL;
   if (directory) {

@@ -81,7 +81,7 @@ static bool run_in_lttng(struct recording *recording, const char *path, char *co
 
 static bool run(struct recording *recording, const char *path, const struct arguments *arguments,
                 const char *detail, double stall) {
-  g_auto(GStrv) environment = shim_environment();
+  g_auto(GStrv) environment = shim_environment(path);
   if (!environment)
     return false;
   g_autofree char *absolute = g_canonicalize_filename(recording->directory, NULL);

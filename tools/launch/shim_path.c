@@ -40,7 +40,8 @@ static char *link_to(const char *shim) {
   return NULL;
 }
 
-char **shim_environment(void) {
+char **shim_environment(const char *program) {
+  (void)program;
   g_autofree char *shim = shim_path();
   g_autofree char *entry = !shim                               ? NULL
                            : strpbrk(shim, PRELOAD_SEPARATORS) ? link_to(shim)

@@ -5,4 +5,4 @@
 char *shim_path(void);
 
 // Our environment with the shim added to LD_PRELOAD, for g_strfreev. NULL after a message.
-char **shim_environment(void);
+char **shim_environment(const char *program);
