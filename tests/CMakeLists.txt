@@ -19,6 +19,12 @@ foreach(list ${unit_lists})
   include(${list})
 endforeach()
 
+if(UVSCOPE_SANITIZE MATCHES address)
+  add_library(asan_glue SHARED support/asan_glue.c)
+  set_target_properties(asan_glue PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
+  target_link_libraries(uvscope_shim PRIVATE -Wl,--no-as-needed asan_glue)
+endif()
+
 add_subdirectory(programs)
 add_subdirectory(bench)
 add_subdirectory(stacks)

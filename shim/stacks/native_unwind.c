@@ -4,6 +4,7 @@
 #include <libunwind.h>
 #include <stdatomic.h>
 
+#include "os/library.h"
 #include "os/modules.h"
 
 // libunwind.h maps each function's name to one with the processor in it.
@@ -97,7 +98,7 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
 bool native_unwind_load(void) {
   // Local, or its _Unwind_* would take over the host's C++ exceptions. Bound now, so that the
   // helper never enters the loader.
-  void *library = dlopen(UVSCOPE_LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
+  void *library = LIBRARY_OPEN(UVSCOPE_LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
   bool complete = library && (api.create_space = LOOK_UP(library, unw_create_addr_space)) &&
                   (api.set_caching = LOOK_UP(library, unw_set_caching_policy)) &&
                   (api.flush_cache = LOOK_UP(library, unw_flush_cache)) &&
@@ -146,33 +147,48 @@ static bool step(struct frame *frame, struct registers *caller) {
   *caller = (struct registers){0};
   for (int number = 0; number < CPU_REGISTER_COUNT; number++) {
     unw_word_t value;
-    if (cpu_survives_calls(number) && api.get_register(&cursor, number, &value) == 0)
-      registers_set(caller, number, value);
+    if (cpu_survives_calls(number) &&
+        api.get_register(&cursor, number == CPU_PC ? UNW_REG_IP : number, &value) == 0)
+      registers_set(caller, number, number == CPU_PC ? cpu_code_address(value) : value);
   }
   return registers_have(caller, CPU_PC) && registers_have(caller, CPU_SP);
 }
 
 // The kernel does not tell a sleeping thread's frame pointer, and libc's wrappers do not save it.
-static bool recover_fp(struct frame *frame) {
-  unw_proc_info_t function;
-  if (api.function_at(address_space, frame->registers.value[CPU_PC], &function, frame) < 0)
-    return false;
-  uintptr_t fp =
-      cpu_find_frame_pointer(frame->memory, function.start_ip, frame->registers.value[CPU_SP]);
+static bool recover_fp(struct frame *frame, uintptr_t function) {
+  uintptr_t fp = cpu_find_frame_pointer(frame->memory, function, frame->registers.value[CPU_SP]);
   registers_set(&frame->registers, CPU_FP, fp);
   return fp != 0;
 }
 
+// If the step fails, `function` says where the function lies, provided that it has a table.
+static bool step_by_table(struct frame *frame, struct registers *caller,
+                          unw_proc_info_t *function) {
+  uintptr_t address = frame->registers.value[CPU_PC];
+  prepare_cache(address);
+  if (step(frame, caller))
+    return true;
+  if (api.function_at(address_space, address, function, frame) < 0) {
+    *function = (unw_proc_info_t){0};
+    return false;
+  }
+  return frame->lacks_fp && recover_fp(frame, function->start_ip) && step(frame, caller);
+}
+
 enum native_step native_unwind_step(struct memory *memory, struct registers *registers,
                                     uintptr_t address) {
-  if (gap)
+  if (!registers_have(registers, CPU_SP)) // from which the tables count
     return NATIVE_NO_TABLE;
-  struct frame frame = {.memory = memory, .registers = *registers};
+  struct frame frame = {.memory = memory, .registers = *registers, .lacks_table = gap != NULL};
   frame.registers.value[CPU_PC] = address;
+  struct registers caller;
+  unw_proc_info_t function = {0};
   in_library = true;
-  prepare_cache(address);
-  bool stepped =
-      step(&frame, registers) || (frame.lacks_fp && recover_fp(&frame) && step(&frame, registers));
+  bool stepped = !gap && step_by_table(&frame, &caller, &function);
   in_library = false;
-  return stepped ? NATIVE_STEPPED : frame.lacks_table ? NATIVE_NO_TABLE : NATIVE_END;
+  if (stepped)
+    *registers = caller;
+  if (stepped || cpu_step_by_convention(memory, registers, function.start_ip, function.end_ip))
+    return NATIVE_STEPPED;
+  return frame.lacks_table ? NATIVE_NO_TABLE : NATIVE_END;
 }

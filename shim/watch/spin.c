@@ -26,7 +26,8 @@ static struct activity read_activity(const struct thread *thread, const struct l
 // A few bytes among a great many turns are something else going on beside the spin. Waking oneself
 // through libuv's eventfd writes and reads 8 bytes, and they are not data.
 static bool moved_data(uint64_t bytes, uint64_t turns, const char *descriptor_name) {
-  return bytes > turns / 4 + (strstr(descriptor_name, "[eventfd]") ? 2 * sizeof(uint64_t) * turns : 0);
+  return bytes >
+         turns / 4 + (strstr(descriptor_name, "[eventfd]") ? 2 * sizeof(uint64_t) * turns : 0);
 }
 
 static bool report_spin(const struct loop *loop, const struct activity *before,
@@ -61,6 +62,8 @@ void watch_judge_period(struct thread *thread, struct watch *watch) {
   now->has_traffic = turns_fast && os_thread_usage(thread->tid, &now->usage) &&
                      os_thread_traffic(thread->tid, &now->traffic);
   bool spins = now->has_traffic && before.has_traffic && report_spin(loop, &before, now);
+  if (!watch->is_hot)
+    watch->hot_since = now->time;
   watch->is_hot = spins || (turns && before.time &&
                             clock_to_ns(clock_between(before.waited, now->waited)) < elapsed / 10);
 }

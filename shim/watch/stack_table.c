@@ -1,7 +1,7 @@
 #include "watch/stack_table.h"
 
-#include "os/symbol_file.h"
 #include "os/modules.h"
+#include "os/symbol_file.h"
 #include "output/trace.h"
 
 enum { TABLE_SIZE = 16384, UNNAMED_MAX = 512, MODULE_BITS = 4096 };

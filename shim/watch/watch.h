@@ -23,6 +23,7 @@ struct watch {
   struct usage_event usage; // the latest reading
   bool usage_is_written;
   bool is_hot; // it barely slept in the last period, so it is sampled even in short spans
+  uint64_t hot_since;
   struct activity activity;
 };
 

@@ -11,7 +11,6 @@
 
 #define FIRST_INTERVAL MILLISECONDS(10)
 #define LONGEST_INTERVAL MILLISECONDS(1000)
-#define HOT_INTERVAL MILLISECONDS(100)
 #define NODE_BOOT MILLISECONDS(100) // samples of it tell nobody anything
 #define SHORTEST_PAUSE MILLISECONDS(20)
 #define NEVER UINT64_MAX
@@ -48,7 +47,8 @@ static struct busy read_loops(const struct thread *thread) {
     busy.callbacks += PEEK(loop->callbacks);
     uint64_t span_start = loop->is_abandoned ? 0 : loop->span_start;
     if (loop->stage == STAGE_STARTING || loop->stage == STAGE_ENTERED)
-      note_busy(&busy, loop->id, loop->start, session_process()->is_node ? NODE_BOOT : options.long_span);
+      note_busy(&busy, loop->id, loop->start,
+                session_process()->is_node ? NODE_BOOT : options.long_span);
     else if (span_start)
       note_busy(&busy, span_start, clock_instant(span_start), options.long_span);
   }
@@ -91,6 +91,11 @@ static uint64_t interval_at(uint64_t age) {
                                        : interval;
 }
 
+// A server may run flat out for days, and its profile is clear long before that.
+static uint64_t hot_interval(const struct watch *watch, uint64_t now) {
+  return now - watch->hot_since < MILLISECONDS(10000) ? MILLISECONDS(100) : LONGEST_INTERVAL;
+}
+
 static void follow_span(const struct thread *thread, struct watch *watch, const struct busy *busy) {
   if (busy->serial == watch->busy_serial)
     return;
@@ -117,8 +122,8 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
     read_usage(thread, watch, ended_long_span || is_long);
   if (is_due)
     watch->sample_due = now + interval_at(clock_between(busy.since, now));
-  if (!is_last &&
-      (is_due || (watch->is_hot && !is_long && now - watch->sampled_at >= HOT_INTERVAL))) {
+  if (!is_last && (is_due || (watch->is_hot && !is_long &&
+                              now - watch->sampled_at >= hot_interval(watch, now)))) {
     watch->sampled_at = now;
     sampler_request(thread->sampler);
     collect_sample(thread, busy.callbacks); // a sleeping thread's is ready at once
@@ -152,8 +157,7 @@ void watchdog_sleep(uint64_t duration, int wake_signal) {
   uint64_t now = os_monotonic_ns();
   uint64_t overrun = clock_between(start + slept, now);
   struct os_usage usage;
-  if (overrun < MILLISECONDS(1) || !os_thread_usage(os_thread_id(), &usage) ||
-      !usage.has_run_queue)
+  if (overrun < MILLISECONDS(1) || !os_thread_usage(os_thread_id(), &usage) || !usage.has_run_queue)
     return;
   uint64_t stopped = clock_between(counter_take(usage.run_queue, &own_run_queue), overrun);
   if (stopped >= SHORTEST_PAUSE)

@@ -14,7 +14,7 @@
 
 const struct option_spec recording_options[] = {
     {"output", 'o', "DIR", "A new or empty folder for the trace (default uvscope-DATE-TIME)"},
-    {"detail", 0, "LEVEL", "\"full\" writes an event for every span, poll and job"},
+    {"detail", 0, "full|default", "\"full\" writes an event for every span, poll and job"},
     {"lttng", 0, NULL, "Also record through an LTTng session, into DIR/lttng"},
     {"max-size", 0, "SIZE", "The cap on each process's trace (default 256MB; 4GB in full detail)"},
     {0},
@@ -91,6 +91,8 @@ static bool run(struct recording *recording, const char *path, const struct argu
     set_variable(&environment, "UVSCOPE_DETAIL", detail);
   if (option_text(arguments, "max-size"))
     set_variable(&environment, "UVSCOPE_MAX_SIZE", option_text(arguments, "max-size"));
+  if (option_text(arguments, "start"))
+    set_variable(&environment, "UVSCOPE_START", option_text(arguments, "start"));
   if (stall)
     set_variable(&environment, "UVSCOPE_STALL", stall_text);
   if (option_text(arguments, "lttng"))
@@ -113,6 +115,10 @@ int recording_run(struct recording *recording, const struct arguments *arguments
   uint64_t bytes;
   if (cap && (!size_parse(cap, &bytes) || bytes < CTF_SMALLEST_CAP))
     return fail("--max-size takes a size of 2MB or more, such as 500MB, not \"%s\".", cap);
+  const char *start = setting(arguments, "start", "UVSCOPE_START");
+  bool is_off = start && g_ascii_strcasecmp(start, "off") == 0;
+  if (start && !is_off && g_ascii_strcasecmp(start, "on") != 0)
+    return fail("--start takes \"on\" or \"off\", not \"%s\".", start);
   int status;
   g_autofree char *path = preflight_find(arguments->command[0], &status);
   if (!path)
@@ -128,8 +134,9 @@ int recording_run(struct recording *recording, const struct arguments *arguments
   recording->has_trace = ran && trace_exists(recording->directory);
   if (!recording->has_trace && is_ours && recording->directory)
     g_rmdir(recording->directory);
-  if (ran && !recording->has_trace)
-    notify("nothing was recorded: no process had used libuv when the command ended. If one should have, see "
+  if (ran && !recording->has_trace && !is_off)
+    notify("nothing was recorded: no process had used libuv when the command ended. If one should "
+           "have, see "
            "`uvscope doctor -- COMMAND`.");
   if (!ran)
     g_free(recording->directory);

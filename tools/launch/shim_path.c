@@ -33,9 +33,11 @@ static char *link_to(const char *shim) {
     return NULL;
   }
   g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, shim, -1);
-  g_autofree char *link = g_strdup_printf("%s/libuvscope-%.16s.so", folder, hash);
-  if (symlink(shim, link) == 0 || errno == EEXIST)
-    return g_steal_pointer(&link);
+  g_autofree char *link = g_strdup_printf("%s/%.16s", folder, hash);
+  // To the whole folder, since the loader resolves no link when it expands the shim's $ORIGIN.
+  g_autofree char *home = g_path_get_dirname(shim);
+  if (symlink(home, link) == 0 || errno == EEXIST)
+    return g_build_filename(link, SHIM_FILE, NULL);
   notify("cannot make the link %s: %s. Set TMPDIR to a writable folder.", link, g_strerror(errno));
   return NULL;
 }

@@ -306,9 +306,25 @@ static void expect_files_of(const char *folder) {
   }
 }
 
+// The tarball has a libbabeltrace2 of its own, which the system's plugins need not match.
+static const bt_plugin *bundled_plugin(const char *name) {
+  g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+  g_autofree char *file = g_strdup_printf("../../libexec/uvscope/babeltrace-plugin-%s.so", name);
+  g_autofree char *path = g_canonicalize_filename(file, self);
+  const bt_plugin_set *set = NULL;
+  if (!g_file_test(path, G_FILE_TEST_EXISTS) ||
+      bt_plugin_find_all_from_file(path, BT_FALSE, &set) != BT_PLUGIN_FIND_ALL_FROM_FILE_STATUS_OK)
+    return NULL;
+  const bt_plugin *plugin = bt_plugin_set_borrow_plugin_by_index_const(set, 0);
+  bt_plugin_get_ref(plugin);
+  bt_plugin_set_put_ref(set);
+  return plugin;
+}
+
 static const bt_plugin *find_plugin(const char *name) {
-  const bt_plugin *plugin = NULL;
-  bt_plugin_find(name, BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin);
+  const bt_plugin *plugin = bundled_plugin(name);
+  if (!plugin)
+    bt_plugin_find(name, BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin);
   return plugin;
 }
 

@@ -147,7 +147,6 @@ static gboolean is_gone(void *folder, void *reader, void *folders) {
 
 static bool read_builtin(struct trace_source *source, GPtrArray *folders,
                          const struct event_sink *sink, GError **error) {
-  g_hash_table_foreach_remove(source->readers, is_gone, folders);
   for (guint i = 0; i < folders->len; i++) {
     if (g_hash_table_contains(source->readers, folders->pdata[i]))
       continue;
@@ -163,6 +162,8 @@ static bool read_builtin(struct trace_source *source, GPtrArray *folders,
 
 bool trace_source_read(struct trace_source *source, const struct event_sink *sink, GError **error) {
   struct findings found = find_traces(source->path, DEEPEST_TRACE, source->readers);
+  if (!found.error || found.error == ENOENT) // after a passing failure, a folder may still be there
+    g_hash_table_foreach_remove(source->readers, is_gone, found.builtin);
   bool succeeded = check_findings(source->path, &found, error) &&
                    read_builtin(source, found.builtin, sink, error);
   if (succeeded && found.lttng->len && !source->has_read_lttng) {

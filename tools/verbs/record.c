@@ -9,6 +9,7 @@
 static const struct option_spec own_options[] = {
     {"stall", 0, "TIME", "The shortest busy span that is a stall (default 50ms)"},
     {"startup", 0, NULL, "Count start-up toward lag and findings"},
+    {"start", 0, "on|off", "With \"off\", record only while `uvscope attach` asks"},
     {"quiet", 'q', NULL, "Print no report"},
     {0},
 };
@@ -48,7 +49,8 @@ VERB(record, 10) = {
         "Records COMMAND and every descendant that uses libuv, and then prints the report "
         "on stderr. Signals and the terminal are passed on, and uvscope exits as COMMAND "
         "did. To record with no launcher, set LD_PRELOAD to libuvscope.so and use the "
-        "variables UVSCOPE_DIR, UVSCOPE_DETAIL, UVSCOPE_LTTNG and UVSCOPE_STALL.",
+        "variables UVSCOPE_DIR, UVSCOPE_DETAIL, UVSCOPE_LTTNG, UVSCOPE_MAX_SIZE, UVSCOPE_STALL and "
+        "UVSCOPE_START.",
     .options = (const struct option_spec *const[]){recording_options, own_options, NULL},
     .operand_starts_command = true,
     .run = run,
