@@ -13,7 +13,7 @@ static struct evidence *evidence_for(struct process *process, uint32_t tid) {
   struct evidence *evidence = (struct evidence *)evidence_of(process, tid);
   if (evidence)
     return evidence;
-  evidence = g_new(struct evidence, 1);
+  evidence = g_new0(struct evidence, 1);
   evidence->samples = g_array_new(false, false, sizeof(struct sample));
   evidence->usages = g_array_new(false, false, sizeof(struct usage_event));
   g_hash_table_insert(process->tracker->threads, GUINT_TO_POINTER(tid), evidence);
@@ -78,10 +78,20 @@ guint evidence_usages_before(const struct evidence *evidence, uint64_t instant) 
   return count_before(evidence->usages, offsetof(struct usage_event, time), instant);
 }
 
-void evidence_forget(struct process *process, uint32_t tid, uint64_t instant) {
-  const struct evidence *evidence = evidence_of(process, tid);
+void evidence_keep(struct process *process, uint32_t tid, uint64_t since) {
+  struct evidence *evidence = (struct evidence *)evidence_of(process, tid);
   if (!evidence)
     return;
+  evidence->needed_since = evidence->is_needed ? MIN(evidence->needed_since, since) : since;
+  evidence->is_needed = true;
+}
+
+void evidence_forget(struct process *process, uint32_t tid) {
+  struct evidence *evidence = (struct evidence *)evidence_of(process, tid);
+  if (!evidence || !evidence->is_needed)
+    return;
+  evidence->is_needed = false;
+  uint64_t instant = evidence->needed_since;
   guint samples = evidence_samples_before(evidence, instant);
   guint usages = evidence_usages_before(evidence, instant);
   if (samples)

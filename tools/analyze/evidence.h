@@ -9,8 +9,10 @@ void evidence_free(struct evidence *evidence);
 // NULL if the watchdog never looked at the thread.
 const struct evidence *evidence_of(const struct process *process, uint32_t tid);
 
-// Forgets what is older than `instant`, but for the last usage reading before it.
-void evidence_forget(struct process *process, uint32_t tid, uint64_t instant);
+// Each loop of a thread says from when on it needs the evidence. What none needs is then forgotten,
+// but for the last usage reading before it.
+void evidence_keep(struct process *process, uint32_t tid, uint64_t since);
+void evidence_forget(struct process *process, uint32_t tid);
 
 // How many of the samples, or readings, are older than `instant`.
 guint evidence_samples_before(const struct evidence *evidence, uint64_t instant);

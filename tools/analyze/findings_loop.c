@@ -10,7 +10,7 @@ static const char *advice_for_cpu(const struct stall *stall, const char *where) 
     return "Limit the size of this JSON, stream it, or handle it in a Worker.";
   if (strstr(where, "a regular expression"))
     return "Rewrite the pattern so that it cannot backtrack, and limit the length of its input.";
-  if (strstr(where, "Sync < "))
+  if (strstr(where, "Sync < ") || strstr(where, "Sync (node_modules/"))
     return "Use the asynchronous form of this call, which runs in the thread pool.";
   return "Move this computation to a Worker, or cut it into pieces with setImmediate between them.";
 }
@@ -36,10 +36,13 @@ static const char *advice_for(const struct stall *stall, const char *where) {
     return "Keep fewer objects alive (a heap snapshot shows which), hold bulk data in Buffers or "
            "typed arrays, and leave room under --max-old-space-size.";
   case CAUSE_DESCHEDULED:
-    return say("%sLook for rivals for the CPU, a CPU quota that is too low, or something that stopped "
-               "the process.", own < stall->loop->process->stall_threshold
-                   ? "No code is at fault. "
-                   : say("The loop's own work took %s, so record again once this is fixed. ", say_time(own)));
+    return say(
+        "%sLook for rivals for the CPU, a CPU quota that is too low, or something that stopped "
+        "the process.",
+        own < stall->loop->process->stall_threshold
+            ? "No code is at fault. "
+            : say("The loop's own work took %s, so record again once this is fixed. ",
+                  say_time(own)));
   default:
     if (stall->start < stall->loop->process->detail_since)
       return "Its samples were dropped at the trace's size cap. Record with a larger --max-size.";

@@ -7,6 +7,9 @@
 // A loop that the main thread finishes this quickly, before a longer one starts, is set-up.
 #define SETUP_LOOP_MAX SECOND
 
+// Loops past these limits are taken together as one.
+enum { LOOPS_MAX = 50000, LIVE_LOOPS_MAX = 4096, OVERFLOW_ID = 0 };
+
 static struct loop *loop_of(struct process *process, uint32_t id) {
   struct loop *loop = process_loop(process, id);
   if (loop)
@@ -28,8 +31,15 @@ static struct loop *loop_of(struct process *process, uint32_t id) {
 
 // Only loops with something going on are visited at each heartbeat, in the order they were made.
 static struct loop *live_loop(struct process *process, uint32_t id) {
-  struct loop *loop = loop_of(process, id);
   GPtrArray *live = process->tracker->live_loops;
+  if ((process->loops->len >= LOOPS_MAX || live->len >= LIVE_LOOPS_MAX) &&
+      !process_loop(process, id)) {
+    static const struct gap_event gap = {
+        "threads", "it had too many loops to tell apart; record a shorter time"};
+    process_add_gap(process, &gap);
+    id = OVERFLOW_ID;
+  }
+  struct loop *loop = loop_of(process, id);
   guint at = live->len;
   while (!loop->tracker->is_live && at > 0 && ((struct loop *)live->pdata[at - 1])->id > id)
     at--;

@@ -21,7 +21,8 @@ const char *intern_text(const char *text) {
 }
 
 const char *intern_subject(const struct process *process, const char *subject) {
-  return subject && *subject && !process->model->options.skip_subjects ? intern_text(subject) : NULL;
+  return subject && *subject && !process->model->options.skip_subjects ? intern_text(subject)
+                                                                       : NULL;
 }
 
 GHashTable *table_of_doubles(void) {
@@ -119,7 +120,7 @@ static void describe(struct process *process, const struct process_event *event)
   set_window(process);
 }
 
-static void add_gap(struct process *process, const struct gap_event *event) {
+void process_add_gap(struct process *process, const struct gap_event *event) {
   struct gap gap = {intern_text(event->what), intern_text(event->why)};
   if (process->gaps->len < GAPS_MAX && !process_lacks(process, gap.what))
     g_array_append_val(process->gaps, gap);
@@ -143,7 +144,7 @@ static void dispatch(struct process *process, const struct event *event) {
     describe(process, &event->as.process);
     break;
   case EVENT_gap:
-    add_gap(process, &event->as.gap);
+    process_add_gap(process, &event->as.gap);
     break;
   case EVENT_heartbeat:
     take_heartbeat(process, &event->as.heartbeat);
@@ -238,7 +239,7 @@ static void finish_process(struct process *process) {
     static const struct gap_event gap = {"process",
                                          "the start of its trace is missing; if an LTTng "
                                          "session began late, record for 5 s or more"};
-    add_gap(process, &gap);
+    process_add_gap(process, &gap);
   }
   loops_finish(process);
   pool_finish(process);

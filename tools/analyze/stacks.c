@@ -112,7 +112,7 @@ static void add_javascript(const struct stack_store *store, const struct frame_e
 
 static bool is_system_library(const char *path) {
   static const char *const prefixes[] = {
-      "libc.so",  "libc-",     "libm.so", "libpthread", "ld-",        "libdl", "librt",
+      "libc.so",  "libc-",     "libm.so", "libpthread", "ld-",        "libdl",  "librt",
       "libuv.so", "libstdc++", "libc++",  "libgcc",     "libuvscope", "[vdso]", "libuv.1."};
   const char *slash = strrchr(path, '/');
   for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)

@@ -263,15 +263,15 @@ static void judge_loop(struct loop *loop, uint64_t until) {
 
 static void forget_judged(struct process *process, uint64_t until) {
   GPtrArray *live = process->tracker->live_loops;
-  uint64_t oldest = until;
+  uint64_t oldest = until - MIN(until, (uint64_t)SECOND);
+  uint64_t recent = oldest;
   FOR_EACH (const struct loop, loop, live) {
-    uint64_t needed = until - MIN(until, (uint64_t)SECOND);
-    FOR_EACH (const struct loop, sibling, live) {
-      if (sibling->tid == loop->tid)
-        needed = MIN(needed, unjudged_since(sibling, until));
-    }
-    evidence_forget(process, loop->tid, needed);
+    uint64_t needed = MIN(recent, unjudged_since(loop, until));
+    evidence_keep(process, loop->tid, needed);
     oldest = MIN(oldest, needed);
+  }
+  FOR_EACH (const struct loop, loop, live) {
+    evidence_forget(process, loop->tid);
   }
   GArray *pauses = process->tracker->pauses;
   while (pauses->len && g_array_index(pauses, struct pause_event, 0).latest < oldest)

@@ -38,6 +38,8 @@ struct sample {
 struct evidence {
   GArray *samples;
   GArray *usages; // of usage_event
+  bool is_needed;
+  uint64_t needed_since;
 };
 
 // A stretch that may turn out to be an episode.
@@ -68,6 +70,8 @@ struct loop_tracker {
   struct run best_busy_run;
   struct run best_spin_run;
 };
+
+void process_add_gap(struct process *process, const struct gap_event *gap);
 
 const char *intern_text(const char *text);
 // NULL if it is empty, or not wanted.

@@ -65,7 +65,8 @@ static const char *base_name(const char *path) {
 }
 
 const char *say_frame(const struct process *process, const struct frame *frame) {
-  if (!frame->file)
+  if (!frame->file ||
+      (!frame->line && g_str_has_prefix(frame->function, say("%s+0x", base_name(frame->file)))))
     return frame->function;
   if (frame->line)
     return say("%s (%s:%u)", frame->function, say_path(process, frame->file), frame->line);
