@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -35,6 +36,17 @@ enum thread_activity proc_thread_activity(pid_t tid, struct thread_sleep *sleep)
   sleep->sp = strtoul(rest, &rest, 16);
   sleep->pc = strtoul(rest, &rest, 16);
   return sleep->sp ? THREAD_ASLEEP : THREAD_UNKNOWN;
+}
+
+// An emulator such as qemu-user passes the host's file through, with the host's numbers and
+// registers. A thread that reads its own can tell, since it knows which call it is in.
+bool proc_thread_is_emulated(void) {
+  static long own_call = -1;
+  struct thread_sleep sleep;
+  if (own_call < 0)
+    own_call =
+        proc_thread_activity(os_thread_id(), &sleep) == THREAD_ASLEEP ? sleep.call : SYS_read;
+  return own_call >= 0 && own_call != SYS_read;
 }
 
 bool proc_thread_blocks_signal(pid_t tid, int signo) {

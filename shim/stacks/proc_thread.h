@@ -18,6 +18,9 @@ struct thread_sleep {
 // Fills `sleep` for a thread that is asleep.
 enum thread_activity proc_thread_activity(pid_t tid, struct thread_sleep *sleep);
 
+// True if what proc_thread_activity() tells is about an emulator, and not about this program.
+bool proc_thread_is_emulated(void);
+
 bool proc_thread_blocks_signal(pid_t tid, int signo);
 
 // The program that a child runs; for a shell, the command that it waits for. With `child` 0 it is

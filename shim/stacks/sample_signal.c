@@ -54,13 +54,15 @@ static bool is_ours(int signo) {
   return libc_sigaction(signo, NULL, &action) == 0 && action.sa_sigaction == on_signal;
 }
 
-static bool take(int signo) {
-  if (os_monotonic_ns() < claimed_until[signo] || !has_handler(signo, SIG_DFL))
-    return false;
+static bool install(int signo) {
   struct sigaction action = {.sa_sigaction = on_signal,
                              .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
   sigfillset(&action.sa_mask);
   return libc_sigaction(signo, &action, NULL) == 0;
+}
+
+static bool take(int signo) {
+  return os_monotonic_ns() >= claimed_until[signo] && has_handler(signo, SIG_DFL) && install(signo);
 }
 
 static int take_any(void) {
@@ -132,6 +134,16 @@ static void restore_default(int signo) {
     set_handler(signo, SIG_IGN); // discards what is pending, on every thread
     set_handler(signo, SIG_DFL);
   }
+}
+
+void sample_signal_discard(void) {
+  senders++;
+  int signo = sample_signal_held();
+  if (signo) {
+    set_handler(signo, SIG_IGN);
+    install(signo);
+  }
+  senders--;
 }
 
 void sample_signal_release(void) {

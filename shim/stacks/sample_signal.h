@@ -34,6 +34,9 @@ void sample_signal_after_fork(void);
 // Helper: the signal, if its handler is still ours; unlike sample_signal(), it takes no other.
 int sample_signal_held(void);
 
+// Helper: drops the signal wherever it is pending.
+void sample_signal_discard(void);
+
 // True if the last search found no signal free.
 bool sample_signal_ran_out(void);
 

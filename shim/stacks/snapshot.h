@@ -18,8 +18,9 @@ struct sampler_thread {
   uintptr_t control_block;
   atomic_bool exited;
   struct v8_isolate isolate; // written by the thread itself
-  struct walk_thread walks;  // the helper's, as are the next three
+  struct walk_thread walks;  // the helper's, as are the next four
   int timer;
+  bool may_have_signal; // a timer was stopped with no capture to show for it
   unsigned times_blocked;
   uint64_t first_request;
   _Atomic enum stage stage;

@@ -65,8 +65,9 @@ void snapshot_load(void) {
         "interrupt a system call; use a newer Linux.";
   char probe;
   if (os_read_memory((uintptr_t)&may_signal, &probe, sizeof probe) != sizeof probe)
-    sampler_gaps[SAMPLER_NATIVE_STACKS] = "There are no stacks, because the sandbox forbids "
-                                          "process_vm_readv; allow that system call.";
+    sampler_gaps[SAMPLER_NATIVE_STACKS] =
+        "There are no stacks, because a sandbox or an emulator refuses process_vm_readv; allow "
+        "that system call, or run natively.";
 }
 
 void snapshot_identify(struct sampler_thread *thread) {
@@ -114,6 +115,7 @@ void snapshot_forget(struct sampler_thread *thread) {
 
 bool snapshot_disarm(struct sampler_thread *thread) {
   sample_timer_stop(thread->timer);
+  thread->may_have_signal |= thread->timer && thread->stage == ARMED;
   thread->timer = 0;
   return advance(thread, ARMED, IDLE) || thread->stage == IDLE;
 }
@@ -140,6 +142,12 @@ static bool capture_sleep(struct sampler_thread *thread, const struct thread_sle
 
 // True if there is a capture now, or is about to be.
 static bool try_sleeping(struct sampler_thread *thread) {
+  if (proc_thread_is_emulated()) {
+    sampler_gaps[SAMPLER_SLEEPING_THREADS] =
+        "Waits in system calls have no stacks, because the process runs in an emulator; run it on "
+        "the processor that it was built for.";
+    return false;
+  }
   for (int attempt = 0; attempt < SLEEP_ATTEMPTS; attempt++) {
     struct thread_sleep sleep;
     uint64_t cpu_before = cpu_time(thread);
@@ -162,6 +170,11 @@ static bool try_sleeping(struct sampler_thread *thread) {
 // thread of Node's it is only libuv that blocks signals, briefly, as it does around a fork.
 static bool can_receive(struct sampler_thread *thread, int signo) {
   bool is_blocked = !thread->isolate.async_id && proc_thread_blocks_signal(thread->tid, signo);
+  // The thread may have blocked it just after a timer was set. Deleting the timer takes its signal
+  // back only from Linux 6.13 on.
+  if (is_blocked && thread->may_have_signal)
+    sample_signal_discard();
+  thread->may_have_signal = false;
   thread->times_blocked = is_blocked ? thread->times_blocked + 1 : 0;
   if (thread->times_blocked == BLOCKED_FOR_GOOD)
     sampler_gaps[SAMPLER_RUNNING_THREADS] =

@@ -166,19 +166,27 @@ struct owner {
   bool is_confirmed;
 };
 
-// Small builtins build no frame. The return address into their caller is near the top of the stack.
+// True if the return address leads into compiled code of the frame's own function.
+static bool add_return_into(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
+                            struct v8_frame caller, struct owner owner, struct v8_calls *out) {
+  struct code code = code_at(heap, ranges, caller.address);
+  if (optimized_function(heap, code) != owner.shared)
+    return owner.is_confirmed && add_baseline(heap, code, owner.shared, &caller, out);
+  add_optimized(heap, code, owner.shared, &caller, out);
+  return true;
+}
+
+// Small builtins build no frame. The return address into their caller is in the link register, or
+// near the top of the stack.
 static bool add_caller_of_stub(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
                                const struct v8_frame *frame, struct owner owner,
                                struct v8_calls *out) {
-  struct v8_frame caller = {.sp = frame->sp, .fp = frame->fp, .is_calling = true};
+  struct v8_frame caller = {frame->link - 1, frame->sp, frame->fp, .is_calling = true};
+  if (frame->link && add_return_into(heap, ranges, caller, owner, out))
+    return true;
   for (int i = 0; i < MAX_STUB_WORDS && caller.sp < frame->fp; i++, caller.sp += V8_WORD) {
-    caller.address = memory_word(heap->memory, caller.sp) - 1;
-    struct code code = code_at(heap, ranges, caller.address);
-    if (optimized_function(heap, code) == owner.shared) {
-      add_optimized(heap, code, owner.shared, &caller, out);
-      return true;
-    }
-    if (owner.is_confirmed && add_baseline(heap, code, owner.shared, &caller, out))
+    caller.address = cpu_code_address(memory_word(heap->memory, caller.sp)) - 1;
+    if (add_return_into(heap, ranges, caller, owner, out))
       return true;
   }
   return false;

@@ -21,6 +21,7 @@ struct v8_frame {
   uintptr_t sp;
   uintptr_t fp;
   bool is_calling;
+  uintptr_t link; // see cpu_link()
 };
 
 struct v8_calls {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "os/os.h"
+#include "stacks/cpu.h"
 #include "stacks/v8_layout.h"
 
 // v8::GCType, less the phase of weak callbacks, which runs the host's code and moves nothing.
@@ -144,7 +145,7 @@ static uintptr_t exit_frame_in(const struct v8_isolate *isolate, struct memory *
   const struct v8_types *types = &v8_layout()->type;
   uintptr_t fp = memory_word(memory, (uintptr_t)isolate->address + offset);
   if (fp - (uintptr_t)__builtin_frame_address(0) > MAX_STACK ||
-      !v8_is_code(&isolate->code, memory_word(memory, fp + V8_WORD)))
+      !v8_is_code(&isolate->code, cpu_code_address(memory_word(memory, fp + V8_WORD))))
     return 0;
   int type = v8_frame_type(memory, fp);
   return type == types->exit_frame || type == types->builtin_exit_frame ||

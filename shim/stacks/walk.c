@@ -164,7 +164,7 @@ static bool add_frame(struct walk *walk, const struct v8_frame *frame) {
 // True if the frame is that of a JavaScript function, or may be.
 static bool visit_v8_frame(struct walk *walk, uintptr_t address) {
   struct v8_frame frame = {address, walk->registers.value[CPU_SP], walk->registers.value[CPU_FP],
-                           walk->is_calling};
+                           walk->is_calling, cpu_link(&walk->registers)};
   uintptr_t function = v8_frame_function(&walk->walker->memory, &frame);
   if (frame.is_calling && (!function || function == walk->skipped_function))
     return false;

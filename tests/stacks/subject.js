@@ -140,11 +140,13 @@ const scenarios = {
   stats: () => flood((callback) => fs.stat("/", callback)),
   async collect() {
     let reported = 0;
+    harness.label("");
     const live = Array.from({ length: 5e5 }, (_, i) => ({ i }));
     await new Promise(setImmediate);
     new PerformanceObserver((list) =>
       list.getEntries().forEach((entry) => (reported += entry.duration)),
     ).observe({ entryTypes: ["gc"] });
+    harness.label("collect");
     const start = Number(process.hrtime.bigint());
     for (const over = deadline(3 * MS); !over();) globalThis.gc();
     harness.label("");
