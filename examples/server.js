@@ -43,7 +43,7 @@ function page(reply) {
 
 const server = http.createServer((request, response) => {
   /** @type {Reply} */
-  const reply = (text) => response.end(text);
+  const reply = (text) => void response.end(text);
   if (request.url === '/upload') upload(request, reply);
   else if (request.url === '/login') login(reply);
   else page(reply);

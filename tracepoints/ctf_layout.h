@@ -33,7 +33,8 @@ uint64_t packet_checksum(const uint8_t *records, size_t size);
 enum packet_verdict { PACKET_WHOLE, PACKET_CUT, PACKET_BAD };
 
 // Judges the packet at the start of `data`.
-enum packet_verdict packet_judge(const uint8_t *data, size_t available, struct packet_header *header);
+enum packet_verdict packet_judge(const uint8_t *data, size_t available,
+                                 struct packet_header *header);
 
 // Steps through the records of a whole packet.
 struct record_cursor {

@@ -64,7 +64,8 @@ static bool for_each_event(struct folding *folding, int fd,
       return false;
     folding->timestamp = header.timestamp_end;
     struct event event;
-    for (struct record_cursor records = packet_records(folding->packet, &header); record_next(&records);)
+    for (struct record_cursor records = packet_records(folding->packet, &header);
+         record_next(&records);)
       if (records.header.id < EVENT_COUNT && record_decode(&records, &event))
         take(folding, &event);
   }
@@ -95,11 +96,13 @@ static struct loop_total *total_of_loop(struct folding *folding, uint32_t id) {
   unsigned role = id > RETIRED_ID(ROLE_COUNT)                   ? UINT32_MAX - id
                   : seen->loop == id && seen->role < ROLE_COUNT ? seen->role
                                                                 : ROLE_WORKER;
-  struct loop_total *total = &folding->loops[live ? (size_t)(live - folding->live) : LOOP_SLOTS + role];
+  struct loop_total *total =
+      &folding->loops[live ? (size_t)(live - folding->live) : LOOP_SLOTS + role];
   if (!total->identity.loop)
-    total->identity = live ? *live
-                           : (struct loop_event){.loop = RETIRED_ID(role), .role = role,
-                                                 .stage = STAGE_READY, .end = 1};
+    total->identity =
+        live ? *live
+             : (struct loop_event){
+                   .loop = RETIRED_ID(role), .role = role, .stage = STAGE_READY, .end = 1};
   return total;
 }
 
@@ -253,7 +256,8 @@ uint64_t ctf_fold_totals(const int *files, size_t count,
   folding->context = context;
   bool is_whole = true;
   for (size_t i = 0; i < 2 * count; i++)
-    is_whole = is_whole && for_each_event(folding, files[i % count], i < count ? note_live_loop : add_event);
+    is_whole = is_whole &&
+               for_each_event(folding, files[i % count], i < count ? note_live_loop : add_event);
   if (is_whole)
     put_totals(folding);
   uint64_t until = is_whole ? folding->heartbeat.time : 0;

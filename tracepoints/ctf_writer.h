@@ -11,6 +11,10 @@
 enum { CTF_DETAIL_FILES = 8, CTF_EVENTS_FILES = 3 };
 #define CTF_SMALLEST_CAP ((uint64_t)2 << 20)
 
+static inline uint64_t ctf_default_cap(bool full_detail) {
+  return (uint64_t)(full_detail ? 4096 : 256) << 20;
+}
+
 // A descriptor with the identity of its file: the host may close it and reuse the number.
 struct held_file {
   int fd;
@@ -37,7 +41,7 @@ struct ctf_writer {
   struct held_file folder;
   struct ctf_stream events;
   struct ctf_stream detail;
-  unsigned oldest_events; // the first file that is not yet folded into totals
+  unsigned oldest_events;                   // the first file that is not yet folded into totals
   uint64_t detail_starts[CTF_DETAIL_FILES]; // by file number
   uint64_t detail_since;                    // all before this instant is cut down to totals
 };

@@ -42,14 +42,23 @@ static bool parse(const char *text, const struct unit *units, uint64_t *result) 
 }
 
 bool duration_parse(const char *text, uint64_t *nanoseconds) {
-  static const struct unit units[] = {{"ns", 1},    {"us", 1e3}, {"µs", 1e3},   {"ms", 1e6},   {"s", 1e9},
-                                      {"sec", 1e9}, {"m", 6e10}, {"min", 6e10}, {"h", 3.6e12}, {0}};
+  static const struct unit units[] = {{"ns", 1},     {"us", 1e3},  {"µs", 1e3}, {"ms", 1e6},
+                                      {"s", 1e9},    {"sec", 1e9}, {"m", 6e10}, {"min", 6e10},
+                                      {"h", 3.6e12}, {0}};
   return parse(text, units, nanoseconds);
 }
 
 bool size_parse(const char *text, uint64_t *bytes) {
-  static const struct unit units[] = {{"B", 1},        {"K", 1 << 10}, {"KB", 1 << 10}, {"KiB", 1 << 10},
-                                      {"M", 1 << 20},  {"MB", 1 << 20}, {"MiB", 1 << 20}, {"G", 1 << 30},
-                                      {"GB", 1 << 30}, {"GiB", 1 << 30}, {0}};
+  static const struct unit units[] = {{"B", 1},
+                                      {"K", 1 << 10},
+                                      {"KB", 1 << 10},
+                                      {"KiB", 1 << 10},
+                                      {"M", 1 << 20},
+                                      {"MB", 1 << 20},
+                                      {"MiB", 1 << 20},
+                                      {"G", 1 << 30},
+                                      {"GB", 1 << 30},
+                                      {"GiB", 1 << 30},
+                                      {0}};
   return parse(text, units, bytes);
 }

@@ -30,7 +30,7 @@ __attribute__((constructor(102))) static void read_cap(void) {
 }
 
 static uint64_t size_cap(void) {
-  return asked_cap >= CTF_SMALLEST_CAP ? asked_cap : (uint64_t)(options.full_detail ? 4096 : 256) << 20;
+  return asked_cap >= CTF_SMALLEST_CAP ? asked_cap : ctf_default_cap(options.full_detail);
 }
 
 static int open_files(void) {
@@ -142,7 +142,8 @@ bool trace_commit(uint64_t now, enum process_ending ending) {
   struct heartbeat_event heartbeat = {.time = now,
                                       .lost = retired_lost + writer.events.lost,
                                       .lost_detail = retired_lost_detail + writer.detail.lost,
-                                      .ending = ending, .detail_since = writer.detail_since};
+                                      .ending = ending,
+                                      .detail_since = writer.detail_since};
   FOR_EACH_THREAD (thread) {
     heartbeat.lost += thread->events.lost;
     heartbeat.lost_detail += thread->detail.lost;

@@ -17,6 +17,7 @@ enum { BURST = 3, SLOTS = 16 };
 struct job_sites {
   _Atomic uint32_t written;
   _Atomic uint32_t read;
+  _Atomic bool is_capturing;
   struct {
     uint64_t job;
     struct sample sample;
@@ -41,6 +42,20 @@ static bool take_allowance(struct kind_tally *tally) {
   return tally->sites_taken < BURST && ++tally->sites_taken;
 }
 
+static void capture(struct job_sites *sites, uint64_t job) {
+  uint32_t slot = sites->written % SLOTS;
+  sites->slots[slot].job = job;
+  sites->is_capturing = true;
+  sites->written += sampler_here(&sites->slots[slot].sample);
+  sites->is_capturing = false;
+  helper_rouse();
+}
+
+bool job_sites_is_capturing(const struct thread *thread) {
+  const struct job_sites *sites = thread->job_sites;
+  return sites && sites->is_capturing;
+}
+
 void job_sites_consider(struct thread *thread, struct kind_tally *tally, uint64_t job) {
   if (!session_process()->is_node || !take_allowance(tally))
     return;
@@ -48,12 +63,8 @@ void job_sites_consider(struct thread *thread, struct kind_tally *tally, uint64_
   if (!thread->job_sites)
     thread->job_sites = os_pages_alloc(sizeof(struct job_sites));
   struct job_sites *sites = thread->job_sites;
-  if (sites && sites->written - sites->read < SLOTS &&
-      sampler_here(&sites->slots[sites->written % SLOTS].sample)) {
-    sites->slots[sites->written % SLOTS].job = job;
-    sites->written++;
-    helper_rouse();
-  }
+  if (sites && sites->written - sites->read < SLOTS)
+    capture(sites, job);
   errno = saved_errno;
 }
 

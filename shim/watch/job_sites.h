@@ -10,6 +10,7 @@ void job_sites_consider(struct thread *thread, struct kind_tally *tally, uint64_
 // From any thread: jobs are being slow, so their sites are worth more samples for a while.
 void job_sites_note_trouble(void);
 
-// On the helper.
+// On the helper. Time that a thread spends capturing is not its program's fault.
+bool job_sites_is_capturing(const struct thread *thread);
 void job_sites_collect(struct thread *thread);
 void job_sites_free(struct thread *thread);

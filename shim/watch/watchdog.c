@@ -122,8 +122,9 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
     read_usage(thread, watch, ended_long_span || is_long);
   if (is_due)
     watch->sample_due = now + interval_at(clock_between(busy.since, now));
-  if (!is_last && (is_due || (watch->is_hot && !is_long &&
-                              now - watch->sampled_at >= hot_interval(watch, now)))) {
+  if (!is_last && !job_sites_is_capturing(thread) &&
+      (is_due ||
+       (watch->is_hot && !is_long && now - watch->sampled_at >= hot_interval(watch, now)))) {
     watch->sampled_at = now;
     sampler_request(thread->sampler);
     collect_sample(thread, busy.callbacks); // a sleeping thread's is ready at once

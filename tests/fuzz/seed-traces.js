@@ -17,10 +17,26 @@ function recordsOf(file) {
   return records;
 }
 
+// A small input mutates far more usefully, so one is made of the first few records of each type.
+function firstOfEachType(records) {
+  const kept = [];
+  const counts = new Map();
+  for (let at = 0, size; at < records.length; at += size) {
+    const id = records.readUInt16LE(at);
+    size = records.readUInt16LE(at + 10);
+    counts.set(id, (counts.get(id) ?? 0) + 1);
+    if (counts.get(id) <= 4) kept.push(records.subarray(at, at + size));
+  }
+  return Buffer.concat(kept);
+}
+
 for (const format of fs.readdirSync(samples)) {
   for (const name of fs.readdirSync(path.join(samples, format))) {
     const files = ['events_0', 'detail_0'].map((file) => path.join(samples, format, name, file));
-    fs.writeFileSync(path.join(process.argv[2], `${format}-${name}`), Buffer.concat(files.flatMap(recordsOf)));
-    fs.copyFileSync(files[0], path.join(process.argv[2], `${format}-${name}-file`));
+    const records = Buffer.concat(files.flatMap(recordsOf));
+    const seed = path.join(process.argv[2], `${format}-${name}`);
+    fs.writeFileSync(seed, records);
+    fs.writeFileSync(`${seed}-small`, firstOfEachType(records));
+    fs.copyFileSync(files[0], `${seed}-file`);
   }
 }

@@ -7,7 +7,7 @@ const { test } = require('node:test');
 const { setTimeout: sleep } = require('node:timers/promises');
 const h = require('../support/harness');
 
-h.needs('babeltrace2', 'lttng', 'lttng-sessiond', 'lua5.1');
+h.needs('babeltrace2', 'lttng', 'lttng-sessiond', 'lua5.1', 'script');
 
 const env = { LTTNG_HOME: h.scratch() };
 const lttng = (...args) => h.run(['lttng', '--no-sessiond', ...args], { env });
@@ -83,6 +83,12 @@ test('default and full detail have the same totals', () => {
     const reported = Object.values(full.main.phases_ms).reduce((sum, ms) => sum + ms);
     h.near(inPhases, reported, reported / 50, 'busy time');
   }
+});
+
+test('a long analysis shows progress on a terminal', () => {
+  const { trace } = h.record([path.join(h.build, 'bench/bench_loop'), 'turns', '1500000'], { args: ['--lttng', '--detail', 'full'], env });
+  const line = `'${h.uvscopePath}' report '${trace}/lttng'`;
+  assert.match(h.run(['script', '-qec', line, '/dev/null']).stdout, /\ruvscope: reading the trace, +\d+%/);
 });
 
 test('a libuv that arrives by dlopen is traced: lua-luv', () => {

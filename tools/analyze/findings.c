@@ -1,8 +1,12 @@
 #include "analyze/findings.h"
 
+#include "analyze/wording.h"
+
 struct finding *finding_add(struct model *model, struct finding finding, const char *summary,
                             const char *advice) {
   finding.severity = MAX(finding.severity, SEVERITY_WATCH);
+  finding.pattern =
+      finding.pattern ? g_intern_string(say("%s %s", finding.kind, finding.pattern)) : NULL;
   finding.summary = g_strdup(summary);
   finding.advice = g_strdup(advice);
   finding.details = g_ptr_array_new_with_free_func(g_free);
@@ -31,10 +35,32 @@ static int compare_findings(const void *a, const void *b) {
   return order ? order : descending(first->weight, second->weight);
 }
 
+// In a fleet the same fault is in many processes, and the worst of them stands for the rest.
+static void merge_repeats(GPtrArray *findings) {
+  g_autoptr(GHashTable) counts = table_of_doubles();
+  guint kept = 0;
+  for (guint i = 0; i < findings->len; i++) {
+    struct finding *finding = findings->pdata[i];
+    if (!finding->pattern || !g_hash_table_contains(counts, finding->pattern)) {
+      findings->pdata[i] = findings->pdata[kept];
+      findings->pdata[kept++] = finding;
+    }
+    if (finding->pattern)
+      table_add(counts, finding->pattern, 1);
+  }
+  g_ptr_array_set_size(findings, (int)kept);
+  FOR_EACH (struct finding, finding, findings) {
+    const double *count = g_hash_table_lookup(counts, finding->pattern);
+    if (count && *count > 1)
+      finding_add_detail(finding, say("and likewise in %s", say_count(*count - 1, "other place")));
+  }
+}
+
 void findings_draw(struct model *model) {
   findings_of_loops(model);
   FOR_EACH (const struct process, process, model->processes) {
     findings_of_pool(model, process);
   }
   g_ptr_array_sort(model->findings, compare_findings);
+  merge_repeats(model->findings);
 }

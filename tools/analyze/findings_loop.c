@@ -159,13 +159,16 @@ static GHashTable *find_largest_shares(const struct model *model) {
 
 static void add_episode(struct model *model, const struct loop *loop, const struct episode *episode,
                         const char *kind, const char *summary, const char *advice) {
-  struct finding *finding = finding_add(model,
-                                        (struct finding){.kind = kind,
-                                                         .weight = episode->duration,
-                                                         .process = loop->process,
-                                                         .instant = episode->start,
-                                                         .culprit = episode->blame.culprit},
-                                        summary, advice);
+  struct finding *finding = finding_add(
+      model,
+      (struct finding){
+          .kind = kind,
+          .weight = episode->duration,
+          .pattern = episode->blame.culprit ? say_frame(loop->process, episode->blame.culprit) : "",
+          .process = loop->process,
+          .instant = episode->start,
+          .culprit = episode->blame.culprit},
+      summary, advice);
   if (episode->blame.culprit)
     finding_add_detail(finding, say("mostly in %s", say_blame(loop->process, &episode->blame)));
   finding_add_detail(finding, say_place(loop));

@@ -36,8 +36,7 @@ static void add_holders(struct finding *finding, const struct process *process,
   else if (!victim->behind->len && victim->worst.queued < process->detail_since)
     finding_add_detail(finding, "what held the workers was dropped at the trace's size cap");
   else if (!shown)
-    finding_add_detail(finding, "no long job was seen holding the workers: they may have been "
-                                "waiting for a CPU");
+    finding_add_detail(finding, "no long job was seen holding the workers");
 }
 
 static const char *say_what_if(const struct pool *pool, const struct starvation *victim) {
@@ -60,6 +59,9 @@ static const char *advice_for(const struct process *process, const struct starva
   const char *hog = victim->behind->len ? g_array_index(victim->behind, struct holder, 0).kind->name
                                         : "these jobs";
   const char *what_if = say_what_if(pool, victim);
+  if (!victim->behind->len && victim->worst.id && !process_lacks(process, "earlier jobs"))
+    return "The pool had room, so more workers would not help. Look for rivals for the CPU, or a "
+           "CPU quota that is too low.";
   if (victim->reason == REASON_SLOW_IO_CAP)
     return say(
         "%sLook-ups may use only half of the pool, however idle the rest is. Cache them, keep "
@@ -131,6 +133,9 @@ static void add_starvation(struct model *model, const struct process *process,
       .instant = victim->worst.queued,
       .culprit = victim->behind->len ? g_array_index(victim->behind, struct holder, 0).site.culprit
                                      : NULL};
+  draft.pattern =
+      say("%d %s behind %s", reason, victim->kind->name,
+          victim->behind->len ? g_array_index(victim->behind, struct holder, 0).kind->name : "");
   if (worst->reason == reason)
     draft.severity = severity_of_percentile(pool_wait(&process->pool, 0.99));
   const char *others = NULL;
@@ -185,6 +190,7 @@ static void add_stuck(struct model *model, const struct process *process) {
   struct finding draft = {.kind = "pool-stuck",
                           .severity = SEVERITY_CRITICAL,
                           .weight = INFINITY,
+                          .pattern = pool_kind_of(pool, longest)->name,
                           .process = process,
                           .instant = longest->queued};
   struct finding *finding = finding_add(

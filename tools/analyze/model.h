@@ -225,6 +225,7 @@ struct finding {
   const struct process *process;
   uint64_t instant;
   const struct frame *culprit;
+  const char *pattern; // findings of one kind and pattern in several processes become one; or NULL
 };
 
 struct model_options {

@@ -9,7 +9,8 @@
 #include "ctf_layout.h"
 #include "read/progress.h"
 
-enum { WINDOW = 4 * PACKET_MAX };
+// Each false start can cost a packet's checksum, so a file of nothing else is given up on.
+enum { WINDOW = 4 * PACKET_MAX, BAD_PACKETS_MAX = 1000 };
 
 // One file of a series.
 struct stream {
@@ -17,6 +18,7 @@ struct stream {
   long number;
   uint64_t offset;
   bool is_damaged;
+  unsigned bad_packets;
 };
 
 struct builtin_reader {
@@ -25,7 +27,7 @@ struct builtin_reader {
   uint64_t identity;
   bool has_identity;
   bool has_started;
-  bool has_ended; // its process has exited, and all is read
+  bool has_ended;       // its process has exited, and all is read
   struct stream events; // where each series has got to
   struct stream detail;
 };
@@ -59,7 +61,9 @@ double builtin_last_written(const char *folder) {
   g_autoptr(GArray) numbers = list_series(folder, CTF_EVENTS_PREFIX, 0);
   g_autofree char *path = path_of(folder, CTF_EVENTS_PREFIX, last_of(numbers));
   GStatBuf status;
-  return g_stat(path, &status) == 0 ? (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9 : 0;
+  return g_stat(path, &status) == 0
+             ? (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9
+             : 0;
 }
 
 struct builtin_reader *builtin_reader_new(const char *folder) {
@@ -105,7 +109,8 @@ static bool read_records(struct builtin_reader *reader, struct record_cursor rec
     if (!reader->has_identity) // any number serves if the first packet, which says it, is gone
       reader->identity = event.id == EVENT_process ? event.as.process.identity : reader->origin;
     reader->has_identity = true;
-    reader->has_ended = event.id == EVENT_heartbeat ? event.as.heartbeat.ending == ENDING_EXIT : reader->has_ended;
+    reader->has_ended =
+        event.id == EVENT_heartbeat ? event.as.heartbeat.ending == ENDING_EXIT : reader->has_ended;
     sink->on_event(sink->context, reader->origin, reader->identity, &event);
   }
   return records.left == 0;
@@ -123,7 +128,9 @@ static uint32_t read_window(struct builtin_reader *reader, struct stream *stream
                             const uint8_t *data, size_t size, const struct event_sink *sink) {
   struct packet_header header;
   enum packet_verdict verdict;
-  while ((verdict = packet_judge(data, size, &header)) != PACKET_CUT) {
+  while (stream->bad_packets < BAD_PACKETS_MAX &&
+         (verdict = packet_judge(data, size, &header)) != PACKET_CUT) {
+    stream->bad_packets += verdict == PACKET_BAD;
     if (verdict == PACKET_WHOLE && header.format > TRACE_FORMAT)
       return header.format;
     size_t used = verdict == PACKET_WHOLE ? header.packet_bits / 8 : skip_damage(data, size);
@@ -142,7 +149,7 @@ static uint32_t read_file(struct builtin_reader *reader, struct stream *stream, 
   static uint8_t window[WINDOW];
   struct stat status;
   uint64_t end = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
-  while (stream->offset < end) {
+  while (stream->offset < end && stream->bad_packets < BAD_PACKETS_MAX) {
     uint64_t start = stream->offset;
     ssize_t size = pread(fd, window, sizeof window, (off_t)start);
     uint32_t too_new = size > 0 ? read_window(reader, stream, window, size, sink) : 0;
@@ -180,7 +187,8 @@ static uint32_t read_events(struct builtin_reader *reader, const struct event_si
   if (!reader->has_started) {
     g_autoptr(GArray) totals = list_series(reader->folder, CTF_TOTALS_PREFIX, 0);
     if (totals->len)
-      too_new = read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last_of(totals), sink);
+      too_new =
+          read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last_of(totals), sink);
     reader->events.number = last_of(totals) + 1;
   }
   reader->has_started = true;
@@ -207,7 +215,8 @@ bool builtin_reader_read(struct builtin_reader *reader, const struct event_sink 
   uint32_t too_new = read_events(reader, sink);
   g_autoptr(GArray) numbers = list_series(reader->folder, CTF_DETAIL_PREFIX, reader->detail.number);
   for (guint i = 0; i < numbers->len && !too_new && (sink->wanted & detail); i++)
-    too_new = read_numbered(reader, &reader->detail, CTF_DETAIL_PREFIX, g_array_index(numbers, long, i), sink);
+    too_new = read_numbered(reader, &reader->detail, CTF_DETAIL_PREFIX,
+                            g_array_index(numbers, long, i), sink);
   if (too_new)
     trace_refuse_format(reader->folder, too_new, error);
   return !too_new;

@@ -186,16 +186,19 @@ static json_t *process_json(const struct process *process) {
     json_array_append_new(loops, loop_json(loop));
   }
   double known = process->is_described ? 1 : NAN;
-  return json_pack("{s:o, s:o, s:s?, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:s?, s:o, s:o, s:o, s:o}",
-                   "pid", count(known * process->pid), "parent_pid",
-                   count(known * process->parent_pid), "host", or_null(process->host), "program",
-                   or_null(process->program), "script", or_null(process->script), "libuv",
-                   or_null(process->libuv), "cores", number(known * process->cores), "start_ms",
-                   json_milliseconds(process_offset(process, process->start)), "end_ms",
-                   json_milliseconds(process_offset(process, process->end)), "detail_since_ms", json_milliseconds(process->detail_since ? process_offset(process, process->detail_since) : NAN), "ended_by",
-                   process->ending < G_N_ELEMENTS(endings) ? endings[process->ending] : NULL,
-                   "unmeasured", unmeasured, "unmeasured_because", reasons, "loops", loops, "pool",
-                   pool_json(process));
+  return json_pack(
+      "{s:o, s:o, s:s?, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:s?, s:o, s:o, s:o, s:o}", "pid",
+      count(known * process->pid), "parent_pid", count(known * process->parent_pid), "host",
+      or_null(process->host), "program", or_null(process->program), "script",
+      or_null(process->script), "libuv", or_null(process->libuv), "cores",
+      number(known * process->cores), "start_ms",
+      json_milliseconds(process_offset(process, process->start)), "end_ms",
+      json_milliseconds(process_offset(process, process->end)), "detail_since_ms",
+      json_milliseconds(process->detail_since ? process_offset(process, process->detail_since)
+                                              : NAN),
+      "ended_by", process->ending < G_N_ELEMENTS(endings) ? endings[process->ending] : NULL,
+      "unmeasured", unmeasured, "unmeasured_because", reasons, "loops", loops, "pool",
+      pool_json(process));
 }
 
 static json_t *strings(const GPtrArray *texts) {

@@ -24,6 +24,13 @@ static void note_hidden(const struct page *page, int indent, guint hidden, const
                   say_count(hidden, say("more %s", noun)));
 }
 
+static const struct process *worst_process(const struct model *model) {
+  const struct loop *loop = model_worst_loop(model);
+  if (model->findings->len)
+    return ((const struct finding *)model->findings->pdata[0])->process;
+  return loop ? loop->process : model->processes->pdata[0];
+}
+
 static void put_verdict(const struct page *page) {
   const struct model *model = page->model;
   const char *verdict = model_verdict(model);
@@ -32,13 +39,14 @@ static void put_verdict(const struct page *page) {
   terminal_put(page->out, is_incomplete ? STYLE_YELLOW : style_of(model->severity), "%s",
                model->severity || is_incomplete ? loud : verdict);
   guint others = model->processes->len - 1;
-  terminal_put(page->out, STYLE_PLAIN, "  %s%s, %s", say_process(model->processes->pdata[0]),
+  terminal_put(page->out, STYLE_PLAIN, "  %s%s, %s", say_process(worst_process(model)),
                others ? say(" and %s", say_count(others, "more process")) : "",
                say_time(model->duration));
   const struct loop *loop = model_worst_loop(model);
   const struct pool *pool = model_worst_pool(model);
   terminal_put(page->out, STYLE_PLAIN, "    %s",
-               loop ? say("lag p99 %s", say_time(activity_lag(&loop->activity, 0.99)))
+               loop ? say("%slag p99 %s", others ? "worst " : "",
+                          say_time(activity_lag(&loop->activity, 0.99)))
                     : "no loop ran");
   if (pool)
     terminal_put(page->out, STYLE_PLAIN, "    pool wait p99 %s", say_time(pool_wait(pool, 0.99)));
@@ -296,7 +304,10 @@ void text_caveats(struct terminal *out, const struct model *model) {
                       ? "Stalls and totals may be too low: check the disk, or LTTng's buffer size."
                       : "They were detail only, and the totals are whole.");
   if (cut_until > 0)
-    terminal_line(out, STYLE_DIM, "The trace reached its size cap: detail from its first %s is gone, and the totals are whole.", say_time(cut_until));
+    terminal_line(out, STYLE_DIM,
+                  "The trace reached its size cap: detail from its first %s is gone, and the "
+                  "totals are whole.",
+                  say_time(cut_until));
   if (dropped_jobs)
     terminal_line(
         out, STYLE_DIM,
