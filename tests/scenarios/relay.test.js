@@ -41,6 +41,9 @@ function session(t, options, { channel = [], tag = ++lastTag } = {}) {
 const stallsOf = (trace) =>
   h.realStalls(h.view(trace).main).map((stall) => [stall.culprit?.function ?? null, stall.duration_ms]);
 
+const snapshotNamed = (folder, name) =>
+  path.join(folder, fs.readdirSync(folder).find((entry) => entry.startsWith(name)));
+
 /** Waits until the program has written a period that began after this call. */
 async function written(app) {
   const end = () => h.view(app.trace).process.end_ms;
@@ -93,18 +96,18 @@ test('overlapping snapshots, rotated chunks and a second session count each thin
   const whole = h.report(app.trace);
   assert.deepEqual([stallsOf(app.trace).length, whole.processes[0].pool.jobs], [3, 60]);
   for (const trace of [snapshots, rotated, all]) assert.deepEqual(h.report(trace), whole, trace);
-  const first = fs.readdirSync(snapshots).find((name) => name.startsWith('z-first'));
-  assert.deepEqual(stallsOf(path.join(snapshots, first)).map(([name]) => name), ['z-first']);
+  assert.deepEqual(stallsOf(snapshotNamed(snapshots, 'z-first')).map(([name]) => name), ['z-first']);
 });
 
 test('a snapshot whose start was overwritten, and a late session, describe the part that is there', async (t) => {
-  const [snapshot, late] = [h.scratch(), h.scratch()];
-  const recorder = session(t, ['--snapshot', '--output', snapshot], {
+  const [snapshots, late] = [h.scratch(), h.scratch()];
+  const recorder = session(t, ['--snapshot', '--output', snapshots], {
     channel: ['--subbuf-size', '64K', '--num-subbuf', '4'],
   });
   const app = await recorder.run({ env: { UVSCOPE_DETAIL: 'full' } });
   await app.ask('block', 900);
   await written(app);
+  lttng('snapshot', 'record', '-s', recorder.name, '--name', 'early');
   const overwrittenAt = performance.now();
   await app.ask('turns', 20_000);
   const joiner = session(t, ['--output', late], { tag: recorder.tag });
@@ -114,10 +117,10 @@ test('a snapshot whose start was overwritten, and a late session, describe the p
   const named = await app.ask('block', 400);
   await app.end();
   const kept = performance.now() - overwrittenAt;
-  lttng('snapshot', 'record', '-s', recorder.name);
+  lttng('snapshot', 'record', '-s', recorder.name, '--name', 'last');
   lttng('destroy', joiner.name);
 
-  for (const trace of [snapshot, late]) {
+  for (const trace of [snapshotNamed(snapshots, 'last'), late]) {
     const { json, process, main } = h.view(trace);
     assert.deepEqual([json.processes.length, process.pid, process.unmeasured, json.damage], [1, app.pid, [], []]);
     assert.ok(json.duration_ms > 5000 && json.duration_ms < kept, `${json.duration_ms} of ${kept}`);
@@ -129,4 +132,10 @@ test('a snapshot whose start was overwritten, and a late session, describe the p
     h.near(main.lag_ms.p99, longer[1] - main.time_ms / 100, 8, 'lag p99');
     assert.deepEqual([longer[0], shorter[0] ?? 'holdLoop', others], ['holdLoop', 'holdLoop', []]);
   }
+
+  const withGap = h.view(snapshots);
+  assert.ok(withGap.json.lost_events > 0);
+  const lengths = (trace) => stallsOf(trace).map(([, ms]) => ms);
+  assert.deepEqual(lengths(snapshots), lengths(app.trace));
+  assert.ok(withGap.main.time_ms <= h.view(app.trace).main.time_ms + 1);
 });

@@ -25,7 +25,6 @@ function terminal(t, operand, env = {}) {
     return result.stdout;
   }
   tmux('new-session', '-d', '-x', '80', '-y', '24', 'sh', 'session.sh', h.uvscopePath, 'top', String(operand));
-  t.after(() => tmux('kill-server'));
   const read = (name) => fs.readFileSync(path.join(folder, name), 'utf8');
   const shows = (...patterns) =>
     eventually(() => {
@@ -33,6 +32,12 @@ function terminal(t, operand, env = {}) {
       for (const pattern of patterns) assert.match(screen, pattern);
       return screen;
     });
+  // Not by hanging up: that sends a SIGCONT, on which LeakSanitizer can wait for ever.
+  t.after(async () => {
+    tmux('resize-window', '-x', '80', '-y', '24');
+    tmux('send-keys', 'q');
+    await shows(/^(\^C)?status 0$/m).finally(() => tmux('kill-server'));
+  });
   const modes = () => tmux('display', '-p', '#{alternate_on} #{cursor_flag} #{keypad_cursor_flag}').trim();
   return { tmux, read, shows, modes };
 }
@@ -115,10 +120,35 @@ test('report works on a trace that is still being written', async () => {
   const release = fifo();
   const hang = app.ask('hang', release);
   const stall = () => h.view(app.trace).main.stalls.find(({ culprit }) => culprit?.function === 'waitForRelease');
-  await eventually(() => assert.equal(stall().finished, false));
+  await eventually(() => assert.ok(stall().duration_ms > 500));
+  assert.equal(stall().finished, false);
   await fs.promises.writeFile(release, '');
   const timed = await hang;
   await eventually(() => assert.equal(stall().finished, true));
   h.covers(stall().duration_ms, timed);
   await app.end();
+});
+
+test('given the pid of a process that records, it follows that trace', async (t) => {
+  const app = await subject();
+  await app.ask('block', 150);
+  await terminal(t, app.pid).shows(RegExp(`pid ${app.pid}`), /^\d\d:.*holdLoop/m);
+  await app.end();
+});
+
+test('given any other pid, it attaches, and leaves no folder behind', async (t) => {
+  const app = await subject({ isTraced: false });
+  const temporary = h.scratch();
+  const { tmux, shows } = terminal(t, app.pid, { TMPDIR: temporary });
+  await shows(RegExp(`pid ${app.pid}`));
+  await app.ask('block', 150);
+  await shows(/^\d\d:.*holdLoop/m);
+  assert.equal(fs.readdirSync(temporary).length, 1);
+  tmux('send-keys', 'q');
+  await shows(/status 0/);
+  assert.equal(await app.ask('stat', 3), 3);
+  await app.end();
+
+  const ended = h.uvscope(['top', String(app.pid)], { env: { TMPDIR: temporary } });
+  assert.deepEqual([ended.status, fs.readdirSync(temporary)], [2, []]);
 });
