@@ -5,12 +5,20 @@
 #include "verbs/verbs.h"
 
 static void print_usage(FILE *file) {
-  fprintf(file, "uvscope tells you why a Node.js or libuv program is slow to respond.\n\n"
-                "Usage: uvscope COMMAND [OPTIONS]\n\nCommands:\n");
+  fprintf(file, "uvscope " CLI_PURPOSE ".\n\n"
+                "Usage: uvscope COMMAND [OPTIONS]\n       uvscope --version\n\nCommands:\n");
   FOR_EACH (const struct verb, verb, verbs_all()) {
-    fprintf(file, "  %-9s %s\n", verb->name, verb->summary);
+    fprintf(file, "  %-11s %s\n", verb->name, verb->summary);
   }
   fprintf(file, "\nStart with `uvscope record -- node app.js`. Each command takes --help.\n");
+}
+
+static int run_verb(int argc, char **argv) {
+  FOR_EACH (const struct verb, verb, verbs_all()) {
+    if (strcmp(argv[0], verb->name) == 0)
+      return cli_run(verb, argc, argv);
+  }
+  return fail("there is no command \"%s\". See `uvscope --help`.", argv[0]);
 }
 
 static int dispatch(int argc, char **argv) {
@@ -19,6 +27,8 @@ static int dispatch(int argc, char **argv) {
     return EXIT_TROUBLE;
   }
   if (g_strv_contains((const char *[]){"help", "--help", "-h", NULL}, argv[1])) {
+    if (argc > 2)
+      return run_verb(2, (char *[]){argv[2], "--help", NULL});
     print_usage(stdout);
     return 0;
   }
@@ -26,11 +36,7 @@ static int dispatch(int argc, char **argv) {
     puts("uvscope " UVSCOPE_VERSION);
     return 0;
   }
-  FOR_EACH (const struct verb, verb, verbs_all()) {
-    if (strcmp(argv[1], verb->name) == 0)
-      return cli_run(verb, argc - 1, argv + 1);
-  }
-  return fail("there is no command \"%s\". See `uvscope --help`.", argv[1]);
+  return run_verb(argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv) {

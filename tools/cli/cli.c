@@ -50,7 +50,7 @@ bool option_time(const struct arguments *arguments, const char *name, double *na
 
 static const struct option_spec help_option = {"help", 'h', NULL, "Show this help"};
 
-static GPtrArray *specs_of(const struct verb *verb) {
+GPtrArray *cli_options_of(const struct verb *verb) {
   GPtrArray *specs = g_ptr_array_new();
   for (const struct option_spec *const *list = verb->options; *list; list++)
     for (const struct option_spec *spec = *list; spec->name; spec++)
@@ -59,16 +59,25 @@ static GPtrArray *specs_of(const struct verb *verb) {
   return specs;
 }
 
+static char *synopsis_of(const struct option_spec *spec) {
+  char letter[] = {'-', spec->letter, ',', 0};
+  return g_strdup_printf("%3s --%s %s", spec->letter ? letter : "", spec->name,
+                         spec->value ? spec->value : "");
+}
+
 static void print_help(const struct verb *verb, const GPtrArray *specs) {
   struct terminal out = terminal_for(stdout);
   printf("Usage: uvscope %s %s\n\n", verb->name, verb->usage);
   terminal_paragraph(&out, STYLE_PLAIN, 0, verb->description);
   printf("\nOptions:\n");
+  size_t width = 0;
   FOR_EACH (const struct option_spec, spec, specs) {
-    g_autofree char *left = g_strdup_printf(
-        "%c%c%c --%s %s", spec->letter ? '-' : ' ', spec->letter ? spec->letter : ' ',
-        spec->letter ? ',' : ' ', spec->name, spec->value ? spec->value : "");
-    printf("  %-32s %s\n", left, spec->help);
+    g_autofree char *synopsis = synopsis_of(spec);
+    width = MAX(width, strlen(synopsis));
+  }
+  FOR_EACH (const struct option_spec, spec, specs) {
+    g_autofree char *synopsis = synopsis_of(spec);
+    printf("  %-*s  %s\n", (int)width, synopsis, spec->help);
   }
 }
 
@@ -126,7 +135,7 @@ static bool parse(const struct verb *verb, const struct parser *parser, int argc
 }
 
 int cli_run(const struct verb *verb, int argc, char **argv) {
-  g_autoptr(GPtrArray) specs = specs_of(verb);
+  g_autoptr(GPtrArray) specs = cli_options_of(verb);
   g_autoptr(GHashTable) options =
       g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
   g_autofree char **operands = g_new0(char *, argc + 1);

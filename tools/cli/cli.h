@@ -1,15 +1,18 @@
-// The command line. Each verb is a table, from which both its parsing and its help come.
+// The command line. Each verb is a table, from which come its parsing, its help, its part of the
+// man page and its completions.
 #pragma once
 
 #include <glib.h>
 #include <stdbool.h>
+
+#define CLI_PURPOSE "tells you why a Node.js or libuv program is slow to respond"
 
 enum { EXIT_OVER_LIMIT = 1, EXIT_TROUBLE = 2 };
 
 struct option_spec {
   const char *name;
   char letter;       // or 0
-  const char *value; // what it takes, such as "DIR"; NULL for a switch
+  const char *value; // what it takes, such as "DIR" or "on|off"; NULL for a switch
   const char *help;
 };
 
@@ -33,6 +36,9 @@ struct verb {
 
 // Parses, or prints help, and then runs the verb. Returns the exit status.
 int cli_run(const struct verb *verb, int argc, char **argv);
+
+// Every option_spec of a verb, --help last. To be unreferenced.
+GPtrArray *cli_options_of(const struct verb *verb);
 
 // The last value given, or NULL. A switch that was given has "".
 const char *option_text(const struct arguments *arguments, const char *name);
