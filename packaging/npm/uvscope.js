@@ -1,0 +1,79 @@
+#!/usr/bin/env node
+// Runs the uvscope in platforms/, and ends as it does. The shim is only preloaded further down, so
+// this Node is not traced. It never touches process.stdin or stdout, which would change their modes.
+'use strict';
+const { spawn } = require('node:child_process');
+const fs = require('node:fs');
+const os = require('node:os');
+const path = require('node:path');
+
+/** @type {NodeJS.Signals[]} */
+const RELAYED = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2', 'SIGALRM', 'SIGWINCH'];
+const FROM_TERMINAL = ['SIGINT', 'SIGQUIT', 'SIGWINCH'];
+// Of others, Node ignores some, and the rest would put its core file in place of the program's.
+const SAFE_TO_DIE_OF = ['SIGHUP', 'SIGINT', 'SIGKILL', 'SIGTERM', 'SIGUSR2', 'SIGALRM'];
+
+/**
+ * @param {string} message
+ * @returns {never}
+ */
+function fail(message) {
+  fs.writeSync(2, `uvscope: ${message}\n`);
+  process.exit(2);
+}
+
+/**
+ * @param {string} found
+ * @param {string} needed
+ * @returns {never}
+ */
+function unsupported(found, needed) {
+  fail(`this package is for ${needed}, and this is ${found}. Build uvscope from source here.`);
+}
+
+/** @param {string} home */
+function checkLibc(home) {
+  const oldest = fs.readFileSync(path.join(home, 'libexec/uvscope/oldest-glibc'), 'utf8').trim();
+  const report = /** @type {{header: {glibcVersionRuntime?: string}}} */ (process.report.getReport());
+  const glibc = report.header.glibcVersionRuntime;
+  if (!glibc || glibc.localeCompare(oldest, 'en', { numeric: true }) < 0) {
+    unsupported(glibc ? `glibc ${glibc}` : 'another C library, such as musl', `glibc ${oldest} or later`);
+  }
+}
+
+/** @returns {string} */
+function findCommand() {
+  const platforms = path.join(__dirname, 'platforms');
+  const platform = `${process.platform}-${process.arch}`;
+  const available = fs.readdirSync(platforms);
+  if (!available.includes(platform)) unsupported(platform, available.join(' and '));
+  checkLibc(path.join(platforms, platform));
+  return path.join(platforms, platform, 'bin/uvscope');
+}
+
+/** Whether a terminal's signals reach our process group, and so the program, without us. */
+function isInForeground() {
+  const stat = fs.readFileSync('/proc/self/stat', 'utf8');
+  const [, , group, , , foregroundGroup] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+  return group === foregroundGroup;
+}
+
+/** @param {NodeJS.Signals} signal */
+function dieOf(signal) {
+  process.exitCode = 128 + os.constants.signals[signal];
+  process.removeAllListeners(signal);
+  if (SAFE_TO_DIE_OF.includes(signal)) process.kill(process.pid, signal);
+}
+
+const command = findCommand();
+for (const signal of RELAYED) {
+  process.on(signal, () => {
+    if (!(FROM_TERMINAL.includes(signal) && isInForeground())) child.kill(signal);
+  });
+}
+const child = spawn(command, process.argv.slice(2), { stdio: 'inherit' });
+child.on('error', (error) => fail(`cannot run ${command}: ${error.message}. Install it again.`));
+child.on('exit', (code, signal) => {
+  if (signal) dieOf(signal);
+  else process.exitCode = code ?? 2;
+});
