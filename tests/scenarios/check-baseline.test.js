@@ -6,9 +6,9 @@ const h = require('../support/harness');
 const { check, command } = require('./check-support');
 
 const steps = (...list) => h.record(command('steps', ...list));
-const before = steps('loadConfig:300');
-const slower = steps('loadConfig:500');
-const another = steps('loadConfig:300', 'renderPage:150');
+const before = steps('loadConfig:330');
+const slower = steps('loadConfig:530');
+const another = steps('loadConfig:330', 'renderPage:150');
 
 /** The run's report in a file, after `change` has had its way with a copy. */
 function saved({ json }, change = () => {}) {
@@ -44,7 +44,7 @@ for (const [form, baselineOf] of [
 }
 
 test('a culprit that was only renamed is shown, and passes', () => {
-  assert.match(against(0, steps('parseBody:300'), before.trace), /new +parseBody[^]*gone +loadConfig/);
+  assert.match(against(0, steps('parseBody:330'), before.trace), /new +parseBody[^]*gone +loadConfig/);
 });
 
 test('time that the baseline spent off the CPU hides no regression', () => {

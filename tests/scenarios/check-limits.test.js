@@ -169,7 +169,7 @@ const withBudget = (status, text, ...args) =>
 test('uvscope.ini reads the same however it was typed, and options override it', () => {
   const expected = check(1, [stalled.trace, '--max-stall', '100ms', '--max-saturation', '99%']);
   for (const text of [
-    'max-stall = 100ms\nmax-saturation = 99%\n',
+    'max-stall = 100\u00a0ms\nmax-saturation = 99%\n',
     '\ufeff[Check]\r\nMAX-STALL = 100 MS\r\nMax-Saturation=99 %',
     `\ufeff# ${'long '.repeat(99)}\n[limits]\n  max_stall: 0.1s ; why\n\tmax-saturation = "99%" # why\n\n`,
     Buffer.from('; caf\xe9\rmax-stall = 100ms\rmax-saturation = 99%\rwall = No', 'latin1'),
@@ -202,5 +202,6 @@ test('a mistake in uvscope.ini names its line', () => {
   }
   assert.match(withBudget(2, '[timers]\nmax-stall = 1m'), /line 2: .*unknown section \[timers\]/);
   assert.match(withBudget(2, Buffer.from('\ufeffmax-stall = 1m', 'utf16le')), /Save it as UTF-8/);
+  assert.match(withBudget(2, ''), /no limit was given/);
   assert.match(withBudget(2, '', '--budget', 'absent'), /cannot read the budget absent/);
 });

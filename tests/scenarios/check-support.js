@@ -14,6 +14,8 @@ function check(status, args, { env, ...options } = {}) {
   const result = h.uvscope(['check', ...args], { ...options, env: { ...offGitHub, TMPDIR: h.scratch(), ...env } });
   const printed = result.stdout + result.stderr;
   assert.equal(result.status, status, `check ${args.join(' ')}\n${printed}`);
+  // A sanitizer exits with 1, as a breach does.
+  assert.doesNotMatch(result.stderr, /Sanitizer|runtime error/);
   return printed;
 }
 

@@ -9,14 +9,19 @@ static bool names_file(const char *pattern, const char *file) {
   return strpbrk(pattern, "./") && pattern_matches(whole, rooted);
 }
 
+static gboolean covers(const void *pattern, const void *item) {
+  const struct frame *frame = item;
+  return (frame->function && pattern_matches(pattern, frame->function)) ||
+         (frame->file && names_file(pattern, frame->file));
+}
+
 const char *allow_frame(const struct budget *budget, const char *function, const char *file,
                         bool is_caller) {
-  FOR_EACH (const char, pattern, budget->allowed) {
-    if ((function && pattern_matches(pattern, function)) ||
-        (file && !is_caller && names_file(pattern, file)))
-      return pattern;
-  }
-  return NULL;
+  struct frame frame = {.function = function, .file = is_caller ? NULL : file};
+  guint index;
+  return g_ptr_array_find_with_equal_func(budget->allowed, &frame, covers, &index)
+             ? budget->allowed->pdata[index]
+             : NULL;
 }
 
 static const char *allow_stack(const struct budget *budget, const struct stack *stack) {

@@ -84,28 +84,26 @@ static int take_line(void *context, const char *section, const char *key, const 
   return !problem;
 }
 
-static char *read_text(const char *path) {
-  g_autofree char *text = g_malloc0(FILE_MAX + 1);
+static bool read_text(const char *path, GString *text) {
   FILE *file = fopen(path, "rb");
-  size_t length = file ? fread(text, 1, FILE_MAX, file) : 0;
-  const char *problem = !file || ferror(file)   ? g_strerror(errno)
-                        : length == FILE_MAX    ? "it is 1 MB or more, so it is no budget"
-                        : strlen(text) < length ? "it is not UTF-8 text. Save it as UTF-8"
-                                                : NULL;
+  g_string_set_size(text, FILE_MAX);
+  g_string_truncate(text, file ? fread(text->str, 1, FILE_MAX, file) : 0);
+  const char *problem = !file || ferror(file)           ? g_strerror(errno)
+                        : text->len == FILE_MAX         ? "it is 1 MB or more, so it is no budget"
+                        : strlen(text->str) < text->len ? "it is not UTF-8 text. Save it as UTF-8"
+                                                        : NULL;
   if (file)
     fclose(file);
-  if (problem)
-    fail("cannot read the budget %s: %s.", path, problem);
-  return problem ? NULL : g_steal_pointer(&text);
+  return !problem || !fail("cannot read the budget %s: %s.", path, problem);
 }
 
 bool budget_file_read(struct budget *budget, const char *path) {
-  static const char bom[] = "\xef\xbb\xbf";
-  g_autofree char *text = read_text(path);
-  if (!text)
+  g_autoptr(GString) text = g_string_new(NULL);
+  if (!read_text(path, text))
     return false;
-  g_auto(GStrv) lines = g_regex_split_simple(
-      "\r\n?|\n", text + (g_str_has_prefix(text, bom) ? strlen(bom) : 0), G_REGEX_RAW, 0);
+  g_string_replace(text, "\ufeff", "", 0);
+  g_string_replace(text, "\u00a0", " ", 0); // as in "100 ms", copied from a web page
+  g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", text->str, G_REGEX_RAW, 0);
   g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
   struct reader reader = {.budget = budget, .path = path, .lines = lines, .seen = seen};
   int line = ini_parse_stream(next_line, &reader, take_line, &reader);

@@ -80,7 +80,7 @@ static double excuse_for(struct lost before, struct lost after, bool is_dns) {
 static void find_excuses(const struct process *process, double *excuses) {
   const GArray *jobs = process->pool.slow_jobs;
   g_autoptr(GArray) changes = list_changes(jobs);
-  g_autofree struct lost *when_queued = g_new0(struct lost, jobs->len);
+  struct lost *when_queued = g_new0(struct lost, jobs->len);
   struct workers workers = {0};
   struct lost lost = {0};
   uint64_t previous = 0;
@@ -96,6 +96,7 @@ static void find_excuses(const struct process *process, double *excuses) {
       excuses[change->job] =
           excuse_for(when_queued[change->job], lost, pool_kind_of(&process->pool, job)->is_dns);
   }
+  g_free(when_queued);
 }
 
 // Without every slow job at hand, a busy worker would look like a free one.
@@ -120,8 +121,8 @@ static void settle(struct own_wait *wait, const struct job_kind *kind, double lo
 struct own_wait *own_waits(const struct process *process, bool excuse) {
   const struct pool *pool = &process->pool;
   struct own_wait *waits = g_new0(struct own_wait, pool->kinds->len);
-  g_autofree double *longest_events = g_new0(double, pool->kinds->len);
-  g_autofree double *excuses = g_new0(double, pool->slow_jobs->len);
+  double *longest_events = g_new0(double, pool->kinds->len);
+  double *excuses = g_new0(double, pool->slow_jobs->len);
   if (excuse && has_all_slow_jobs(process))
     find_excuses(process, excuses);
   for (guint i = 0; i < pool->slow_jobs->len; i++) {
@@ -134,5 +135,7 @@ struct own_wait *own_waits(const struct process *process, bool excuse) {
   }
   for (guint i = 0; i < pool->kinds->len; i++)
     settle(&waits[i], pool->kinds->pdata[i], longest_events[i]);
+  g_free(excuses);
+  g_free(longest_events);
   return waits;
 }
