@@ -16,11 +16,19 @@ add_library(uvscope_os OBJECT os/elf_file.c os/os_linux.c)
 target_include_directories(uvscope_os PUBLIC .)
 
 add_library(uvscope_shim MODULE
+  attach/door.c
+  attach/injected.c
+  attach/isolates.c
+  attach/live_patch.c
+  attach/other_threads.c
+  attach/stand_in.c
+  attach/whereabouts.c
   entry/install.c
   entry/interpose_epoll.c
   entry/interpose_process.c
   entry/interpose_sockets.c
   entry/libuv_symbols.c
+  entry/redirect.c
   measure/callbacks.c
   measure/clock.c
   measure/job.c
@@ -46,10 +54,10 @@ add_library(uvscope_shim MODULE
   watch/watchdog.c)
 set_target_properties(uvscope_shim PROPERTIES OUTPUT_NAME uvscope)
 target_include_directories(uvscope_shim PRIVATE ${LIBUV_INCLUDE_DIR})
+target_compile_definitions(uvscope_shim PRIVATE UVSCOPE_LIBUNWIND="${UVSCOPE_LIBUNWIND_SONAME}")
 target_link_libraries(uvscope_shim PRIVATE uvscope_format uvscope_os uvscope_patch uvscope_stacks
                                            Threads::Threads ${CMAKE_DL_LIBS})
 # Bound at load, since a hook may first run where the loader must not. Never unloaded, since the
 # target's code jumps into it.
-target_link_options(uvscope_shim PRIVATE LINKER:-z,now,-z,nodelete,--no-undefined
-                                         LINKER:-z,start-stop-visibility=hidden)
+target_link_options(uvscope_shim PRIVATE LINKER:-z,now,-z,nodelete,--no-undefined)
 install(TARGETS uvscope_shim LIBRARY DESTINATION lib)

@@ -23,9 +23,10 @@ struct hook {
   enum hook_style style;
   void (*handler)(void);
   unsigned argument_count; // HOOK_WRAP: of the original function, at most 5
+  bool is_live;            // threads may be running the function while it is patched
 };
 
-enum { ARCH_STUB_SIZE = 192, ARCH_JUMP_MAX = 8 };
+enum { ARCH_STUB_SIZE = 192, ARCH_JUMP_MAX = 8, ARCH_HEAD_SIZE = 2 };
 
 // How far a patched entry can jump.
 extern const uintptr_t arch_jump_reach;
@@ -35,6 +36,11 @@ struct entry_patch {
   size_t size;
   uint8_t jump[ARCH_JUMP_MAX];
 };
+
+// The patch for a live hook starts at an instruction that is at least as long as its head, which
+// one store can therefore replace. The barrier is a head that jumps to itself.
+void arch_store_head(uintptr_t address, const uint8_t head[ARCH_HEAD_SIZE]);
+extern const uint8_t arch_barrier[ARCH_HEAD_SIZE];
 
 // The rest of this file works only between these two calls.
 bool arch_open_decoder(void);

@@ -3,10 +3,18 @@
 #include <string.h>
 
 #include "entry/arch.h"
+#include "os/library.h"
 
-enum { JUMP_SIZE = 5, JUMP_OPCODE = 0xe9 };
+enum { JUMP_SIZE = 5, JUMP_OPCODE = 0xe9, CACHE_LINE = 64 };
 
 const uintptr_t arch_jump_reach = INT32_MAX;
+const uint8_t arch_barrier[ARCH_HEAD_SIZE] = {0xeb, 0xfe};
+
+void arch_store_head(uintptr_t address, const uint8_t head[ARCH_HEAD_SIZE]) {
+  uint16_t value;
+  memcpy(&value, head, sizeof value);
+  __asm__ volatile("movw %1, (%0)" : : "r"(address), "r"(value) : "memory");
+}
 
 static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
 // A no-op that opens every stub, by which another copy of the shim knows our work.
@@ -20,7 +28,7 @@ static struct {
 } zydis;
 
 bool arch_open_decoder(void) {
-  zydis.library = dlopen(ZYDIS_SONAME, RTLD_LAZY | RTLD_LOCAL);
+  zydis.library = LIBRARY_OPEN(ZYDIS_SONAME, RTLD_LAZY | RTLD_LOCAL);
   if (!zydis.library)
     return false;
   __typeof__(ZydisDecoderInit) *init = dlsym(zydis.library, "ZydisDecoderInit");
@@ -61,6 +69,20 @@ static bool decode(uintptr_t address, uintptr_t limit, struct instruction *out) 
 static uintptr_t after_endbr(uintptr_t address) {
   return memcmp((const void *)address, endbr64, sizeof endbr64) ? address
                                                                 : address + sizeof endbr64;
+}
+
+// A live patch comes after any one-byte pushes, and its stub takes them back.
+static uintptr_t after_short_pushes(uintptr_t address) {
+  enum { PUSH_OPCODES = 0x50, MOST = 4 };
+  for (int count = 0; count < MOST && (*(const uint8_t *)address & 0xf8) == PUSH_OPCODES; count++)
+    address++;
+  return address;
+}
+
+static bool has_whole_head(uintptr_t site, uintptr_t limit) {
+  struct instruction first;
+  return decode(site, limit, &first) && first.decoded.length >= ARCH_HEAD_SIZE &&
+         site % CACHE_LINE != CACHE_LINE - 1;
 }
 
 struct assembler {
@@ -115,9 +137,10 @@ static void move(struct assembler *out, const struct instruction *instruction) {
 }
 
 // Copies the instructions that the jump will cover and a jump back. Returns where that leads.
-static uintptr_t put_original_entry(struct assembler *out, uintptr_t entry, uintptr_t end) {
+static uintptr_t put_original_entry(struct assembler *out, uintptr_t entry, uintptr_t site,
+                                    uintptr_t end) {
   uintptr_t at = entry;
-  for (struct instruction instruction; at < entry + JUMP_SIZE; at = instruction.next) {
+  for (struct instruction instruction; at < site + JUMP_SIZE; at = instruction.next) {
     if (!decode(at, end, &instruction)) {
       out->failed = true;
       return at;
@@ -169,23 +192,27 @@ static void put_filter(struct assembler *out, const struct hook *hook) {
 bool arch_build_stub(struct code function, const struct hook *hook, uint8_t *stub,
                      struct entry_patch *patch) {
   struct assembler out = {stub, false};
+  uintptr_t entry = after_endbr(function.start);
+  uintptr_t site = hook->is_live ? after_short_pushes(entry) : entry;
+  out.failed = hook->is_live && !has_whole_head(site, function.end);
   put(&out, stub_mark, sizeof stub_mark);
+  if (site != entry)
+    PUT(&out, 0x48, 0x8d, 0x64, 0x24, (uint8_t)(8 * (site - entry))); // lea rsp, [rsp + pushed]
   if (hook->style == HOOK_WRAP)
     put_wrap(&out, hook);
   else
     put_filter(&out, hook);
-  uintptr_t entry = after_endbr(function.start);
-  uintptr_t moved_end = put_original_entry(&out, entry, function.end);
+  uintptr_t moved_end = put_original_entry(&out, entry, site, function.end);
 
-  *patch = (struct entry_patch){.address = entry, .size = JUMP_SIZE, .jump = {JUMP_OPCODE}};
-  store_offset(&out, patch->jump + 1, entry + JUMP_SIZE, (uintptr_t)stub);
+  *patch = (struct entry_patch){.address = site, .size = JUMP_SIZE, .jump = {JUMP_OPCODE}};
+  store_offset(&out, patch->jump + 1, site + JUMP_SIZE, (uintptr_t)stub);
   // A debugger's breakpoint would be moved too, and then hit where the debugger has none.
   bool has_breakpoint = *(const uint8_t *)entry == 0xcc;
   return !out.failed && !has_breakpoint && !jumps_back_into(function, moved_end);
 }
 
 bool arch_is_hooked(uintptr_t function) {
-  const uint8_t *entry = (const uint8_t *)after_endbr(function);
+  const uint8_t *entry = (const uint8_t *)after_short_pushes(after_endbr(function));
   int32_t offset;
   memcpy(&offset, entry + 1, sizeof offset);
   return entry[0] == JUMP_OPCODE &&

@@ -33,8 +33,8 @@ static int visit(struct dl_phdr_info *info, size_t size, void *context) {
   return 1;
 }
 
-static bool find(bool (*matches)(const struct image *, const void *), const void *key,
-                 struct image *image) {
+bool image_matching(bool (*matches)(const struct image *, const void *), const void *key,
+                    struct image *image) {
   struct search search = {matches, key, image, true};
   return dl_iterate_phdr(visit, &search) == 1;
 }
@@ -53,16 +53,16 @@ static bool is_program(const struct image *image, const void *unused) {
 }
 
 bool image_holding(uintptr_t address, struct image *image) {
-  return find(holds, (const void *)address, image);
+  return image_matching(holds, (const void *)address, image);
 }
 
 bool image_exporting(const char *name, struct image *image) {
-  return find(exports, name, image);
+  return image_matching(exports, name, image);
 }
 
 struct image image_of_program(void) {
   struct image image = {0};
-  find(is_program, NULL, &image);
+  image_matching(is_program, NULL, &image);
   return image;
 }
 

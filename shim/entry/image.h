@@ -18,6 +18,8 @@ struct image {
 
 bool image_holding(uintptr_t address, struct image *image);
 bool image_exporting(const char *name, struct image *image);
+bool image_matching(bool (*matches)(const struct image *image, const void *key), const void *key,
+                    struct image *image);
 struct image image_of_program(void);
 
 // The address of a function that the image itself defines and exports, or 0.

@@ -1,18 +1,27 @@
 #include "entry/install.h"
 
+#include <dlfcn.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "attach/live_patch.h"
+#include "attach/whereabouts.h"
 #include "entry/libuv_symbols.h"
 #include "entry/patch.h"
+#include "entry/redirect.h"
 #include "measure/callbacks.h"
 #include "measure/loop.h"
 #include "measure/pool.h"
 #include "node/startup.h"
 #include "output/gaps.h"
+#include "output/options.h"
 #include "output/session.h"
 
 enum { OLDEST_LIBUV = 0x012c00, FIRST_UNKNOWN_LIBUV = 0x020000, REMEMBERED_CALLERS = 8 };
+
+static const char no_safe_moment[] = "its threads never all got a CPU in time for libuv to be "
+                                     "hooked safely; try again, or when the machine is less busy";
 
 static pthread_mutex_t install_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -80,10 +89,12 @@ static const char *patch_libuv(struct libuv_symbols *symbols, uintptr_t run) {
                           "use a libuv built without link-time optimization");
   add_callback_hooks(&set, symbols);
   add_pool_hooks(&set, symbols);
-  return patch_commit(&set) == 0
-             ? NULL
-             : "the system forbids changing code in memory; allow it (for systemd, "
-               "MemoryDenyWriteExecute=no; for SELinux, execmem and execmod)";
+  int error = patch_commit(&set);
+  if (error == -EBUSY)
+    return no_safe_moment;
+  return !error ? NULL
+                : "the system forbids changing code in memory; allow it (for systemd, "
+                  "MemoryDenyWriteExecute=no; for SELinux, execmem and execmod)";
 }
 
 // What any build of libuv imports, so that other users of epoll are passed over at once.
@@ -118,9 +129,10 @@ static uintptr_t install(const struct image *image) {
     unsigned (*version_of)(void) = (unsigned (*)(void))libuv_symbol(&symbols, "uv_version");
     unsigned version = version_of ? version_of() : 0;
     const char *failure = hook_libuv(&symbols, run, version);
-    if (failure)
+    if (failure && failure != no_safe_moment)
       settle_for_polls(image, failure);
-    session_start(version);
+    if (failure != no_safe_moment)
+      session_start(version);
   }
   libuv_symbols_close(&symbols);
   return run && arch_is_hooked(run) ? run : 0;
@@ -138,6 +150,45 @@ void install_at_load(void) {
   pthread_mutex_lock(&install_lock);
   install(&image);
   pthread_mutex_unlock(&install_lock);
+}
+
+static bool holds_libuv(const struct image *image, const void *unused) {
+  (void)unused;
+  return may_be_libuv(image) && image_has_constant(image, "UV_THREADPOOL_SIZE");
+}
+
+// It is pinned, for no thread of the host's is there to keep it loaded.
+static bool find_libuv(struct image *image) {
+  return (image_exporting("uv_run", image) || image_matching(holds_libuv, NULL, image)) &&
+         (image->is_program || dlopen(image->path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE));
+}
+
+static const char *install_injected(const struct image *image) {
+  if (!redirect_imports(image))
+    return "another tool has hooked libuv's poll calls; remove it, or record from the start";
+  patch_use_live_writer(live_patch_write);
+  callbacks_wrap_existing();
+  bool is_hooked = install(image) || install_is_unpatched_libuv(image->start);
+  if (!is_hooked)
+    return no_safe_moment;
+  return session_is_dormant() ? NULL : "another copy of the shim has hooked it; use that one";
+}
+
+const char *install_late(void) {
+  static struct image image;
+  if (image.end)
+    return NULL;
+  struct image found;
+  if (!find_libuv(&found))
+    return "it has no libuv; attach to the process that runs the event loop";
+  pthread_mutex_lock(&install_lock);
+  const char *refusal = options.is_injected ? install_injected(&found) : NULL;
+  if (!refusal) {
+    image = found;
+    whereabouts_load(&image);
+  }
+  pthread_mutex_unlock(&install_lock);
+  return refusal;
 }
 
 // A library that was unloaded and loaded again is at the same address, without its patches.

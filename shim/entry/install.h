@@ -11,5 +11,8 @@ void install_at_load(void);
 // catches one that came by dlopen, with no hook on dlopen to upset the host's search paths.
 void install_for_caller(uintptr_t return_address);
 
+// On the helper, before each recording on demand. Returns why there can be none, or NULL.
+const char *install_late(void);
+
 // True for code in a libuv that could not be patched, whose polls are all that can be seen.
 bool install_is_unpatched_libuv(uintptr_t address);

@@ -4,10 +4,19 @@
 
 #include <dlfcn.h>
 
+#include "entry/redirect.h"
+
 #define EXPORT __attribute__((visibility("default")))
 
 #define DECLARE_NEXT(name) static __typeof__(name) *_Atomic next_##name;
 INTERPOSED(DECLARE_NEXT)
+
+#define LIST_INTERPOSER(name) {#name, (void *_Atomic *)&next_##name},
+__attribute__((constructor(101))) static void list_interposers(void) {
+  static const struct interposer each[] = {INTERPOSED(LIST_INTERPOSER){0}};
+  static struct interposer_list list = {.each = each};
+  redirect_add(&list);
+}
 
 // At load, since several hooks may be called where dlsym may not.
 __attribute__((constructor(101))) static void resolve(void) {

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <sys/epoll.h>
 
+#include "attach/protocol.h"
 #include "entry/install.h"
 #include "measure/loop.h"
 #include "output/options.h"
@@ -25,9 +26,8 @@ EXPORT int epoll_create1(int flags) {
 }
 
 static inline struct loop *loop_polling(int fd, int capacity, uintptr_t caller) {
-  enum { LIBUV_EVENT_CAPACITY = 1024 };
   struct loop *loop = current_loop;
-  if (__builtin_expect(loop && loop->fd == fd, 1))
+  if (LIKELY(loop && loop->fd == fd))
     return loop;
   return capacity == LIBUV_EVENT_CAPACITY && install_is_unpatched_libuv(caller)
              ? loop_adopt(NULL, fd, NULL)

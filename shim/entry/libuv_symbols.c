@@ -81,6 +81,39 @@ uintptr_t libuv_find_io_poll(struct libuv_symbols *symbols) {
   return found ? found : libuv_symbol(symbols, "uv__io_poll");
 }
 
+// In the source, and so in a stripped library, uv__run_check follows uv_check_stop, and so on.
+static uintptr_t callee_after(const struct image *image, const struct callees *callees,
+                              const char *name) {
+  enum { MOST_PADDING = 16 };
+  uintptr_t before = image_export(image, name);
+  uintptr_t end = before ? image_function_end(image, before) : 0;
+  for (size_t i = 0; end && i < callees->count; i++)
+    if (callees->targets[i] - end < MOST_PADDING)
+      return callees->targets[i];
+  return 0;
+}
+
+uintptr_t libuv_find_phase(struct libuv_symbols *symbols, enum phase phase) {
+  static const struct {
+    const char *name, *follows;
+  } runners[PHASE_COUNT] = {[PHASE_TIMERS] = {"uv__run_timers", NULL},
+                            [PHASE_PENDING] = {"uv__run_pending", NULL},
+                            [PHASE_IDLE] = {"uv__run_idle", "uv_idle_stop"},
+                            [PHASE_PREPARE] = {"uv__run_prepare", "uv_prepare_stop"},
+                            [PHASE_CHECK] = {"uv__run_check", "uv_check_stop"},
+                            [PHASE_CLOSE] = {"uv__run_closing_handles", NULL}};
+  if (phase == PHASE_POLL)
+    return libuv_find_io_poll(symbols);
+  uintptr_t named = runners[phase].name ? libuv_symbol(symbols, runners[phase].name) : 0;
+  const struct image *image = symbols->image;
+  struct callees callees = callees_of(image, image_export(image, "uv_run"));
+  if (named || phase != PHASE_TIMERS)
+    return named || !runners[phase].follows ? named
+                                            : callee_after(image, &callees, runners[phase].follows);
+  uintptr_t slots[] = {image_import_slot(image, "uv_timer_again"), 0};
+  return only_caller(image, &callees, slots, image_export(image, "uv_timer_again"));
+}
+
 static struct callees common_callees_of_submitters(const struct image *image) {
   struct callees common = callees_of(image, image_export(image, submitters[0]));
   for (size_t i = 1; i < SUBMITTER_COUNT; i++) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "entry/image.h"
+#include "events.h"
 #include "os/elf_file.h"
 
 struct libuv_symbols {
@@ -17,6 +18,8 @@ uintptr_t libuv_symbol(struct libuv_symbols *symbols, const char *name);
 // These need the decoder open, and return 0 rather than a guess.
 uintptr_t libuv_find_io_poll(struct libuv_symbols *symbols);
 uintptr_t libuv_find_work_submit(struct libuv_symbols *symbols);
+// The function that uv_run calls for a phase.
+uintptr_t libuv_find_phase(struct libuv_symbols *symbols, enum phase phase);
 
 // Whether any public function that submits file, DNS or random jobs was linked in.
 bool libuv_has_submitters(struct libuv_symbols *symbols);

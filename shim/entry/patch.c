@@ -5,6 +5,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+static patch_writer *live_writer;
+
+void patch_use_live_writer(patch_writer *writer) {
+  live_writer = writer;
+}
+
 static uintptr_t page_size(void) {
   return (uintptr_t)sysconf(_SC_PAGESIZE);
 }
@@ -38,6 +44,7 @@ bool patch_begin(struct patch_set *set, const struct image *image) {
 
 bool patch_add(struct patch_set *set, uintptr_t function, struct hook hook) {
   struct code code = {function, function ? image_function_end(set->image, function) : 0};
+  hook.is_live = live_writer != NULL;
   if (!code.end || set->count == PATCH_SET_MAX ||
       !arch_build_stub(code, &hook, set->stubs + set->count * ARCH_STUB_SIZE,
                        &set->entries[set->count]))
@@ -53,17 +60,23 @@ static int protect(const struct entry_patch *entry, int extra) {
   return mprotect((void *)page, size, PROT_READ | PROT_EXEC | extra) == 0 ? 0 : -errno;
 }
 
+static int write_unseen(const struct entry_patch *entries, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    char *code = (char *)entries[i].address;
+    memcpy(code, entries[i].jump, entries[i].size);
+    __builtin___clear_cache(code, code + entries[i].size);
+  }
+  return 0;
+}
+
 int patch_commit(struct patch_set *set) {
   __builtin___clear_cache((char *)set->stubs, (char *)set->stubs + page_size());
   int error = mprotect(set->stubs, page_size(), PROT_READ | PROT_EXEC) == 0 ? 0 : -errno;
   size_t opened = 0;
   for (; !error && opened < set->count; opened += !error)
     error = protect(&set->entries[opened], PROT_WRITE);
-  for (size_t i = 0; !error && i < set->count; i++) {
-    char *code = (char *)set->entries[i].address;
-    memcpy(code, set->entries[i].jump, set->entries[i].size);
-    __builtin___clear_cache(code, code + set->entries[i].size);
-  }
+  if (!error)
+    error = (live_writer ? live_writer : write_unseen)(set->entries, set->count);
   for (size_t i = 0; i < opened; i++)
     protect(&set->entries[i], 0);
   if (error)

@@ -1,4 +1,5 @@
-// Redirects the entries of functions in one image. No thread may be inside those entries.
+// Redirects the entries of functions in one image. No thread may be inside those entries, unless
+// a writer has been given that can cope with that.
 #pragma once
 
 #include "entry/arch.h"
@@ -13,6 +14,10 @@ struct patch_set {
   struct entry_patch entries[PATCH_SET_MAX];
 };
 
+// Writes the jumps into code that is writable, all or none. Returns 0 or a negative errno.
+typedef int patch_writer(const struct entry_patch *entries, size_t count);
+void patch_use_live_writer(patch_writer *writer);
+
 // Finds room for stubs within a jump of the image.
 bool patch_begin(struct patch_set *set, const struct image *image);
 
@@ -24,5 +29,5 @@ int patch_commit(struct patch_set *set);
 void patch_abandon(struct patch_set *set);
 
 #define WRAP(handler, argument_count)                                                              \
-  ((struct hook){HOOK_WRAP, (void (*)(void))(handler), argument_count})
-#define FILTER(handler) ((struct hook){HOOK_FILTER, (void (*)(void))(handler), 0})
+  ((struct hook){HOOK_WRAP, (void (*)(void))(handler), argument_count, false})
+#define FILTER(handler) ((struct hook){HOOK_FILTER, (void (*)(void))(handler), 0, false})

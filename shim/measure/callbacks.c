@@ -12,6 +12,7 @@ enum { THUNK_BITS = 10, THUNK_COUNT = 1 << THUNK_BITS, PHASE_SHIFT = 56 };
 // Its key is the callback's address with the phase, from 1, in the top byte.
 static _Atomic uint64_t keys[THUNK_COUNT];
 static _Atomic bool ran_out;
+static _Atomic bool came_late;
 
 static void count_lateness(struct loop *loop, const uv_timer_t *timer) {
   uint64_t due = timer->timeout;
@@ -57,8 +58,7 @@ __attribute__((noinline)) static void run(uv_handle_t *handle, unsigned index) {
                         TIMES_64(X, n##4) TIMES_64(X, n##5) TIMES_64(X, n##6) TIMES_64(X, n##7)
 // The pasted digits read as an octal number.
 #define EACH_THUNK(X) TIMES_512(X, 00) TIMES_512(X, 01)
-#define DEFINE_THUNK(n) \
-  __attribute__((section("uvscope_thunks"))) static void thunk_##n(uv_handle_t *handle) { run(handle, n); }
+#define DEFINE_THUNK(n) static void thunk_##n(uv_handle_t *handle) { run(handle, n); }
 // clang-format on
 
 EACH_THUNK(DEFINE_THUNK)
@@ -66,13 +66,20 @@ EACH_THUNK(DEFINE_THUNK)
 #define LIST_THUNK(n) thunk_##n,
 static const handle_callback thunks[THUNK_COUNT] = {EACH_THUNK(LIST_THUNK)};
 
-// The linker's marks around the thunks' section.
-extern const char __start_uvscope_thunks[],
-    __stop_uvscope_thunks[]; // NOLINT(bugprone-reserved-identifier)
+static uintptr_t lowest_thunk = UINTPTR_MAX;
+static uintptr_t highest_thunk;
+
+// Before the constructor that installs the hooks. Only code of ours can lie between two thunks.
+__attribute__((constructor(101))) static void find_thunks(void) {
+  for (size_t i = 0; i < THUNK_COUNT; i++) {
+    uintptr_t thunk = (uintptr_t)thunks[i];
+    lowest_thunk = thunk < lowest_thunk ? thunk : lowest_thunk;
+    highest_thunk = thunk > highest_thunk ? thunk : highest_thunk;
+  }
+}
 
 INTEGER_ONLY static bool is_thunk(handle_callback callback) {
-  return (uintptr_t)callback >= (uintptr_t)__start_uvscope_thunks &&
-         (uintptr_t)callback < (uintptr_t)__stop_uvscope_thunks;
+  return (uintptr_t)callback >= lowest_thunk && (uintptr_t)callback <= highest_thunk;
 }
 
 INTEGER_ONLY static handle_callback thunk_for(handle_callback callback, unsigned phase) {
@@ -111,7 +118,37 @@ static bool is_wrapped(const void *queue) {
          is_thunk(*(const handle_callback *)(link - sizeof(handle_callback)));
 }
 
+void callbacks_wrap_existing(void) {
+  came_late = true;
+}
+
+#define WRAP_FIELD(field, phase)                                                                   \
+  ((field) = (__typeof__(field))thunk_for((handle_callback)(field), phase))
+
+static void wrap_handle(uv_handle_t *handle) {
+  enum { CLOSING_FLAG = 1 }; // UV_HANDLE_CLOSING, from src/uv-common.h
+  if (handle->flags & CLOSING_FLAG)
+    WRAP_FIELD(handle->close_cb, PHASE_CLOSE);
+  else if (handle->type == UV_TIMER)
+    WRAP_FIELD(((uv_timer_t *)handle)->timer_cb, PHASE_TIMERS);
+  else if (handle->type == UV_IDLE)
+    WRAP_FIELD(((uv_idle_t *)handle)->idle_cb, PHASE_IDLE);
+  else if (handle->type == UV_PREPARE)
+    WRAP_FIELD(((uv_prepare_t *)handle)->prepare_cb, PHASE_PREPARE);
+  else if (handle->type == UV_CHECK)
+    WRAP_FIELD(((uv_check_t *)handle)->check_cb, PHASE_CHECK);
+}
+
+// Not uv_walk, which passes over libuv's own handles and relinks every one.
+static void wrap_handles(const uv_loop_t *uv) {
+  const void *head = &uv->handle_queue;
+  for (char *link = *(char *const *)head; link != head; link = *(char **)link)
+    wrap_handle((uv_handle_t *)(link - offsetof(uv_handle_t, handle_queue)));
+}
+
 void callbacks_check_wrapped(const uv_loop_t *uv) {
+  if (came_late)
+    wrap_handles(uv);
   const uv_timer_t *timer = uv_earliest_timer(uv);
   if ((timer && !is_thunk((handle_callback)timer->timer_cb)) || !is_wrapped(&uv->idle_handles) ||
       !is_wrapped(&uv->prepare_handles) || !is_wrapped(&uv->check_handles))

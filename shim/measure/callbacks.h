@@ -14,7 +14,11 @@ handle_callback callback_filter_prepare(uv_handle_t *handle, handle_callback cal
 handle_callback callback_filter_check(uv_handle_t *handle, handle_callback callback);
 handle_callback callback_filter_close(uv_handle_t *handle, handle_callback callback);
 
-// Reports a gap if a started handle has no thunk, as when the compiler inlined its start function.
+// The hooks came after the program had started handles.
+void callbacks_wrap_existing(void);
+
+// On the loop's thread. Reports a gap if a started handle has no thunk, as when the compiler
+// inlined its start function. After callbacks_wrap_existing(), it gives each a thunk instead.
 void callbacks_check_wrapped(const uv_loop_t *uv);
 
 // On the helper, since a filter may call nothing.

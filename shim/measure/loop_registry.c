@@ -23,15 +23,39 @@ static struct loop *create(struct thread *thread, enum loop_role role) {
   loop->tally = &loop->loading;
   loop->start = thread->loops || role == ROLE_NESTED ? os_monotonic_ns() : thread->birth;
   loop->thread = thread;
-  loop->next = thread->loops;
-  thread->loops = loop;
   return loop;
+}
+
+void loop_registry_retire(struct loop *loop) {
+  loop->is_stale = true;
+  if (!loop->uv) // only its poll calls are seen, and they look at nothing else
+    __atomic_store_n(&loop->fd, NO_DESCRIPTOR, __ATOMIC_SEQ_CST);
+}
+
+// The helper may be adding a stand-in.
+static struct loop *publish(struct loop *loop) {
+  if (!loop)
+    return NULL;
+  loop->next = loop->thread->loops;
+  while (!atomic_compare_exchange_weak(&loop->thread->loops, &loop->next, loop)) {
+  }
+  return loop;
+}
+
+struct loop *loop_registry_stand_in(struct thread *thread, uint64_t start) {
+  struct loop *loop = create(thread, thread->is_main ? ROLE_MAIN : ROLE_WORKER);
+  if (loop) {
+    loop->tally = &loop->running;
+    loop->stage = STAGE_READY;
+    loop->ready = loop->start = start;
+  }
+  return publish(loop);
 }
 
 void loop_registry_expect_main(void) {
   struct thread *thread = thread_self();
   if (thread && thread->is_main && !thread->loops)
-    create(thread, ROLE_MAIN);
+    publish(create(thread, ROLE_MAIN));
 }
 
 static bool has_own_loop(const struct thread *thread) {
@@ -88,11 +112,15 @@ struct loop *loop_registry_find(uv_loop_t *uv, int fd) {
     }
   }
   enum loop_role role = role_of(thread, uv, fd);
+  if (role == ROLE_MAIN || role == ROLE_WORKER)
+    stand_in_hand_over(thread);
   struct loop *loop = reusable(thread, role);
-  if (!loop && !(loop = create(thread, role)))
+  if (!loop && !(loop = publish(create(thread, role))))
     return NULL;
-  loop->uv = uv;
   loop->fd = fd;
+  loop->uv = uv;
+  if (thread->is_stale) // the recording ended just now
+    loop_registry_retire(loop);
   if (uv)
     callbacks_check_wrapped(uv);
   return loop;

@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "measure/loop.h"
+#include "measure/loop_registry.h"
 #include "output/gaps.h"
 #include "output/options.h"
 #include "output/session.h"
@@ -15,6 +15,8 @@ enum { EVENT_RING = 128 << 10, DETAIL_RING = 512 << 10, FULL_DETAIL_RING = 32 <<
 THREAD_LOCAL struct thread *current_thread;
 _Atomic(struct thread *) all_threads;
 
+static _Atomic(struct thread *) retired;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static THREAD_LOCAL uint64_t birth;
 static pthread_key_t exit_key;
 static bool has_exit_key;
@@ -25,18 +27,44 @@ uint64_t thread_birth(void) {
   return birth;
 }
 
-static void on_thread_exit(void *unused) {
-  (void)unused;
-  struct thread *thread = current_thread;
-  if (!thread)
-    return;
-  // Left running, the helper would keep alive a process whose last thread calls pthread_exit.
-  if (thread->is_main)
-    session_end(ENDING_EXIT);
+void threads_lock(void) {
+  pthread_mutex_lock(&lock);
+}
+
+bool threads_try_lock(void) {
+  enum { ATTEMPTS = 100, INTERVAL_NS = 100000 };
+  for (int i = 0; i < ATTEMPTS; i++, os_sleep(INTERVAL_NS, 0))
+    if (pthread_mutex_trylock(&lock) == 0)
+      return true;
+  return false;
+}
+
+void threads_unlock(void) {
+  pthread_mutex_unlock(&lock);
+}
+
+void thread_leave_loops(void) {
+  stand_in_finish(current_thread);
   loop_leave_all();
+}
+
+static void let_go(void) {
+  struct thread *thread = current_thread;
   sampler_thread_exit(thread->sampler);
+  current_loop = NULL;
   current_thread = NULL;
   thread->has_exited = true;
+}
+
+static void on_thread_exit(void *unused) {
+  (void)unused;
+  if (!current_thread)
+    return;
+  // Left running, the helper would keep alive a process whose last thread calls pthread_exit.
+  if (current_thread->is_main)
+    session_end(ENDING_EXIT);
+  thread_leave_loops();
+  let_go();
 }
 
 static void create_exit_key(void) {
@@ -49,7 +77,7 @@ static void release_memory(struct thread *thread) {
   os_pages_free(thread, sizeof *thread);
 }
 
-static struct thread *create(void) {
+static struct thread *create(pid_t tid) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, create_exit_key);
   struct thread *thread = has_exit_key ? os_pages_alloc(sizeof *thread) : NULL;
@@ -60,37 +88,68 @@ static struct thread *create(void) {
     release_memory(thread);
     return NULL;
   }
-  thread->birth = thread_birth();
-  thread->tid = os_thread_id();
-  thread->is_main = thread->tid == getpid();
+  // What a thread did before a recording on demand first sees it is no start-up.
+  thread->birth = options.is_on_demand ? os_monotonic_ns() : thread_birth();
+  thread->tid = tid;
+  thread->is_main = tid == getpid();
+  return thread;
+}
+
+static void link_thread(_Atomic(struct thread *) *list, struct thread *thread) {
+  thread->next = *list;
+  *list = thread;
+}
+
+struct thread *thread_open_for(pid_t tid) {
+  struct thread *thread = create(tid);
+  if (!thread)
+    return NULL;
+  thread->predates_recording = true;
+  threads_lock();
+  link_thread(&all_threads, thread);
+  threads_unlock();
+  return thread;
+}
+
+static struct thread *claim_or_create(pid_t tid) {
+  FOR_EACH_THREAD (thread) {
+    if (thread->tid == tid && thread->stand_in.is_active && !thread->stand_in.is_claimed) {
+      thread->stand_in.is_claimed = true;
+      sampler_thread_claim(thread->sampler);
+      return thread;
+    }
+  }
+  struct thread *thread = create(tid);
+  if (!thread) {
+    gap_report("threads", "there was no memory to record a thread; raise the memory limit");
+    return NULL;
+  }
   thread->sampler = sampler_thread_open();
-  pthread_setspecific(exit_key, thread);
-  struct thread *head = all_threads;
-  do
-    thread->next = head;
-  while (!atomic_compare_exchange_weak(&all_threads, &head, thread));
+  link_thread(&all_threads, thread);
   return thread;
 }
 
 struct thread *thread_register(void) {
   int saved_errno = errno;
-  if (session_is_recording() && !current_thread && !(current_thread = create()))
-    gap_report("threads", "there was no memory to record a thread; raise the memory limit");
+  if (current_thread && current_thread->is_stale)
+    let_go();
+  if (session_is_recording() && !current_thread) {
+    threads_lock();
+    current_thread = session_is_recording() ? claim_or_create(os_thread_id()) : NULL;
+    threads_unlock();
+    if (current_thread)
+      pthread_setspecific(exit_key, current_thread);
+  }
   errno = saved_errno;
   return current_thread;
 }
 
-static void unlink_thread(struct thread *thread) {
-  struct thread *head = thread;
-  if (atomic_compare_exchange_strong(&all_threads, &head, thread->next))
-    return;
-  while (head->next != thread)
-    head = head->next;
-  head->next = thread->next;
-}
-
-void thread_free(struct thread *thread) {
-  unlink_thread(thread);
+static void free_from(_Atomic(struct thread *) *list, struct thread *thread) {
+  threads_lock();
+  while (*list != thread)
+    list = &(*list)->next;
+  *list = thread->next;
+  threads_unlock();
   for (struct loop *loop = thread->loops, *next; loop; loop = next) {
     next = loop->next;
     os_pages_free(loop, sizeof *loop);
@@ -100,8 +159,40 @@ void thread_free(struct thread *thread) {
   release_memory(thread);
 }
 
+void thread_free(struct thread *thread) {
+  free_from(&all_threads, thread);
+}
+
+void thread_retire_all(void) {
+  threads_lock();
+  for (struct thread *thread; (thread = all_threads);) {
+    all_threads = thread->next;
+    link_thread(&retired, thread);
+    sampler_cancel(thread->sampler);
+    thread->stand_in.is_active = false;
+    if (thread->predates_recording && !thread->stand_in.is_claimed)
+      thread->has_exited = true;
+    thread->is_stale = true;
+    FOR_EACH_LOOP (loop, thread) {
+      loop_registry_retire(loop);
+    }
+  }
+  threads_unlock();
+}
+
+void thread_free_retired(void (*before_free)(struct thread *thread)) {
+  for (struct thread *thread = retired, *next; thread; thread = next) {
+    next = thread->next;
+    if (thread->has_exited && job_store_in_flight(&thread->jobs) == 0) {
+      before_free(thread);
+      free_from(&retired, thread);
+    }
+  }
+}
+
 void thread_forget_all(void) {
-  all_threads = NULL;
+  pthread_mutex_init(&lock, NULL);
+  all_threads = retired = NULL;
   current_thread = NULL;
   current_loop = NULL;
   birth = os_monotonic_ns();

@@ -1,6 +1,7 @@
 // What the shim keeps for each host thread that runs a loop or submits a job.
 #pragma once
 
+#include "attach/stand_in.h"
 #include "measure/job.h"
 #include "os/os.h"
 #include "output/ring.h"
@@ -12,6 +13,8 @@ struct thread {
   _Atomic(struct thread *) next;
   pid_t tid;
   bool is_main;
+  bool predates_recording;
+  _Atomic bool is_stale; // its recording has ended, and the thread is to let go of it
   uint64_t birth;
   _Atomic bool has_exited; // after which only the helper touches the thread's loops
   struct ring events;      // what the totals depend on
@@ -21,11 +24,12 @@ struct thread {
   struct sampler_thread *sampler;
   _Atomic(struct job_sites *) job_sites;
   struct watch *watch; // the watchdog's
+  struct stand_in stand_in;
 };
 
 extern THREAD_LOCAL struct thread *current_thread;
 
-// Threads add themselves at the head. Only the helper removes any.
+// Changed under the lock, and read without it by the helper, which alone removes any.
 extern _Atomic(struct thread *) all_threads;
 
 #define FOR_EACH_THREAD(thread)                                                                    \
@@ -38,8 +42,25 @@ uint64_t thread_birth(void);
 struct thread *thread_register(void);
 
 static inline struct thread *thread_self(void) {
-  return LIKELY(current_thread) ? current_thread : thread_register();
+  return LIKELY(current_thread && !PEEK(current_thread->is_stale)) ? current_thread
+                                                                   : thread_register();
 }
+
+// The calling thread, which has a record, is ending.
+void thread_leave_loops(void);
+
+// No hook takes this on a healthy turn.
+void threads_lock(void);
+bool threads_try_lock(void);
+void threads_unlock(void);
+
+// On the helper: a record, with no sampler, that thread `tid` takes up when it first needs one.
+struct thread *thread_open_for(pid_t tid);
+
+// On the helper, when a recording on demand ends. A thread may be using its record still, so each
+// is freed only once it has been let go, then or after a later recording.
+void thread_retire_all(void);
+void thread_free_retired(void (*before_free)(struct thread *thread));
 
 // On the helper, once the thread has exited and all that it recorded is written.
 void thread_free(struct thread *thread);

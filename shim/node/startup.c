@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "attach/isolates.h"
 #include "entry/patch.h"
 #include "measure/job_kinds.h"
 #include "measure/loop.h"
@@ -30,6 +31,10 @@ enum entry_state { ENTRY_AWAITED, ENTRY_COMPILED, ENTRY_RAN_AS_SCRIPT, ENTRY_RAN
 static bool is_installed;
 static THREAD_LOCAL enum entry_state entry_state;
 static THREAD_LOCAL uint64_t entry_name_hash;
+
+bool node_startup_is_hooked(void) {
+  return is_installed;
+}
 
 bool node_startup_awaits_entry(void) {
   return is_installed && entry_state < ENTRY_RAN_AS_SCRIPT && v8_current_isolate();
@@ -69,6 +74,8 @@ static void on_compile(const struct source *source, bool is_module) {
   if (!thread)
     return;
   sampler_thread_bind_isolate(thread->sampler);
+  if (thread->predates_recording)
+    entry_state = ENTRY_RAN;
   if (entry_state != ENTRY_AWAITED && !(is_module && entry_state == ENTRY_RAN_AS_SCRIPT))
     return;
   char name[PATH_MAX];
@@ -109,6 +116,7 @@ static void *on_evaluate_module(void *module, void *context) {
 }
 
 static void *on_dispose_isolate(void *isolate, void *unused) {
+  isolates_note_disposal(isolate);
   sampler_isolate_disposing(isolate);
   return unused;
 }

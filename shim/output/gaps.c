@@ -22,6 +22,21 @@ void gap_report(const char *what, const char *why) {
   }
 }
 
+void gap_withdraw(const char *what) {
+  size_t count = 0;
+  while (count < GAP_MAX && gaps[count].why)
+    count++;
+  for (size_t i = 0; i < count; i++) {
+    if (strcmp(gaps[i].what, what) != 0)
+      continue;
+    count--;
+    gaps[i].what = gaps[count].what;
+    gaps[i].why = gaps[count].why;
+    gaps[count].why = NULL;
+    gaps[count].what = NULL;
+  }
+}
+
 bool gap_at(size_t index, struct gap_event *gap) {
   if (index >= GAP_MAX || !gaps[index].why)
     return false;

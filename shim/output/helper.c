@@ -3,7 +3,10 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "attach/door.h"
+#include "attach/protocol.h"
 #include "measure/clock.h"
+#include "output/options.h"
 #include "output/report.h"
 #include "output/session.h"
 #include "output/trace.h"
@@ -44,8 +47,12 @@ static void serve(void) {
   for (;;) {
     uint32_t asked = flushes_asked;
     enum process_ending ending = asked != flushes_done ? ending_asked : ENDING_NONE;
+    if (ending == ENDING_NONE && door_has_closed())
+      ending = ENDING_DETACH;
     int wake_signal = sample_signal();
+    uint64_t next_stand_in = stand_ins_look();
     struct watchdog_plan plan = watchdog_look(ending != ENDING_NONE);
+    plan.next_look = next_stand_in < plan.next_look ? next_stand_in : plan.next_look;
     uint64_t now = os_monotonic_ns();
     if (now >= next_report || ending != ENDING_NONE) {
       report_period(ending);
@@ -62,20 +69,43 @@ static void serve(void) {
   }
 }
 
-static void *run(void *unused) {
-  (void)unused;
-  pthread_setname_np(pthread_self(), "uvscope");
+static void serve_on_demand(void) {
+  trace_collect(); // the command needs the process's event first
+  flushes_done = flushes_asked;
+  session_resume();
+  serve();
+  session_suspend();
+  thread_free_retired(watchdog_retire);
+}
+
+void helper_record(void) {
   sample_signal_set_helper(os_thread_id());
+  if (options.is_on_demand)
+    session_renew();
   if (trace_open()) {
     report_start();
     watchdog_start();
-    serve();
+    if (options.is_on_demand)
+      serve_on_demand();
+    else
+      serve();
     trace_close();
   } else {
     session_give_up();
   }
   helper_is_parked = false;
+  sample_signal_set_helper(0);
   finish_flush(UINT32_MAX);
+}
+
+static void *run(void *unused) {
+  (void)unused;
+  if (options.is_on_demand) {
+    door_serve();
+  } else {
+    pthread_setname_np(pthread_self(), ATTACH_THREAD_RECORDING);
+    helper_record();
+  }
   return NULL;
 }
 

@@ -8,6 +8,9 @@
 
 bool helper_start(void);
 
+// On the helper: one recording, from beginning to end.
+void helper_record(void);
+
 // Has everything written now, and waits a bounded time for that.
 void helper_flush(enum process_ending ending);
 

@@ -8,15 +8,21 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "attach/protocol.h"
 #include "duration.h"
 #include "measure/clock.h"
 
-struct options options = {.long_span = MILLISECONDS(10), .stall = MILLISECONDS(50)};
+#define LONG_SPAN MILLISECONDS(10)
+#define STALL MILLISECONDS(50)
+
+struct options options = {.long_span = LONG_SPAN, .stall = STALL};
 
 static bool may_record;
+static uint64_t own_stall = STALL;
 
 void warn(const char *format, ...) {
   char line[PATH_MAX + 256] = "uvscope: ";
@@ -59,10 +65,28 @@ static bool choose_directory(void) {
   return used + added < PATH_MAX && set && set("UVSCOPE_DIR", path, 1) == 0;
 }
 
+void options_choose(uint64_t stall, bool full_detail) {
+  options.stall = stall ? stall : own_stall;
+  options.long_span = options.stall < LONG_SPAN ? options.stall : LONG_SPAN;
+  options.full_detail = full_detail;
+}
+
+static bool is_being_injected(void) {
+  char name[16] = "";
+  prctl(PR_GET_NAME, name);
+  return strcmp(name, ATTACH_THREAD_LOADING) == 0;
+}
+
 static void load(void) {
+  if (is_being_injected()) { // the variables are not meant for this shim, nor safe to read
+    options.is_injected = options.is_on_demand = true;
+    return;
+  }
   if (getauxval(AT_SECURE)) // whoever set the variables has fewer rights than this process
     return;
-  may_record = choose_directory();
+  options.probe = is_on("UVSCOPE_PROBE");
+  options.is_on_demand = variable("UVSCOPE_START") && !is_on("UVSCOPE_START") && !options.probe;
+  may_record = options.is_on_demand || choose_directory();
   if (!may_record)
     warn("not recording: the trace folder has no usable path. Set UVSCOPE_DIR to a full path.");
 
@@ -74,16 +98,14 @@ static void load(void) {
   const char *stall = variable("UVSCOPE_STALL");
   uint64_t limit;
   if (stall && duration_parse(stall, &limit) && limit >= MILLISECONDS(1))
-    options.stall = limit;
+    own_stall = limit;
   else if (stall)
     warn("ignoring UVSCOPE_STALL=%s. Use a time of 1ms or more, such as 20ms.", stall);
-  if (options.stall < options.long_span)
-    options.long_span = options.stall;
+  options_choose(own_stall, options.full_detail);
 
-  options.lttng = is_on("UVSCOPE_LTTNG");
+  options.lttng = is_on("UVSCOPE_LTTNG") && !options.is_on_demand;
   const char *tag = variable("UVSCOPE_TAG");
   options.tag = tag ? (uint32_t)strtoul(tag, NULL, 10) : 0;
-  options.probe = is_on("UVSCOPE_PROBE");
 }
 
 bool options_load(void) {

@@ -12,6 +12,8 @@ struct options {
   bool lttng;
   uint32_t tag; // the top bits of the process's identity, by which an LTTng session picks its own
   bool probe;   // for `uvscope doctor`: write what was hooked, and run no further
+  bool is_on_demand; // nothing is recorded until `uvscope attach` asks
+  bool is_injected;  // by `uvscope attach`, into a process that was running
   char directory[PATH_MAX];
 };
 
@@ -19,6 +21,9 @@ extern struct options options;
 
 // False if this process must not be recorded.
 bool options_load(void);
+
+// Sets what `uvscope attach` asked for. With `stall` 0, UVSCOPE_STALL or the default holds.
+void options_choose(uint64_t stall, bool full_detail);
 
 // One line on the host's stderr.
 __attribute__((format(printf, 1, 2))) void warn(const char *format, ...);

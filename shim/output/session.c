@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "attach/isolates.h"
 #include "measure/loop_registry.h"
 #include "measure/pool.h"
 #include "node/entry_script.h"
@@ -16,9 +17,10 @@
 #include "output/helper.h"
 #include "output/options.h"
 #include "provider.h"
+#include "stacks/sample_signal.h"
 #include "stacks/sampler.h"
 
-enum state { UNSTARTED, PREPARED, RECORDING, FORKED, RESUMING, ENDED };
+enum state { UNSTARTED, PREPARED, DORMANT, RECORDING, FORKED, RESUMING, ENDED };
 
 static _Atomic enum state state;
 static struct process_event process;
@@ -69,7 +71,7 @@ static void in_forked_child(void) {
   thread_forget_all();
   helper_forget();
   emit_drop_lttng();
-  if (state == RECORDING || state == RESUMING)
+  if (state == RECORDING || state == RESUMING || state == DORMANT)
     state = FORKED;
 }
 
@@ -82,19 +84,14 @@ bool session_prepare(void) {
 }
 
 static void start_helper(void) {
-  state = RECORDING;
+  state = options.is_on_demand ? DORMANT : RECORDING;
   if (!helper_start()) {
     warn("not recording: no thread could be started. Raise the limit on processes (ulimit -u).");
     state = ENDED;
   }
 }
 
-void session_start(unsigned libuv_version) {
-  if (state != PREPARED)
-    return;
-  describe_process(libuv_version);
-  take_identity(thread_birth());
-  pthread_atfork(NULL, NULL, in_forked_child);
+static void record_from_start(void) {
   sampler_load();
   if (options.lttng)
     emit_load_lttng();
@@ -109,15 +106,76 @@ void session_start(unsigned libuv_version) {
   }
 }
 
-bool session_is_recording(void) {
-  enum state forked = FORKED;
-  if (state == FORKED && atomic_compare_exchange_strong(&state, &forked, RESUMING)) {
-    take_identity(thread_birth());
-    pool_forget();
-    sampler_after_fork();
+void session_start(unsigned libuv_version) {
+  if (state != PREPARED)
+    return;
+  describe_process(libuv_version);
+  take_identity(thread_birth());
+  pthread_atfork(NULL, NULL, in_forked_child);
+  if (options.is_injected)
+    state = DORMANT; // the helper is the caller
+  else if (options.is_on_demand)
     start_helper();
-  }
+  else
+    record_from_start();
+}
+
+static bool advance(enum state from, enum state to) {
+  return state == from && atomic_compare_exchange_strong(&state, &from, to);
+}
+
+static bool recover_from_fork(void) {
+  if (!advance(FORKED, RESUMING))
+    return false;
+  take_identity(thread_birth());
+  pool_forget();
+  sampler_after_fork();
+  return true;
+}
+
+bool session_is_recording(void) {
+  if (recover_from_fork())
+    start_helper();
   return state == RECORDING;
+}
+
+bool session_take_helper(void) {
+  return state == UNSTARTED || (recover_from_fork() && advance(RESUMING, DORMANT));
+}
+
+bool session_is_dormant(void) {
+  return state == DORMANT;
+}
+
+bool session_has_ended(void) {
+  return state == ENDED;
+}
+
+static void load_for_first_recording(void) {
+  sampler_load();
+  isolates_load();
+}
+
+void session_renew(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load_for_first_recording);
+  clock_calibrate();
+  process.long_span = options.long_span;
+  process.stall = options.stall;
+  process.full_detail = options.full_detail;
+  pool.max_depth = 0;
+  take_identity(os_monotonic_ns());
+}
+
+void session_resume(void) {
+  stand_ins_open();
+  advance(DORMANT, RECORDING);
+}
+
+void session_suspend(void) {
+  advance(RECORDING, DORMANT);
+  thread_retire_all();
+  sample_signal_release();
 }
 
 void session_give_up(void) {
@@ -132,7 +190,7 @@ void session_end(enum process_ending ending) {
   if (ending != ENDING_EXEC) {
     state = ENDED;
     if (current_thread)
-      loop_leave_all();
+      thread_leave_loops();
   }
   helper_flush(ending);
   errno = saved_errno;

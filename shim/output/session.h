@@ -19,3 +19,17 @@ void session_end(enum process_ending ending);
 
 // From the helper, when the trace cannot be written at all.
 void session_give_up(void);
+
+// ---- Recording on demand, for the helper ----
+
+// For the thread that `uvscope attach` started. False if the process has a helper already.
+bool session_take_helper(void);
+
+// True once the hooks are in, between recordings.
+bool session_is_dormant(void);
+bool session_has_ended(void);
+
+// In this order: a new identity, then records for the threads, and at last dormant hooks again.
+void session_renew(void);
+void session_resume(void);
+void session_suspend(void);

@@ -1,0 +1,30 @@
+// Where the thread that `uvscope attach` starts in a process arrives, once it has loaded the shim.
+#include <dlfcn.h>
+#include <stdio.h>
+
+#include "attach/door.h"
+#include "attach/protocol.h"
+#include "os/library.h"
+#include "output/session.h"
+
+__attribute__((visibility("default"))) void uvscope_serve(void);
+
+enum { LOAD_FLAGS = RTLD_NOW | RTLD_LOCAL };
+
+// A container may lack them. A library loaded from memory answers to its own name from then on.
+// They come with those that others need first.
+static void load_missing_libraries(void) {
+  if (LIBRARY_OPEN(ZYDIS_SONAME, LOAD_FLAGS) && LIBRARY_OPEN(UVSCOPE_LIBUNWIND, LOAD_FLAGS))
+    return;
+  for (int fd = ATTACH_FIRST_LIBRARY_FD; fd < ATTACH_FILES_END; fd++) {
+    char path[40];
+    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", fd);
+    dlopen(path, LOAD_FLAGS);
+  }
+}
+
+void uvscope_serve(void) {
+  load_missing_libraries();
+  if (session_take_helper())
+    door_serve();
+}

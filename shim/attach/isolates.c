@@ -1,0 +1,101 @@
+#include "attach/isolates.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <pthread.h>
+
+#include "attach/other_threads.h"
+#include "entry/image.h"
+#include "measure/thread.h"
+#include "node/startup.h"
+#include "node/v8_api.h"
+#include "stacks/sampler.h"
+
+enum { CONTROL_BLOCK_WORDS = 256 };
+
+static void (*request_interrupt)(void *isolate, void (*callback)(void *, void *), void *data);
+static void *const *own_slot; // where the helper's current isolate would be
+static pthread_mutex_t disposal_lock = PTHREAD_MUTEX_INITIALIZER;
+static THREAD_LOCAL void *disposed; // V8 makes an isolate current while it takes it apart
+
+static char marker;
+
+// Node 18 keeps the isolate under a pthread key, whose value lies in the control block.
+static void *const *slot_by_key(pthread_key_t key) {
+  void *words[CONTROL_BLOCK_WORDS];
+  pthread_setspecific(key, &marker);
+  size_t count = os_read_memory(pthread_self(), (void *)words, sizeof words) / sizeof *words;
+  pthread_setspecific(key, NULL);
+  for (size_t i = 0; i < count; i++)
+    if (words[i] == &marker)
+      return (void *const *)pthread_self() + i;
+  return NULL;
+}
+
+// Later versions have a thread-local variable, with no exported name. The helper has no other use
+// for its own copies of V8's, so it can try each.
+static int find_slot_in_tls(struct dl_phdr_info *module, size_t size, void *v8) {
+  (void)size;
+  for (size_t i = 0; module->dlpi_addr == ((struct image *)v8)->bias && i < module->dlpi_phnum;
+       i++) {
+    void *volatile *words = module->dlpi_phdr[i].p_type == PT_TLS ? module->dlpi_tls_data : NULL;
+    for (size_t j = 0; words && !own_slot && j < module->dlpi_phdr[i].p_memsz / sizeof *words;
+         j++) {
+      void *kept = words[j];
+      words[j] = &marker;
+      if (v8_current_isolate() == &marker)
+        own_slot = (void *const *)&words[j];
+      words[j] = kept;
+    }
+  }
+  return own_slot != NULL;
+}
+
+static void unlock_in_child(void) {
+  pthread_mutex_init(&disposal_lock, NULL);
+}
+
+void isolates_load(void) {
+  request_interrupt = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate16RequestInterruptEPFvPS0_PvES2_");
+  const int *key = dlsym(RTLD_DEFAULT, "_ZN2v88internal7Isolate12isolate_key_E");
+  struct image v8;
+  if (!v8_api_load() || !image_holding((uintptr_t)request_interrupt, &v8))
+    return;
+  pthread_atfork(NULL, NULL, unlock_in_child);
+  v8_current_isolate(); // so that the loader lists this thread's copy of a library's variables
+  if (key && *key)
+    own_slot = slot_by_key(*key);
+  else
+    dl_iterate_phdr(find_slot_in_tls, &v8);
+}
+
+void *isolates_hold(uintptr_t control_block, bool is_main_thread) {
+  pthread_mutex_lock(&disposal_lock);
+  if (!own_slot || !control_block || !(is_main_thread || node_startup_is_hooked()))
+    return NULL;
+  void *isolate = other_thread_word(control_block, (const void *)own_slot);
+  return isolate == other_thread_word(control_block, (const void *)&disposed) ? NULL : isolate;
+}
+
+void isolates_release(void) {
+  pthread_mutex_unlock(&disposal_lock);
+}
+
+// V8 calls this between two JavaScript operations, with a HandleScope open.
+static void bind_here(void *isolate, void *unused) {
+  (void)isolate, (void)unused;
+  struct thread *thread = thread_self();
+  if (thread)
+    sampler_thread_bind_isolate(thread->sampler);
+}
+
+void isolates_request_binding(void *isolate) {
+  if (isolate && request_interrupt)
+    request_interrupt(isolate, bind_here, NULL);
+}
+
+void isolates_note_disposal(void *isolate) {
+  pthread_mutex_lock(&disposal_lock);
+  disposed = isolate;
+  pthread_mutex_unlock(&disposal_lock);
+}

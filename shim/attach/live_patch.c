@@ -1,0 +1,124 @@
+// A jump covers several instructions, and a thread may have lost its CPU between two of them. So
+// the first of them is turned into a barrier, a jump to itself, by one store. Once every thread has
+// been seen asleep or has run on, none is behind the barrier, and the rest can be written.
+#include "attach/live_patch.h"
+
+#include <errno.h>
+#include <linux/membarrier.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "attach/other_threads.h"
+#include "entry/patch.h"
+#include "measure/clock.h"
+#include "stacks/proc_thread.h"
+
+#define ENOUGH_CPU MICROSECONDS(200) // far more than it takes to get back from the kernel
+#define LOOK_INTERVAL MICROSECONDS(100)
+#define BARRIER_LIMIT MILLISECONDS(8)
+#define REST MILLISECONDS(5)
+#define RETRY_INTERVAL MILLISECONDS(20)
+enum { ATTEMPTS = 100 };
+
+static uint64_t longest_pause;
+
+// A child forked meanwhile would keep the barriers for good.
+static pthread_mutex_t fork_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void hold_forks(void) {
+  pthread_mutex_lock(&fork_lock);
+}
+
+static void allow_forks(void) {
+  pthread_mutex_unlock(&fork_lock);
+}
+
+static void watch_forks(void) {
+  pthread_atfork(hold_forks, allow_forks, allow_forks);
+}
+
+// Makes every core drop the instructions that it has fetched.
+static void sync_cores(void) {
+  syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
+}
+
+// `first_cpu` is 0 at the first look. State D may be a page fault, which can strike anywhere.
+static bool has_moved_on(pid_t tid, uint64_t *first_cpu) {
+  char state = other_thread_state(tid);
+  struct thread_sleep sleep;
+  struct os_usage usage;
+  if (state == 'S' || state == 'Z' || !os_thread_usage(tid, &usage) ||
+      (state == 'D' && proc_thread_activity(tid, &sleep) == THREAD_ASLEEP && sleep.call >= 0))
+    return true;
+  if (!*first_cpu)
+    *first_cpu = usage.cpu;
+  return usage.cpu - *first_cpu >= ENOUGH_CPU;
+}
+
+static bool all_move_on(uint64_t deadline) {
+  static pid_t tids[OTHER_THREADS_MAX];
+  static uint64_t first_cpus[OTHER_THREADS_MAX];
+  ssize_t count = other_threads_list(tids);
+  memset(first_cpus, 0, count > 0 ? count * sizeof *first_cpus : 0);
+  while (count > 0) {
+    for (ssize_t i = count; i-- > 0;) {
+      if (!has_moved_on(tids[i], &first_cpus[i]))
+        continue;
+      tids[i] = tids[--count];
+      first_cpus[i] = first_cpus[count];
+    }
+    if (!count || os_monotonic_ns() >= deadline)
+      break;
+    os_sleep(LOOK_INTERVAL, 0);
+  }
+  return count == 0;
+}
+
+static bool attempt(const struct entry_patch *entries, size_t count) {
+  uint8_t originals[PATCH_SET_MAX][ARCH_HEAD_SIZE];
+  // A rehearsal takes the page faults, and the sleep earns this thread a fresh turn on a CPU.
+  for (size_t i = 0; i < count; i++) {
+    memcpy(originals[i], (const void *)entries[i].address, ARCH_HEAD_SIZE);
+    arch_store_head(entries[i].address, originals[i]);
+  }
+  all_move_on(0);
+  os_sleep(REST, 0);
+  hold_forks();
+  uint64_t start = os_monotonic_ns();
+  for (size_t i = 0; i < count; i++)
+    arch_store_head(entries[i].address, arch_barrier);
+  sync_cores();
+  bool is_clear = all_move_on(start + BARRIER_LIMIT);
+  for (size_t i = 0; is_clear && i < count; i++)
+    memcpy((char *)entries[i].address + ARCH_HEAD_SIZE, entries[i].jump + ARCH_HEAD_SIZE,
+           entries[i].size - ARCH_HEAD_SIZE);
+  sync_cores();
+  for (size_t i = 0; i < count; i++)
+    arch_store_head(entries[i].address, is_clear ? entries[i].jump : originals[i]);
+  uint64_t pause = os_monotonic_ns() - start;
+  longest_pause = pause > longest_pause ? pause : longest_pause;
+  sync_cores();
+  allow_forks();
+  return is_clear;
+}
+
+int live_patch_write(const struct entry_patch *entries, size_t count) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, watch_forks);
+  if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) != 0)
+    return -errno;
+  for (int i = 0; i < ATTEMPTS; i++) {
+    if (attempt(entries, count))
+      return 0;
+    os_sleep(RETRY_INTERVAL, 0);
+  }
+  return -EBUSY;
+}
+
+uint64_t live_patch_take_pause(void) {
+  uint64_t pause = longest_pause;
+  longest_pause = 0;
+  return pause;
+}

@@ -1,0 +1,18 @@
+// Tells from a thread's stack where in libuv it is. For the helper only.
+#pragma once
+
+#include "entry/image.h"
+#include "events.h"
+#include "stacks/sample.h"
+
+struct whereabouts {
+  unsigned runs; // uv_run calls in progress
+  bool has_javascript;
+  bool runs_pool_job;
+  enum phase phase; // of the outermost loop; PHASE_COUNT if the stack does not tell
+};
+
+// Once, before the other.
+void whereabouts_load(const struct image *libuv);
+
+struct whereabouts whereabouts_of(const struct sample *sample);

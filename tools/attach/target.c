@@ -1,0 +1,261 @@
+#include "attach/target.h"
+
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "attach/cpu.h"
+#include "attach/proc.h"
+#include "cli/cli.h"
+
+#define PRELOAD_FIX                                                                                \
+  "start it with LD_PRELOAD=libuvscope.so UVSCOPE_START=off, which needs no ptrace"
+
+enum { DEEPEST_FRAME = 512 };
+
+enum module_kind {
+  MODULE_OTHER,
+  MODULE_LIBC,
+  MODULE_VDSO,
+  MODULE_LOADER,
+  MODULE_ALLOCATOR, // a library that replaces malloc
+  MODULE_PROGRAM_WITH_ALLOCATOR,
+};
+
+struct target {
+  pid_t pid;
+  int memory;
+  Dwfl *modules;
+  GHashTable *kinds; // of each Dwfl_Module
+  char *program;
+  const char *libuv;
+  Dwfl_Module *libuv_module;
+  GPtrArray *permanent; // the modules that are never unloaded
+  uint64_t imports[STUB_IMPORT_COUNT];
+};
+
+bool target_refuse(pid_t pid, int error) {
+  g_autofree char *scope = NULL;
+  g_file_get_contents("/proc/sys/kernel/yama/ptrace_scope", &scope, NULL, NULL);
+  if (error == ESRCH || error == ENOENT)
+    notify("process %d has ended.", pid);
+  else if (scope && scope[0] != '0' && (geteuid() != 0 || scope[0] == '3'))
+    notify("no permission to trace process %d: kernel.yama.ptrace_scope is %c. %s " PRELOAD_FIX ".",
+           pid, scope[0], scope[0] == '3' ? "Instead," : "Run as root, or");
+  else
+    notify("no permission to trace process %d: %s. Run as root with CAP_SYS_PTRACE (for Docker, "
+           "--cap-add SYS_PTRACE), or " PRELOAD_FIX ".",
+           pid, g_strerror(error));
+  return false;
+}
+
+static bool read_memory(const struct target *target, uint64_t address, void *out, size_t size) {
+  return pread(target->memory, out, size, (off_t)address) == (ssize_t)size;
+}
+
+bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size) {
+  return pwrite(target->memory, bytes, size, (off_t)address) == (ssize_t)size;
+}
+
+// The first bytes hold the build id, so a file that has been replaced is not taken for the module.
+static int open_if_loaded_at(const struct target *target, const char *path, uint64_t start) {
+  uint8_t loaded[1024];
+  uint8_t stored[sizeof loaded];
+  int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+  if (fd < 0 || (pread(fd, stored, sizeof stored, 0) == sizeof stored &&
+                 read_memory(target, start, loaded, sizeof loaded) &&
+                 memcmp(loaded, stored, sizeof loaded) == 0))
+    return fd;
+  close(fd);
+  return -1;
+}
+
+// libdw reads the vDSO and deleted files from memory.
+static int find_file(Dwfl_Module *module, void **target_slot, const char *name, Dwarf_Addr start,
+                     char **path, Elf **elf) {
+  const struct target *target = *target_slot;
+  if (name[0] != '/' || g_str_has_suffix(name, " (deleted)"))
+    return dwfl_linux_proc_find_elf(module, target_slot, name, start, path, elf);
+  g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", target->pid, name);
+  int fd = open_if_loaded_at(target, inside, start);
+  return fd >= 0 ? fd : open_if_loaded_at(target, name, start);
+}
+
+static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr start,
+                              const char *file, const char *link, GElf_Word checksum, char **path) {
+  (void)module, (void)data, (void)name, (void)start, (void)file, (void)link, (void)checksum;
+  (void)path;
+  return -1;
+}
+
+static uint64_t function_in(Dwfl_Module *module, const char *wanted) {
+  int count = dwfl_module_getsymtab(module);
+  for (int i = MAX(1, dwfl_module_getsymtab_first_global(module)); i < count; i++) {
+    GElf_Sym symbol;
+    GElf_Addr address;
+    const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
+    if (name && symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+        strcmp(name, wanted) == 0)
+      return address;
+  }
+  return 0;
+}
+
+static bool is_library(const char *file, const char *stem) {
+  return g_str_has_prefix(file, stem) && file[strlen(stem)] && strchr(".-", file[strlen(stem)]);
+}
+
+static enum module_kind kind_of(const struct target *target, Dwfl_Module *module,
+                                const char *name) {
+  g_autofree char *file = g_path_get_basename(name);
+  if (g_str_has_prefix(name, "[vdso"))
+    return MODULE_VDSO;
+  if (is_library(file, "ld"))
+    return MODULE_LOADER;
+  if (is_library(file, "libc") || is_library(file, "libpthread") || is_library(file, "libdl"))
+    return MODULE_LIBC;
+  if (!function_in(module, "malloc"))
+    return MODULE_OTHER;
+  return g_strcmp0(name, target->program) == 0 ? MODULE_PROGRAM_WITH_ALLOCATOR : MODULE_ALLOCATOR;
+}
+
+static int learn_module(Dwfl_Module *module, void **target_slot, const char *name, Dwarf_Addr start,
+                        void *context) {
+  (void)start;
+  static const char *const imports[] = {STUB_IMPORTS};
+  struct target *target = *target_slot = context;
+  enum module_kind kind = kind_of(target, module, name);
+  g_hash_table_insert(target->kinds, module, GINT_TO_POINTER(kind));
+  Dwarf_Addr bias;
+  dwfl_module_eh_cfi(module, &bias); // now, and not while a thread is stopped
+  if (g_strcmp0(name, target->libuv) == 0)
+    target->libuv_module = module;
+  if (kind == MODULE_LIBC || kind == MODULE_LOADER || g_strcmp0(name, target->program) == 0)
+    g_ptr_array_add(target->permanent, module);
+  for (size_t i = 0; kind == MODULE_LIBC && i < STUB_IMPORT_COUNT; i++)
+    target->imports[i] = target->imports[i] ? target->imports[i] : function_in(module, imports[i]);
+  return DWARF_CB_OK;
+}
+
+static bool is_usable(const struct target *target) {
+  bool has_imports = true;
+  for (size_t i = 0; i < STUB_IMPORT_COUNT; i++)
+    has_imports &= target->imports[i] != 0;
+  if (!has_imports)
+    return !fail(
+        "process %d does not load the GNU C library with its dlopen: it is linked "
+        "statically, or uses musl as on Alpine. Run it on a glibc image, such as Debian's.",
+        target->pid);
+  Dwarf_Addr bias;
+  GElf_Ehdr header;
+  if (!gelf_getehdr(dwfl_module_getelf(target->permanent->pdata[0], &bias), &header) ||
+      header.e_machine != cpu_elf_machine || header.e_ident[EI_CLASS] != ELFCLASS64)
+    return !fail("process %d is built for another processor. Use a uvscope built like it.",
+                 target->pid);
+  return true;
+}
+
+struct target *target_open(pid_t pid, const char *libuv) {
+  static const Dwfl_Callbacks callbacks = {find_file, find_no_debug_file, NULL, NULL};
+  g_autofree char *memory = g_strdup_printf("/proc/%d/mem", pid);
+  g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
+  struct target *target = g_new(struct target, 1);
+  *target = (struct target){.pid = pid,
+                            .modules = dwfl_begin(&callbacks),
+                            .kinds = g_hash_table_new(NULL, NULL),
+                            .program = g_file_read_link(program, NULL),
+                            .libuv = libuv,
+                            .permanent = g_ptr_array_new()};
+  target->memory = open(memory, O_RDWR | O_CLOEXEC);
+  int error = target->memory < 0 ? errno : dwfl_linux_proc_report(target->modules, pid);
+  dwfl_report_end(target->modules, NULL, NULL);
+  if (!error) {
+    dwfl_getmodules(target->modules, learn_module, target, 0);
+    error = dwfl_linux_proc_attach(target->modules, pid, true);
+  }
+  if (error ? target_refuse(pid, error > 0 ? error : EIO) : is_usable(target))
+    return target;
+  target_close(target);
+  return NULL;
+}
+
+void target_close(struct target *target) {
+  if (target->memory >= 0)
+    close(target->memory);
+  dwfl_end(target->modules);
+  g_hash_table_unref(target->kinds);
+  g_ptr_array_unref(target->permanent);
+  g_free(target->program);
+  g_free(target);
+}
+
+// From the end of a code segment to the end of its page, memory is executable and unused.
+static uint64_t padding_in(Dwfl_Module *module, size_t size) {
+  uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+  Dwarf_Addr bias;
+  Elf *elf = dwfl_module_getelf(module, &bias);
+  GElf_Phdr segment;
+  for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++) {
+    uint64_t start = (bias + segment.p_vaddr + segment.p_memsz + 15) & -(uint64_t)16;
+    if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) && (-start & (page - 1)) >= size)
+      return start;
+  }
+  return 0;
+}
+
+uint64_t target_place_stub(struct target *target) {
+  uint8_t code[STUB_MAX];
+  size_t size = cpu_build_stub(code, target->imports);
+  uint64_t address = 0;
+  for (guint i = 0; size && !address && i < target->permanent->len; i++)
+    address = padding_in(target->permanent->pdata[i], size);
+  if (address && target_write(target, address, code, size))
+    return address;
+  notify("cannot place code in process %d: %s. Instead, " PRELOAD_FIX ".", target->pid,
+         !size      ? "this processor lacks a way to save its state"
+         : !address ? "there is no room"
+                    : "the kernel forbids it");
+  return 0;
+}
+
+bool target_is_called_by_libuv(const struct target *target, uint64_t sp) {
+  uint64_t words[12]; // the frame of the C library's wrapper, and its return address
+  bool found = false;
+  for (size_t i = read_memory(target, sp, words, sizeof words) ? G_N_ELEMENTS(words) : 0; i-- > 0;)
+    found |=
+        target->libuv_module && dwfl_addrmodule(target->modules, words[i]) == target->libuv_module;
+  return found;
+}
+
+// A stack as one letter a frame, innermost first.
+struct walk {
+  const struct target *target;
+  GString *letters;
+};
+
+static int note_frame(Dwfl_Frame *frame, void *context) {
+  static const char letters[] = {
+      [MODULE_OTHER] = 'o',  [MODULE_LIBC] = 'c',      [MODULE_VDSO] = 'v',
+      [MODULE_LOADER] = 'l', [MODULE_ALLOCATOR] = 'a', [MODULE_PROGRAM_WITH_ALLOCATOR] = 'p'};
+  struct walk *walk = context;
+  Dwarf_Addr pc;
+  if (!dwfl_frame_pc(frame, &pc, NULL))
+    return DWARF_CB_ABORT;
+  Dwfl_Module *module = dwfl_addrmodule(walk->target->modules, pc);
+  g_string_append_c(walk->letters,
+                    letters[GPOINTER_TO_INT(g_hash_table_lookup(walk->target->kinds, module))]);
+  return walk->letters->len < DEEPEST_FRAME ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+// The C library may be at the bottom, where it starts threads, and at the top in a harmless wait or
+// reading the clock. Anywhere between, it has called back or been interrupted by a signal handler,
+// perhaps with a lock held. No allocator polls, but one may wait or run anywhere in its module.
+bool target_thread_is_safe(const struct target *target, pid_t tid, enum thread_position position) {
+  static const char *const safe_stacks[] = {[POSITION_RUNNING] = "^(v+c*)?o[op]*(a*c+[op]?)?$",
+                                            [POSITION_WAITING] = "^c*o[op]*(a*c+[op]?)?$",
+                                            [POSITION_POLLING] = "^c*[opa]+(c+[op]?)?$"};
+  g_autoptr(GString) letters = g_string_new("");
+  dwfl_getthread_frames(target->modules, tid, note_frame, &(struct walk){target, letters});
+  return g_regex_match_simple(safe_stacks[position], letters->str, 0, 0);
+}
