@@ -44,7 +44,7 @@ for (const name of ['pool', 'pool-static']) {
 
 test('for jobs that fill the cores, the prediction holds and the advice is a limit', () => {
   const onOneCore = (size) =>
-    h.record(['taskset', '-c', h.firstCpu, h.program('pool'), 'behind-computers'], {
+    h.record(h.urgent(['taskset', '-c', h.firstCpu, h.program('pool'), 'behind-computers']), {
       env: { UV_THREADPOOL_SIZE: String(size) },
     });
   const small = onOneCore(4);
