@@ -29,9 +29,9 @@ const spansIn = (trace, id) =>
 test('fleet percentiles are those of the definition; the worst process and shared culprits are named', async () => {
   const fleet = h.scratch();
   const plans = {
-    'web-1': [...Array(60).fill(['block', 4]), ['blockAs', 'parse', '/srv/parse.js', 110]],
+    'web-1': [['blockAs', 'parse', '/srv/parse.js', 250], ...Array(60).fill(['block', 4])],
     'web-2': [...Array(9).fill(['block', 23]), ['blockAs', 'parse', '/srv/parse.js', 700], ['block', 180]],
-    'web-3': [['blockAs', 'parse', '/srv/parse.js', 140]],
+    'web-3': [['blockAs', 'parse', '/srv/parse.js', 300]],
   };
   const apps = await Promise.all(
     Object.entries(plans).map(async ([host, plan]) => {
