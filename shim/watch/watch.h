@@ -14,14 +14,16 @@ struct activity {
   bool has_traffic;
 };
 
+enum { UNWRITTEN_USAGES = 3 };
+
 struct watch {
   uint64_t busy_serial; // names the span or start-up in progress; 0 if there is none
   uint64_t sample_due;
   uint64_t sampled_at;
   uint64_t turns;
   uint64_t long_spans;
-  struct usage_event usage; // the latest reading
-  bool usage_is_written;
+  struct usage_event unwritten[UNWRITTEN_USAGES];
+  size_t unwritten_count;
   bool is_hot; // it barely slept in the last period, so it is sampled even in short spans
   uint64_t hot_since;
   struct activity activity;

@@ -55,23 +55,22 @@ static struct busy read_loops(const struct thread *thread) {
   return busy;
 }
 
-static void write_usage(struct watch *watch) {
-  if (watch->usage.time && !watch->usage_is_written)
-    emit(trace_ring(), EVENT_usage, &watch->usage);
-  watch->usage_is_written = true;
-}
-
-// A long span is known only after it began, so the reading before it is always kept ready.
+// A span is known to be long only a look or two after it began, so the last readings are kept
+// ready.
 static void read_usage(const struct thread *thread, struct watch *watch, bool is_wanted) {
-  if (is_wanted)
-    write_usage(watch);
   struct os_usage usage;
   if (!os_thread_usage(thread->tid, &usage))
     return;
-  watch->usage = (struct usage_event){thread->tid, os_monotonic_ns(), usage.cpu, usage.run_queue};
-  watch->usage_is_written = false;
-  if (is_wanted)
-    write_usage(watch);
+  if (watch->unwritten_count == UNWRITTEN_USAGES)
+    memmove(watch->unwritten, watch->unwritten + 1,
+            --watch->unwritten_count * sizeof *watch->unwritten);
+  watch->unwritten[watch->unwritten_count++] =
+      (struct usage_event){thread->tid, os_monotonic_ns(), usage.cpu, usage.run_queue};
+  if (!is_wanted)
+    return;
+  for (size_t i = 0; i < watch->unwritten_count; i++)
+    emit(trace_ring(), EVENT_usage, &watch->unwritten[i]);
+  watch->unwritten_count = 0;
 }
 
 static void collect_sample(const struct thread *thread, uint64_t callbacks) {

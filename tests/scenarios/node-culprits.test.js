@@ -36,6 +36,7 @@ for (const [scenario, cause, name, lineText] of [
   ['afterAwait', 'cpu', 'guiltyLoop'],
   ['execSync', 'sync-wait', 'guiltyExec', 'the child'],
   ['atomics', 'sync-wait', 'guiltyWait'],
+  ['atomicsWhenBusy', 'sync-wait', 'guiltyWait'],
   ['ticks', 'microtasks', 'guiltyTick'],
   ['awaits', 'microtasks', 'guiltyAwaits'],
   ['callbacks', 'callbacks', 'guiltyChunk'],

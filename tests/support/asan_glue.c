@@ -7,7 +7,8 @@
 __attribute__((visibility("default"))) void _dl_get_tls_static_info(size_t *size, size_t *align);
 
 void _dl_get_tls_static_info(size_t *size, size_t *align) {
-  void *loader = dlopen("ld-linux-x86-64.so.2", RTLD_LAZY | RTLD_NOLOAD);
-  ((void (*)(size_t *, size_t *))dlsym(loader, "_dl_get_tls_static_info"))(size, align);
+  void *later = dlsym(RTLD_NEXT, "_dl_get_tls_static_info");
+  void *loaders = later ? later : dlsym(RTLD_DEFAULT, "_dl_get_tls_static_info");
+  ((void (*)(size_t *, size_t *))loaders)(size, align);
 }
 // NOLINTEND(bugprone-reserved-identifier)

@@ -72,30 +72,42 @@ struct usage {
   double run_queue;
 };
 
+// The span began between two readings. What the thread used between them is the span's only as far
+// as it fits after the start: the rest went to earlier turns.
+static struct usage_event usage_at_start(const struct usage_event *before,
+                                         const struct usage_event *after, uint64_t start) {
+  uint64_t room = (uint64_t)time_between(start, after->time);
+  uint64_t cpu = MIN(room, (uint64_t)time_between(before->cpu_clock, after->cpu_clock));
+  uint64_t queued =
+      MIN(room, (uint64_t)time_between(before->run_queue_clock, after->run_queue_clock));
+  return (struct usage_event){.time = start,
+                              .cpu_clock = after->cpu_clock - cpu,
+                              .run_queue_clock = after->run_queue_clock - queued};
+}
+
 // Readings bracket the span to within a watchdog tick, so both numbers can only be too high.
 static struct usage usage_during(const struct stall *stall, const struct evidence *evidence,
                                  uint64_t cpu_clock) {
   static const struct usage_event at_birth;
   uint64_t end = stall->start + (uint64_t)stall->duration;
   guint before = evidence ? evidence_usages_before(evidence, stall->start) : 0;
-  if (!evidence || !evidence->usages->len)
+  if (!evidence || before == evidence->usages->len)
     return (struct usage){0};
   const struct usage_event *all = &g_array_index(evidence->usages, struct usage_event, 0);
-  const struct usage_event *first = before ? &all[before - 1] : &at_birth;
   const struct usage_event *last =
       &all[MIN(evidence_usages_before(evidence, end), evidence->usages->len - 1)];
-  if (all->time > end + (uint64_t)SECOND) // its own readings were dropped
+  if (time_between(end, all[before].time) > SECOND) // its own readings were dropped
     return (struct usage){0};
-  if (!before && stall->phase != STALL_PHASE_STARTUP)
-    first = all; // which is inside the span, and is scaled up below
-  double covered =
-      time_between(MAX(first->time, stall->start), cpu_clock ? end : MIN(last->time, end));
+  struct usage_event first = all[0]; // with none before the span, the rest of it is scaled up
+  if (before || stall->phase == STALL_PHASE_STARTUP)
+    first = usage_at_start(before ? &all[before - 1] : &at_birth, &all[before], stall->start);
+  double covered = time_between(first.time, cpu_clock ? end : MIN(last->time, end));
   if (covered <= 0)
     return (struct usage){0};
   double scale = stall->duration / covered;
   return (struct usage){
-      true, scale * time_between(first->cpu_clock, cpu_clock ? cpu_clock : last->cpu_clock),
-      scale * time_between(first->run_queue_clock, last->run_queue_clock)};
+      true, scale * time_between(first.cpu_clock, cpu_clock ? cpu_clock : last->cpu_clock),
+      scale * time_between(first.run_queue_clock, last->run_queue_clock)};
 }
 
 // The clocks say how long the thread ran, queued and slept. The samples say only what it ran.
@@ -135,7 +147,9 @@ static void choose_cause(struct stall *stall) {
   for (enum cause cause = 0; cause < CAUSE_DESCHEDULED; cause++)
     if (stall->causes[cause] > stall->causes[stall->cause])
       stall->cause = cause;
-  if (stall->causes[CAUSE_DESCHEDULED] > stall->duration / 2 || stall->duration <= 0)
+  // A second of its own is critical whatever else went on, as with a hang on a busy host.
+  double own = stall->duration - stall->causes[CAUSE_DESCHEDULED];
+  if ((own < stall->duration / 2 && own < SECOND) || stall->duration <= 0)
     stall->cause = CAUSE_DESCHEDULED;
 }
 

@@ -69,11 +69,12 @@ function guiltyChunk(ms) {
   for (const end = performance.now() + ms; performance.now() < end; ) sink++;
 }
 
-function inChunks(chunkMs, totalMs) {
+function inChunks(chunkMs, totalMs, then) {
   const end = performance.now() + totalMs;
   (function next() {
     guiltyChunk(chunkMs);
     if (performance.now() < end) setImmediate(next);
+    else then?.();
   })();
 }
 
@@ -104,6 +105,10 @@ choose({
   read(fifo) {
     const fd = fs.openSync(fifo, 'r+');
     later(() => print() && guiltyRead(fd));
+  },
+  atomicsWhenBusy() {
+    guiltyLoop(150); // which has the watchdog take readings long before the stall
+    later(() => inChunks(1, 500, guiltyWait));
   },
   atomics: () => later(guiltyWait),
   ticks: () => later(() => flood(300)),
