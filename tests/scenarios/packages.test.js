@@ -12,7 +12,7 @@ if (/^UVSCOPE_SANITIZE:STRING=./m.test(fs.readFileSync(`${h.build}/CMakeCache.tx
   console.log('a sanitized build is not packaged');
   process.exit(77);
 }
-h.needs('bwrap', 'cpack', 'dpkg-shlibdeps', 'npm', 'patchelf', 'script');
+h.needs('bwrap', 'cpack', 'dpkg-shlibdeps', 'lttng', 'npm', 'patchelf', 'script');
 
 process.umask(0o022);
 const home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'uvscope-packages-')));
@@ -39,6 +39,7 @@ const listFiles = (folder) =>
   succeed(['find', folder, '!', '-type', 'd', '-printf', '%P\n'], {}).trim().split('\n').sort();
 const linkedBy = (file) => succeed(['ldd', file], {}).match(/\/\S+(?= \(0x)/g);
 
+succeed(['cmake', '--install', h.build, '--prefix', `${home}/plain`], {});
 succeed(['cpack', '--config', `${h.build}/CPackConfig.cmake`, '-B', `${home}/out`], {});
 const [deb, tarball, npmPackage] = ['.deb', '.tar.gz', '.tgz'].map((ending) =>
   path.join(home, 'out', fs.readdirSync(`${home}/out`).find((name) => name.endsWith(ending))),
@@ -58,6 +59,7 @@ function rootWith(...files) {
 }
 const libc = linkedBy(`${home}/phases`);
 const libm = libc[0].replace('libc.so', 'libm.so');
+const rootWithNode = rootWith(...linkedBy(node), '/usr/share/nodejs');
 
 let traces = 0;
 const newTrace = () => `${home}/trace-${++traces}`;
@@ -85,7 +87,7 @@ test('the .deb does the job, and depends on what the shim loads by name', () => 
 });
 
 test('the tarball does the job from a path with a space, where only Node is installed', () => {
-  assertDoesTheJob([...rootWith(...linkedBy(node), '/usr/share/nodejs'), `${unpacked}/bin/uvscope`]);
+  assertDoesTheJob([...rootWithNode, `${unpacked}/bin/uvscope`]);
 });
 
 test('npx does the job, and the Node of the launcher is not in the trace', () => {
@@ -95,7 +97,6 @@ test('npx does the job, and the Node of the launcher is not in the trace', () =>
 });
 
 test('each package has all that is installed, and npm drops nothing of the tarball', () => {
-  succeed(['cmake', '--install', h.build, '--prefix', `${home}/plain`], {});
   const inTarball = listFiles(unpacked);
   const inDeb = listFiles(`${home}/deb/usr`).map((file) =>
     file.replace(/\.gz$/, '').replace('zsh/vendor-completions', 'zsh/site-functions'),
@@ -122,6 +123,27 @@ test('lib/ alone gives a shim with no gaps in a root that has only libc, and its
   assert.notDeepEqual(recordInSlimRoot().processes[0].unmeasured, []);
 });
 
+test('the tarball reads an LTTng trace with plugins of its own', () => {
+  const trace = newTrace();
+  const command = `${unpacked}/bin/uvscope`;
+  succeed([command, 'record', '-q', '--lttng', '-o', trace, '--', `${home}/phases`]);
+  const inSlimRoot = succeed([...rootWith(...libc, libm), command, 'report', '--json', `${trace}/lttng`]);
+  assert.ok(JSON.parse(inSlimRoot).processes[0].loops[0].phases_ms.timers >= 100);
+});
+
+test('the tarball attaches with no gaps to a process whose root lacks its libraries', async (context) => {
+  const code = 'console.log(process.pid); process.stdin.resume(); setInterval(() => {}, 20).unref()';
+  const child = h.start([...rootWithNode, node, '-e', code], user);
+  const trace = newTrace();
+  const pid = (await h.nextOutput(child)).trim();
+  const result = h.run([`${unpacked}/bin/uvscope`, 'attach', pid, '-q', '-d', '300ms', '-o', trace]);
+  child.stdin.end();
+  assert.deepEqual(await child.exited, [0, null]);
+  if (/no permission/.test(result.stderr)) return h.cannotRun(context, 'ptrace is not allowed');
+  assert.equal(result.status, 0, result.stderr);
+  assert.deepEqual(h.view(trace).process.unmeasured, []);
+});
+
 test('a host that loads a library which the shim also carries gets its own', () => {
   const names = fs.readdirSync(`${unpacked}/lib/uvscope`).flatMap((name) => /lib.*\.so.*/.exec(name) ?? []);
   // They are no addons, so Node unloads them again; the loader's log says which files it took.
@@ -142,15 +164,20 @@ test('every module of the command loads with only libc, and every library has it
   for (const name of modules) {
     succeed([...rootWith(...libc, libm), loader, '--library-path', bundled, '--list', `${unpacked}/lib/${name}`]);
   }
-  const documented = fs.readFileSync(`${h.root}/docs/dependencies.md`, 'utf8');
   for (const folder of [bundled, `${unpacked}/lib/uvscope`, `${unpacked}/share/doc/uvscope`]) {
     const sources = fs.readFileSync(`${folder}/licenses/SOURCES.txt`, 'utf8');
+    assert.match(sources, /apt-get source/);
     for (const [, name] of sources.matchAll(/^(\S+): /gm)) {
       assert.match(fs.readFileSync(`${folder}/licenses/${name}.txt`, 'utf8'), /copyright/i);
     }
   }
-  const direct = succeed(['objdump', '-p', h.uvscopePath, ...modules.map((name) => `${h.build}/lib/${name}`)], {});
-  for (const [, name] of direct.matchAll(/NEEDED +(lib(?![cm]\.)\S+?)\.so/g)) {
+});
+
+test('docs/dependencies.md names every library that is linked', () => {
+  const documented = fs.readFileSync(`${h.root}/docs/dependencies.md`, 'utf8');
+  const files = listFiles(`${home}/deb/usr`).filter((file) => /^(bin|lib)\//.test(file));
+  const direct = succeed(['objdump', '-p', ...files], { cwd: `${home}/deb/usr` });
+  for (const [, name] of direct.matchAll(/NEEDED +(lib(?![cm]\.|lttng-ust-)\S+?)\.so/g)) {
     assert.ok(documented.includes(`\`${name}\``), `docs/dependencies.md lacks ${name}`);
   }
 });

@@ -138,8 +138,9 @@ int cli_run(const struct verb *verb, int argc, char **argv) {
   g_autoptr(GPtrArray) specs = cli_options_of(verb);
   g_autoptr(GHashTable) options =
       g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
-  g_autofree char **operands = g_new0(char *, argc + 1);
-  struct arguments arguments = {.options = options, .operands = operands};
+  g_autoptr(GPtrArray) operands = g_ptr_array_new();
+  g_ptr_array_set_size(operands, argc + 1);
+  struct arguments arguments = {.options = options, .operands = (char **)operands->pdata};
   struct parser parser = parser_for(specs);
   bool is_valid = parse(verb, &parser, argc, argv, &arguments);
   g_string_free(parser.letters, true);
