@@ -16,6 +16,7 @@
 #define LOOK_INTERVAL MILLISECONDS(10)
 #define EARLIER_JOBS "earlier jobs"
 #define FIRST_PHASE "first phase"
+enum { MOST_VAGUE_SAMPLES = 6 };
 
 static uint64_t opened_at; // ticks
 
@@ -88,9 +89,12 @@ static void note_woken(struct thread *thread) {
   stand_in->wants_sample = true;
 }
 
-static void note_phase(struct loop *loop, enum phase phase) {
+static void note_phase(struct stand_in *stand_in, enum phase phase) {
+  struct loop *loop = stand_in->loop;
   if (phase < PHASE_COUNT)
     loop->phase = phase;
+  else if (++stand_in->vague_samples < MOST_VAGUE_SAMPLES) // a stack may be cut short by chance
+    stand_in->wants_sample = true;
   else if (loop->span_start == opened_at)
     gap_report(FIRST_PHASE, "the stack of the work under way on attaching does not tell its phase, "
                             "so it counts as poll; record from the start to see it");
@@ -102,7 +106,9 @@ static void take_sample(struct thread *thread, struct whereabouts place, int pol
   bool runs_loop = session_process()->is_node ? stand_in->has_isolate : place.runs || polled >= 0;
   stand_in->wants_sample = false;
   if (!stand_in->loop && !runs_loop) {
-    stand_in->is_active = false;
+    stand_in->wants_sample = place.phase == PHASE_COUNT && !session_process()->is_node &&
+                             ++stand_in->vague_samples < MOST_VAGUE_SAMPLES;
+    stand_in->is_active = stand_in->wants_sample;
     return;
   }
   uint64_t now = clock_ticks();
@@ -118,7 +124,7 @@ static void take_sample(struct thread *thread, struct whereabouts place, int pol
   }
   if (!stand_in->loop->span_start)
     note_busy(stand_in->loop, stand_in->loop->wait_start ? now : since);
-  note_phase(stand_in->loop, place.phase);
+  note_phase(stand_in, place.phase);
 }
 
 static void follow(struct thread *thread, int polled) {

@@ -12,6 +12,7 @@ struct stand_in {
   bool is_claimed; // the thread itself has taken up its record, if not yet its loop's
   bool has_isolate;
   bool wants_sample;
+  unsigned vague_samples; // that did not tell a phase
   uintptr_t control_block;
   struct loop *loop; // NULL until the thread is known to run one
   int own_descriptor, nested_descriptor;

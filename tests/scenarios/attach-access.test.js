@@ -69,6 +69,31 @@ test('each obstacle gets its cause and its fix', async () => {
   await assertRefused(recording.pid, new RegExp(`already recording.*uvscope report ${env.UVSCOPE_DIR}/attach-`));
 });
 
+test('a C library that is too old for the shim is refused, and the process runs on', async () => {
+  const copy = h.scratch();
+  fs.cpSync(h.uvscopePath, `${copy}/bin/uvscope`);
+  fs.mkdirSync(`${copy}/lib`);
+  const fromTheFuture = fs.readFileSync(h.shim, 'latin1').replace(/GLIBC_2\.\d\d\0/, 'GLIBC_9.99\0');
+  fs.writeFileSync(`${copy}/lib/libuvscope.so`, fromTheFuture, 'latin1');
+  const child = await a.launch([h.program('attach'), 'old-handle']);
+  const result = h.run([`${copy}/bin/uvscope`, 'attach', String(child.pid), '-d', '1s']);
+  assert.equal(result.status, 2);
+  assert.match(result.stderr, /too old for this shim.*GLIBC_9.99.*built on/);
+  await recordBlock(child, child.pid);
+});
+
+test('a process can change its user after an attach, and be attached again', async (context) => {
+  if (process.getuid() !== 0) return h.cannotRun(context, 'changing users takes root');
+  const child = await a.launch(a.nodeIn('idle'));
+  await a.round(child.pid);
+  assert.deepEqual(await child.order('setuid'), { user: 60001 });
+  const attachment = await a.attach(child.pid);
+  await child.order('ping');
+  await a.sleep(200);
+  const self = await child.order('block');
+  h.covers(h.onlyStall((await attachment.stop()).main).duration_ms, self.blocked);
+});
+
 test('UVSCOPE_START=off writes nothing, and is switched on and off with no ptrace', async () => {
   const cwd = h.scratch();
   const child = await a.launch([h.program('attach'), 'old-handle'], { ...dormant, cwd });

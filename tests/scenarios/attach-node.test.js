@@ -52,12 +52,12 @@ test('an old timer and the pool are covered, and the trace ends with the process
   await child.order('pool');
   const early = h.view(attachment.trace);
   assert.equal(early.process.pid, child.pid);
-  await child.order('exit');
+  const exit = await child.order('exit');
   const result = await attachment.stop(0);
   assert.match(result.stderr, /has ended/);
-  const stalls = h.realStalls(result.main).filter((stall) => stall.culprit?.function === 'holdLoop');
-  assert.deepEqual(stalls.map((stall) => stall.phase).sort(), ['poll', 'timers']);
-  h.covers(stalls.find((stall) => stall.phase === 'timers').duration_ms, timer.blocked);
+  const [inTimer, atExit] = ['timers', 'poll'].map((phase) => result.main.stalls.find((stall) => stall.phase === phase));
+  h.covers(inTimer.duration_ms, timer.blocked);
+  assert.ok(atExit.duration_ms >= exit.blocked && atExit.finished, result.stdout);
   assert.deepEqual([result.pool.starved[0].kind, result.pool.starved[0].behind[0].kind], ['fs.stat', 'crypto.pbkdf2']);
 });
 

@@ -24,7 +24,7 @@ struct receiver *receiver_new(pid_t pid, const char *directory, bool full_detail
   struct receiver *receiver = g_new0(struct receiver, 1);
   receiver->pid = pid;
   receiver->directory = g_canonicalize_filename(directory, NULL);
-  receiver->size_cap = (uint64_t)(full_detail ? 4096 : 256) << 20;
+  receiver->size_cap = ctf_default_cap(full_detail);
   return receiver;
 }
 

@@ -46,6 +46,7 @@ const scenarios = {
       block: () => say({ blocked: holdLoop(300) }),
       timer: () => (isDue = true),
       worker: () => worker.postMessage(0),
+      setuid: () => say({ user: process.setuid(60001) ?? process.getuid() }),
       ping: () => say({}),
       stat: () => fs.stat(__filename, () => say({})),
       exit: () => process.exit(say({ blocked: holdLoop(300) }) && 0),
