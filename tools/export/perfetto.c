@@ -32,6 +32,8 @@ static void on_span(const struct loop *loop, uint64_t start, const uint64_t *pha
   static const enum phase order[PHASE_COUNT] = {PHASE_POLL,    PHASE_CHECK,  PHASE_CLOSE,
                                                 PHASE_OUTSIDE, PHASE_TIMERS, PHASE_PENDING,
                                                 PHASE_IDLE,    PHASE_PREPARE};
+  if (loop->role == ROLE_INTERNAL)
+    return;
   const struct track *track = loop_track(context, loop, TRACK_TURNS);
   put_slice(context, track, "turn", "turn", start, span_length(phases), NULL);
   if (process_lacks(loop->process, "phases"))
@@ -43,6 +45,8 @@ static void on_span(const struct loop *loop, uint64_t start, const uint64_t *pha
 
 static void on_poll(const struct loop *loop, const struct poll_event *poll, void *context) {
   struct event_writer *writer = &((struct export *)context)->writer;
+  if (loop->role == ROLE_INTERNAL)
+    return;
   event_begin(writer, loop_track(context, loop, TRACK_POLLS), 'X', "poll",
               poll->timeout_ms ? "wait" : "probe", poll->start);
   event_time(writer, "dur", (int64_t)poll->duration);
@@ -128,11 +132,13 @@ static json_t *job_args(const struct job_event *job) {
                    json_milliseconds((double)job->wait), "subject", subject);
 }
 
-// A flow can only join slices, so the instants at its ends are slices of one nanosecond.
+// A flow can only join slices, and in DevTools only those of its own category. So the instants at
+// its ends are slices of one nanosecond.
 static void put_flow_end(struct export *export, const struct track *track, char type,
                          const char *kind, uint64_t instant) {
-  put_slice(export, track, type == 's' ? "submit" : "callback", kind, instant, 1, NULL);
-  put_step(export, track, type, "flow", "job", instant);
+  const char *name = intern_text(say("%s %s", type == 's' ? "submit" : "callback", kind));
+  put_slice(export, track, "job", name, instant, 1, NULL);
+  put_step(export, track, type, "job", "job", instant);
 }
 
 static void on_job(const struct process *process, const struct job_event *job, const char *kind,
@@ -154,7 +160,7 @@ static void on_job(const struct process *process, const struct job_event *job, c
     const struct track *worker = event_track(writer, process, TRACK_WORKER, job->worker);
     put_slice(export, worker, "job", kind, started, job->run, job_args(job));
     if (calls)
-      put_step(export, worker, 't', "flow", "job", started);
+      put_step(export, worker, 't', "job", "job", started);
   }
   if (calls)
     put_flow_end(export, calls, 'f', kind, started + job->run + job->delivery);

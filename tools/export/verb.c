@@ -24,7 +24,7 @@ static const struct format {
 };
 
 static const struct option_spec own_options[] = {
-    {"format", 'f', "FORMAT", FORMAT_NAMES},
+    {"format", 'f', "perfetto|folded|pprof", "What to write"},
     {"output", 'o', "FILE", "Where to write it; - for standard output"},
     {0},
 };

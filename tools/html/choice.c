@@ -5,6 +5,7 @@
 #include "analyze/measures.h"
 
 enum { PROCESSES_SHOWN = 32, LOOPS_SHOWN = 64 };
+enum { FINDINGS_FAVOURED = 16 }; // few enough to leave room for the worst spikes
 
 static double length_in_loop(const struct model *model, const struct loop *loop, uint64_t instant) {
   FOR_EACH (const struct stall_group, group, model->groups) {
@@ -57,7 +58,7 @@ static void propose(GArray *candidates, const struct process *process, const str
 
 static GArray *rank_candidates(const struct model *model) {
   GArray *candidates = g_array_new(false, false, sizeof(struct candidate));
-  for (guint i = 0; i < MIN(model->findings->len, FINDINGS_SHOWN); i++) {
+  for (guint i = 0; i < MIN(model->findings->len, FINDINGS_FAVOURED); i++) {
     const struct finding *finding = model->findings->pdata[i];
     propose(candidates, finding->process, moment_of(finding).loop, INFINITY);
   }

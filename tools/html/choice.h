@@ -3,8 +3,6 @@
 
 #include "analyze/model.h"
 
-enum { FINDINGS_SHOWN = 50 };
-
 struct moment {
   const struct loop *loop; // NULL for a finding about the pool
   double length;
@@ -12,5 +10,5 @@ struct moment {
 
 struct moment moment_of(const struct finding *finding);
 
-// A new set of processes and judged loops: those that findings point to, and then the worst.
+// A new set of processes and judged loops: those of the first findings, and then the worst.
 GHashTable *choose_subjects(const struct model *model);

@@ -4,18 +4,22 @@
 #include "analyze/wording.h"
 #include "html/texts.h"
 
-enum { NODES_MAX = 16000, NAMES_ROOM = 160000, NO_NODE = -1 };
+enum { NAMES_ROOM = 200000, SPARE_NODES = 2000 };
+enum { NO_NODE = -1, CALLERS_LEFT_OUT = -2 };
 
 struct flame {
   struct texts names;
   json_t *nodes;
   GHashTable *children; // from a parent and a frame to the node
+  int room;             // for nodes with callers
+  int spare;            // for those without
 };
 
 struct flame *flame_new(void) {
   struct flame *flame = g_new(struct flame, 1);
-  *flame = (struct flame){texts_new(NAMES_ROOM), json_array(),
-                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+  *flame =
+      (struct flame){texts_new(NAMES_ROOM), json_array(),
+                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), 0, SPARE_NODES};
   return flame;
 }
 
@@ -24,6 +28,10 @@ void flame_free(struct flame *flame) {
   json_decref(flame->nodes);
   g_hash_table_unref(flame->children);
   g_free(flame);
+}
+
+void flame_add_room(struct flame *flame, unsigned nodes) {
+  flame->room += (int)nodes;
 }
 
 // Lines would only split the runtime's functions into slivers.
@@ -40,15 +48,17 @@ static int child_of(struct flame *flame, int parent, const struct process *proce
   void *known;
   if (g_hash_table_lookup_extended(flame->children, key, NULL, &known))
     return GPOINTER_TO_INT(known);
-  int node = (int)json_array_size(flame->nodes);
-  if (name == NO_TEXT || node == NODES_MAX)
+  int *room = parent == CALLERS_LEFT_OUT ? &flame->spare : &flame->room;
+  if (name == NO_TEXT || *room == 0)
     return NO_NODE;
+  --*room;
+  int node = (int)json_array_size(flame->nodes);
   json_array_append_new(flame->nodes, json_pack("[i, i, i]", parent, name, sort));
   g_hash_table_insert(flame->children, g_steal_pointer(&key), GINT_TO_POINTER(node));
   return node;
 }
 
-// A stack that does not fit is cut short only below the program's own code, which keeps its blame.
+// A stack that does not fit keeps at least the innermost frame of the program's own code.
 static int node_of(struct flame *flame, const struct process *process, const struct stack *stack,
                    bool is_detailed) {
   size_t own = 0;
@@ -56,13 +66,14 @@ static int node_of(struct flame *flame, const struct process *process, const str
     own++;
   own = own < stack->depth ? own : 0;
   int node = NO_NODE;
-  for (size_t i = stack->depth; i-- > (is_detailed ? 0 : own);) {
-    int child = child_of(flame, node, process, &stack->frames[i]);
+  size_t left = stack->depth;
+  for (; is_detailed && left > 0; left--) {
+    int child = child_of(flame, node, process, &stack->frames[left - 1]);
     if (child == NO_NODE)
-      return i < own ? node : NO_NODE;
+      break;
     node = child;
   }
-  return node;
+  return left <= own ? node : child_of(flame, CALLERS_LEFT_OUT, process, &stack->frames[own]);
 }
 
 static int compare_times(const void *a, const void *b) {
@@ -76,10 +87,9 @@ json_t *flame_profile(struct flame *flame, const struct process *process, const 
   g_autoptr(GHashTable) times = table_of_doubles();
   for (guint i = 0; i < sorted->len; i++) {
     const struct stack_time *entry = &g_array_index(sorted, struct stack_time, i);
-    int node = g_hash_table_size(times) < 2 * detailed
-                   ? node_of(flame, process, entry->stack, i < detailed)
-                   : NO_NODE;
-    table_add(times, GINT_TO_POINTER(node), entry->time);
+    void *node = GINT_TO_POINTER(node_of(flame, process, entry->stack, i < detailed));
+    bool fits = g_hash_table_size(times) < 2 * detailed || g_hash_table_contains(times, node);
+    table_add(times, fits ? node : GINT_TO_POINTER(NO_NODE), entry->time);
   }
   json_t *pairs = json_array();
   GHashTableIter entries;

@@ -16,7 +16,7 @@ struct bin {
 
 struct mark {
   double start, duration;
-  const char *culprit;
+  char *culprit;
 };
 
 struct loop_timeline {
@@ -53,6 +53,8 @@ struct loop_timeline *loop_timeline_new(const struct loop *loop, const struct bi
 }
 
 void loop_timeline_free(struct loop_timeline *timeline) {
+  for (unsigned i = 0; i <= timeline->bins->count / BINS_PER_MARK; i++)
+    g_free(timeline->marks[i].culprit);
   g_free(timeline->marks);
   g_free(timeline->values);
   g_free(timeline);
@@ -104,8 +106,10 @@ const char *say_culprit(const struct stall *stall) {
 
 static void mark_stall(struct loop_timeline *timeline, const struct stall *stall, double start) {
   struct mark *mark = &timeline->marks[bin_at(timeline->bins, start) / BINS_PER_MARK];
-  if (stall->duration > mark->duration)
-    *mark = (struct mark){start, stall->duration, g_intern_string(say_culprit(stall))};
+  if (stall->duration <= mark->duration)
+    return;
+  g_free(mark->culprit);
+  *mark = (struct mark){start, stall->duration, g_strdup(say_culprit(stall))};
   say_forget();
 }
 

@@ -18,10 +18,12 @@ enum {
   ALL_BINS = 10800,
   ALL_STALLS = 320,
   ALL_STACKS = 3200,
+  ALL_NODES = 20000,
   ALL_JOBS = 8000,
   TEXTS_ROOM = 100000
 };
 enum { FEW_BINS = 1000, MOST_BINS = 3600, STACKS_PER_STALL = 24, UNFINISHED_SHOWN = 12 };
+enum { FINDINGS_SHOWN = 50 };
 #define BIN_WIDTH_LEAST (MS / 20)
 #define BIN_WIDTH_WANTED (20 * MS)
 
@@ -144,6 +146,12 @@ static void add_stall_view(struct page *page, json_t *json, const struct stall *
 static void add_loop_view(struct page *page, json_t *json, const struct loop *loop) {
   const struct loop_view *view = view_of(page, loop);
   unsigned loop_count = g_hash_table_size(page->loops);
+  flame_add_room(page->flame, ALL_NODES / 2 / loop_count);
+  cut_list(json, "stalls", ALL_STALLS / loop_count);
+  json_t *stalls = json_object_get(json, "stalls");
+  for (size_t i = 0; i < json_array_size(stalls); i++)
+    add_stall_view(page, json_array_get(stalls, i), loop->stalls->pdata[i]);
+  flame_add_room(page->flame, ALL_NODES / 2 / loop_count);
   g_autoptr(GArray) stacks = stall_stacks_of(loop);
   json_object_set_new(
       json, "view",
@@ -153,10 +161,6 @@ static void add_loop_view(struct page *page, json_t *json, const struct loop *lo
                 flame_profile(page->flame, loop->process, stacks, ALL_STACKS / loop_count),
                 "lag_bands", lag_bands_json(&loop->activity), "timeout_bands",
                 timeout_bands_json(loop, &view->polls)));
-  cut_list(json, "stalls", ALL_STALLS / loop_count);
-  json_t *stalls = json_object_get(json, "stalls");
-  for (size_t i = 0; i < json_array_size(stalls); i++)
-    add_stall_view(page, json_array_get(stalls, i), loop->stalls->pdata[i]);
 }
 
 static void add_process_view(struct page *page, json_t *json, const struct process *process) {
@@ -247,14 +251,12 @@ static json_t *page_json(struct page *page, const json_t *baseline) {
 }
 
 json_t *page_data(const struct model *model, const json_t *baseline) {
-  g_autoptr(GHashTable) loops = g_hash_table_new_full(NULL, NULL, NULL, loop_view_free);
-  g_autoptr(GHashTable) pools =
-      g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pool_timeline_free);
-  struct page page = {.model = model,
-                      .loops = loops,
-                      .pools = pools,
-                      .texts = texts_new(TEXTS_ROOM),
-                      .flame = flame_new()};
+  struct page page = {
+      .model = model,
+      .loops = g_hash_table_new_full(NULL, NULL, NULL, loop_view_free),
+      .pools = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pool_timeline_free),
+      .texts = texts_new(TEXTS_ROOM),
+      .flame = flame_new()};
   plan(&page);
   struct visitor visitor = {.context = &page,
                             .on_summary = on_summary,
@@ -264,6 +266,8 @@ json_t *page_data(const struct model *model, const json_t *baseline) {
                             .on_pool_summary = on_pool_summary,
                             .on_job = on_job};
   json_t *data = model_revisit(model, &visitor) ? page_json(&page, baseline) : NULL;
+  g_hash_table_unref(page.loops);
+  g_hash_table_unref(page.pools);
   flame_free(page.flame);
   texts_clear(&page.texts);
   return data;

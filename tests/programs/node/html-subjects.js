@@ -5,16 +5,19 @@ const fs = require('node:fs');
 const path = require('node:path');
 const vm = require('node:vm');
 const { Worker, isMainThread } = require('node:worker_threads');
-const { block, choose, print } = require('./timing');
+const { choose, print } = require('./timing');
 
 const ignore = () => {};
+const cell = new Int32Array(new SharedArrayBuffer(4));
 
 function slowHandler(ms) {
-  return block(ms);
+  const start = performance.now();
+  Atomics.wait(cell, 0, 0, ms);
+  return performance.now() - start;
 }
 
 function otherHandler(ms) {
-  return block(ms);
+  Atomics.wait(cell, 0, 0, ms);
 }
 
 /** Takes every worker for a while, and then queues a stat behind them. */
@@ -30,10 +33,10 @@ const scenarios = {
   },
   troubled() {
     setTimeout(() => {
-      const slow = slowHandler(300);
+      const slow = slowHandler(500);
       setTimeout(() => {
-        const other = otherHandler(150);
-        starve(__filename, () => print({ slow, other }));
+        otherHandler(150);
+        setTimeout(() => starve(__filename, () => print({ slow })), 20);
       }, 100);
     }, 100);
   },
@@ -44,10 +47,12 @@ const scenarios = {
   // `name` becomes a function's name, its script's, and with a byte that is not UTF-8, a job's path.
   named(name) {
     const source = `({ ${JSON.stringify(name)}(cell) { Atomics.wait(cell, 0, 0, 200); } })`;
-    const [method] = Object.values(vm.runInThisContext(source, { filename: path.resolve(`${name}.js`) }));
+    const [method] = Object.values(
+      vm.runInThisContext(source, { filename: path.resolve(`${name}.js`) }),
+    );
     setTimeout(() => {
-      method(new Int32Array(new SharedArrayBuffer(4)));
-      starve(Buffer.concat([Buffer.from(name), Buffer.from([0xff])]), ignore);
+      method(cell);
+      setTimeout(() => starve(Buffer.concat([Buffer.from(name), Buffer.from([0xff])]), ignore), 20);
     }, 20);
   },
 };

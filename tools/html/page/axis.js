@@ -28,9 +28,10 @@ import { sayInstant, sayTime } from './wording.js';
 
 const NARROWEST_VIEW = 0.05;
 const TICK_STEPS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500].concat(
-  [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 86_400, 604_800, 2_592_000].map(
-    (seconds) => seconds * 1000,
-  ),
+  [
+    1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21_600, 86_400, 604_800,
+    2_592_000,
+  ].map((seconds) => seconds * 1000),
 );
 
 const inView = { start: traceStart, end: traceEnd };
@@ -58,7 +59,7 @@ const showAll = () => showRange(traceStart, traceEnd);
  */
 export function showMoment(start, length) {
   const margin = Math.max(length * 0.6, 20);
-  showRange(start - margin, start + length + margin);
+  showRange(Math.max(traceStart, start - margin), Math.min(traceEnd, start + length + margin));
 }
 
 /**
@@ -117,7 +118,9 @@ function pointedAt(plot, event) {
  */
 function listenTo(plot, spec) {
   const { over } = plot;
-  over.addEventListener('mousemove', (event) => showTip(spec.describe(pointedAt(plot, event)), event));
+  over.addEventListener('mousemove', (event) =>
+    showTip(spec.describe(pointedAt(plot, event)), event),
+  );
   over.addEventListener('mouseleave', () => showTip([]));
   over.addEventListener('click', (event) => spec.click?.(pointedAt(plot, event)));
   over.addEventListener('dblclick', showAll);
@@ -163,7 +166,7 @@ function optionsFor(spec, width) {
   return {
     width,
     height: spec.height,
-    padding: [spec.isBare ? 0 : 8, 20, 0, 0],
+    padding: [spec.isBare ? 0 : 8, 26, 0, 0],
     legend: { show: false },
     cursor: {
       y: false,
@@ -171,9 +174,12 @@ function optionsFor(spec, width) {
       drag: { setScale: false, dist: 4 },
       sync: { key: 'time', filters: { pub: (type) => type === 'mousemove' } },
     },
-    scales: { x: { time: false, range: () => [inView.start, inView.end] }, y: { range: spec.range } },
+    scales: {
+      x: { time: false, range: () => [inView.start, inView.end] },
+      y: { range: spec.range },
+    },
     axes: [
-      { ...axisLook(), size: spec.isBare ? 1 : 22, space: 80, incrs: TICK_STEPS, values },
+      { ...axisLook(), size: spec.isBare ? 1 : 24, gap: 8, space: 80, incrs: TICK_STEPS, values },
       { ...axisLook(), size: gutterFor(width), space: 26, ...spec.axis },
     ],
     series: [{}, ...spec.series.map((series) => ({ points: { show: false }, ...series }))],
@@ -187,9 +193,16 @@ function optionsFor(spec, width) {
 
 /** @param {ChartSpec} spec */
 function addChart(spec) {
-  const holder = marked(el('div.plot'), { role: 'img', 'aria-label': `${spec.title}: ${spec.about}` });
+  const holder = marked(el('div.plot'), {
+    role: 'img',
+    'aria-label': `${spec.title}: ${spec.about}`,
+  });
   const heading = el('h3', spec.title, el('span.note', spec.about));
-  const row = el('div.chart', el('div', heading, holder, ...(spec.caption ?? [])), el('div.aside', ...spec.aside));
+  const row = el(
+    'div.chart',
+    el('div', heading, holder, ...(spec.caption ?? [])),
+    el('div.aside', ...spec.aside),
+  );
   byId('charts').append(marked(row, { id: spec.id }));
   const plot = new uPlot(optionsFor(spec, holder.clientWidth), spec.values, holder);
   listenTo(plot, spec);
@@ -218,14 +231,30 @@ export function stretchOn(plot, start, length) {
   if (start > inView.end || start + length < inView.start) return null;
   const x = plot.valToPos(Math.max(start, inView.start), 'x', true);
   const end = plot.valToPos(Math.min(start + length, inView.end), 'x', true);
-  return { x, width: Math.max(end - x, 2 * devicePixelRatio) };
+  return {
+    x,
+    width: Math.max(end - x, 2 * devicePixelRatio),
+    isWidened: end - x < devicePixelRatio,
+  };
 }
+
+/**
+ * The share of its row's height that a bar takes. Many widened bars would read as one solid one, so
+ * theirs shows their length.
+ * @param {{isWidened: boolean}} place
+ * @param {number} length
+ * @param {number} longest
+ */
+export const heightShare = ({ isWidened }, length, longest) =>
+  isWidened ? Math.max(0.2, Math.min(1, length / longest)) : 1;
 
 /** @type {uPlot.Axis} */
 export const durationAxis = {
   values: (_plot, ticks) =>
     ticks.map((ms) => {
       if (ms >= 300_000) return sayTime(ms);
-      return ms >= 1000 ? `${Number((ms / 1000).toPrecision(3))} s` : `${Number(ms.toPrecision(3))} ms`;
+      return ms >= 1000
+        ? `${Number((ms / 1000).toPrecision(3))} s`
+        : `${Number(ms.toPrecision(3))} ms`;
     }),
 };

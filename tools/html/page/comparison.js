@@ -52,26 +52,41 @@ function culpritsOf(run) {
   const totals = new Map();
   for (const culprit of run.culprits) {
     const file = culprit.file ? ` (${culprit.file.replace(/.*\//s, '')})` : '';
-    const name = culprit.function ? culprit.function + file : `no culprit, cause ${culprit.cause ?? 'n/a'}`;
+    const name = culprit.function
+      ? culprit.function + file
+      : `no culprit, cause ${culprit.cause ?? 'n/a'}`;
     const { stalls, ms } = totals.get(name) ?? { stalls: 0, ms: 0 };
     totals.set(name, { stalls: stalls + (culprit.stalls ?? 0), ms: ms + (culprit.total_ms ?? 0) });
   }
   // A culprit that is not listed had no stalls only if the list is whole.
   const absent = run.totals.stalls === null || run.has_more_culprits ? null : { stalls: 0, ms: 0 };
-  return { names: [...totals.keys()], of: (/** @type {string} */ name) => totals.get(name) ?? absent };
+  return {
+    names: [...totals.keys()],
+    of: (/** @type {string} */ name) => totals.get(name) ?? absent,
+  };
 }
 
 /** @param {Run} baseline */
 function culpritTable(baseline) {
   const [before, after] = [baseline, data.now].map(culpritsOf);
   /** @param {{stalls: number, ms: number} | null} total */
-  const say = (total) => (!total ? 'n/a' : total.stalls ? `${sayTime(total.ms)} in ${sayCount(total.stalls, 'stall')}` : 'none');
+  const say = (total) =>
+    !total
+      ? 'n/a'
+      : total.stalls
+        ? `${sayTime(total.ms)} in ${sayCount(total.stalls, 'stall')}`
+        : 'none';
   const rows = [...new Set([...before.names, ...after.names])]
     .map((name) => ({ name, old: before.of(name), now: after.of(name) }))
     .map((row) => ({ ...row, weight: Math.max(row.old?.ms ?? 0, row.now?.ms ?? 0) }))
     .sort((a, b) => b.weight - a.weight)
     .slice(0, CULPRITS_COMPARED)
-    .map(({ name, old, now }) => [el('code', name), say(old), say(now), change(old?.ms ?? null, now?.ms ?? null, sayTime)]);
+    .map(({ name, old, now }) => [
+      el('code', name),
+      say(old),
+      say(now),
+      change(old?.ms ?? null, now?.ms ?? null, sayTime),
+    ]);
   return rows.length > 0 && table(['Culprit', '>Before', '>After', 'Change'], rows);
 }
 
@@ -86,7 +101,7 @@ export function showComparison() {
     byId('comparison'),
     el('h2', 'Before and after', el('span.note', 'the worst loop and pool of each run')),
     table(
-      ['', '>Before', '>After', 'Change', 'Before, over after'],
+      ['', '>Before', '>After', 'Change', 'Before (upper bar) and after'],
       [
         ['Verdict', badge(before.verdict), badge(now.verdict), '', ''],
         ['Recorded for', sayTime(before.duration_ms), sayTime(now.duration_ms), '', ''],

@@ -95,7 +95,7 @@
  * @typedef {object} Flame
  * @property {string[]} names
  * @property {[parent: number, name: number, sort: number][]} nodes `sort` is 1 for native code,
- *   plus 2 for a dependency's or 4 for the user's
+ *   plus 2 for a dependency's or 4 for the user's; `parent` is -1 for none, or -2 if left out
  *
  * @typedef {object} PageData
  * @property {{version: string, title: string, began_ms: Measure, processes: number,

@@ -24,7 +24,8 @@ export function el(selector, ...children) {
  * @param {Record<string, string>} attributes
  */
 export function marked(element, attributes) {
-  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, visible(value));
+  for (const [name, value] of Object.entries(attributes))
+    element.setAttribute(name, visible(value));
   return element;
 }
 
@@ -57,7 +58,8 @@ export function button(selector, label, action) {
  */
 export function table(headings, rows) {
   /** @type {(tag: string, column: number, child: Child) => HTMLElement} */
-  const cell = (tag, column, child) => el(headings[column][0] === '>' ? `${tag}.number` : tag, child);
+  const cell = (tag, column, child) =>
+    el(headings[column][0] === '>' ? `${tag}.number` : tag, child);
   const head = el('tr', ...headings.map((text, i) => cell('th', i, text.replace(/^>/, ''))));
   const body = rows.map((row) => el('tr', ...row.map((child, i) => cell('td', i, child))));
   const scroller = el('div.scroller', el('table', el('thead', head), el('tbody', ...body)));

@@ -25,6 +25,8 @@ const FRAME_SORTS = [
 ];
 const FIRST_PROGRAM_SORT = 2;
 const OTHER_SORT = 6;
+const CALLERS_LEFT_OUT = -2;
+const RUNTIME_FRAMES_SHOWN = 6;
 const ROW_HEIGHT = 20;
 const THINNEST_FRAME = 0.004;
 
@@ -36,13 +38,17 @@ function framesOf(node, showsCallers) {
   if (node < 0) return [{ name: '(stacks left out to keep this page small)', sort: OTHER_SORT }];
   const frames = [];
   for (let at = node; at >= 0; at = data.flame.nodes[at][0]) {
-    const [, name, sort] = data.flame.nodes[at];
+    const [parent, name, sort] = data.flame.nodes[at];
     frames.unshift({ name: data.flame.names[name], sort });
+    if (parent === CALLERS_LEFT_OUT)
+      return [{ name: '(rarer stacks, without their callers)', sort: OTHER_SORT }, ...frames];
   }
-  const outermost = frames.findIndex(({ sort }) => sort >= FIRST_PROGRAM_SORT);
   if (showsCallers) return frames;
+  const outermost = frames.findIndex(({ sort }) => sort >= FIRST_PROGRAM_SORT);
   // A stack with none of the program's code is told by its innermost frames.
-  return outermost < 0 ? [{ name: '(in the runtime)', sort: OTHER_SORT }, ...frames.slice(-6)] : frames.slice(outermost);
+  return outermost < 0
+    ? [{ name: '(in the runtime)', sort: OTHER_SORT }, ...frames.slice(-RUNTIME_FRAMES_SHOWN)]
+    : frames.slice(outermost);
 }
 
 /**
@@ -51,12 +57,24 @@ function framesOf(node, showsCallers) {
  */
 function treeOf(profile, showsCallers) {
   /** @type {Box} */
-  const root = { name: 'all sampled time', sort: OTHER_SORT, ms: 0, parent: null, children: new Map() };
+  const root = {
+    name: 'all sampled time',
+    sort: OTHER_SORT,
+    ms: 0,
+    parent: null,
+    children: new Map(),
+  };
   for (const [node, us] of profile) {
     let box = root;
     root.ms += us / 1000;
     for (const { name, sort } of framesOf(node, showsCallers)) {
-      const child = box.children.get(name) ?? { name, sort, ms: 0, parent: box, children: new Map() };
+      const child = box.children.get(name) ?? {
+        name,
+        sort,
+        ms: 0,
+        parent: box,
+        children: new Map(),
+      };
       box.children.set(name, child);
       child.ms += us / 1000;
       box = child;
@@ -106,10 +124,18 @@ function neighbour(placed, from, key) {
  */
 function frameButton({ box, depth, left, width }, root, zoom) {
   const [classes, sortName] = FRAME_SORTS[box.sort];
-  const lines = [box.name, `${sayTime(box.ms)}, ${sayShare(box.ms / root.ms)}`, sortName].filter(Boolean);
-  const frame = button(`button.frame.${classes}`, width > 0.02 ? box.name : '', zoom);
+  const lines = [box.name, `${sayTime(box.ms)}, ${sayShare(box.ms / root.ms)}`, sortName].filter(
+    Boolean,
+  );
+  const brief = box.name.replace(/^(v8::(internal::)?|node::)(\(anonymous namespace\)::)?/, '');
+  const label = width > 0.4 ? box.name : width > 0.02 ? brief : '';
+  const frame = button(`button.frame.${classes}`, label, zoom);
   if (width > 0.2) frame.append(el('span', sayTime(box.ms)));
-  Object.assign(frame.style, { left: `${100 * left}%`, width: `${100 * width}%`, top: `${depth * ROW_HEIGHT}px` });
+  Object.assign(frame.style, {
+    left: `${100 * left}%`,
+    width: `${100 * width}%`,
+    top: `${depth * ROW_HEIGHT}px`,
+  });
   frame.addEventListener('mousemove', (event) => showTip(lines, event));
   frame.addEventListener('focus', () => {
     const { x, bottom } = frame.getBoundingClientRect();
@@ -126,7 +152,9 @@ function frameButton({ box, depth, left, width }, root, zoom) {
  */
 function drawFlame(graph, root, focus) {
   const placed = layOut(focus);
-  const frames = placed.map((place) => frameButton(place, root, () => drawFlame(graph, root, place.box).focus()));
+  const frames = placed.map((place) =>
+    frameButton(place, root, () => drawFlame(graph, root, place.box).focus()),
+  );
   frames.forEach((frame, i) =>
     frame.addEventListener('keydown', (event) => {
       const next = neighbour(placed, placed[i], event.key);
@@ -135,7 +163,8 @@ function drawFlame(graph, root, focus) {
       frames[placed.indexOf(next)].focus();
     }),
   );
-  fill(graph, ...frames).style.height = `${(Math.max(...placed.map(({ depth }) => depth)) + 1) * ROW_HEIGHT}px`;
+  fill(graph, ...frames).style.height =
+    `${(Math.max(...placed.map(({ depth }) => depth)) + 1) * ROW_HEIGHT}px`;
   return marked(frames[placed.findIndex(({ box }) => box === focus)], { tabindex: '0' });
 }
 
@@ -148,7 +177,10 @@ export function flameFigure(profile) {
     const root = treeOf(profile, showsRuntimeCallers);
     drawFlame(graph, root, root);
   };
-  const toggle = Object.assign(document.createElement('input'), { type: 'checkbox', checked: showsRuntimeCallers });
+  const toggle = Object.assign(document.createElement('input'), {
+    type: 'checkbox',
+    checked: showsRuntimeCallers,
+  });
   toggle.addEventListener('change', () => {
     showsRuntimeCallers = toggle.checked;
     draw();
@@ -159,5 +191,9 @@ export function flameFigure(profile) {
     .filter((sort) => sort !== OTHER_SORT)
     .sort((a, b) => b - a)
     .map((sort) => el(`span.sample.${FRAME_SORTS[sort][0]}`, FRAME_SORTS[sort][1]));
-  return el('div', el('div.key', ...key, el('label', toggle, ' Show the runtime’s callers')), el('div.tall', graph));
+  return el(
+    'div',
+    el('div.key', ...key, el('label', toggle, ' Show the runtime’s callers')),
+    el('div.tall', graph),
+  );
 }

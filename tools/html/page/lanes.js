@@ -1,5 +1,5 @@
 // The pool's slow jobs: a row of the queue for each kind that waited, above a lane for each worker.
-import { gutterFor, showMoment, stretchOn } from './axis.js';
+import { gutterFor, heightShare, showMoment, stretchOn } from './axis.js';
 import { data, traceEnd, traceStart } from './data.js';
 import { el } from './dom.js';
 import { hueOf, keyed, paintLabel, patternOf, themeColor } from './paint.js';
@@ -17,6 +17,9 @@ const QUEUE_ROWS = 6;
 const SHORTEST_WAIT_US = 1000;
 const JOB_STATES = ['still queued', 'still running', 'callback still due', '', 'cancelled'];
 
+/** @param {string} label such as "crypto.pbkdf2" or "worker 3" */
+const shortened = (label) => label.replace(/^(\w+[.:]|worker )/, '');
+
 /**
  * @param {Pool} pool
  * @param {Job[]} jobs
@@ -26,9 +29,11 @@ function queueLanes(pool, jobs) {
   /** @type {Map<number, Piece[]>} */
   const byKind = new Map();
   // The longest waits come first: they choose the rows, and shorter ones are painted over them.
-  for (const job of jobs.filter(([, wait]) => wait >= SHORTEST_WAIT_US).sort((a, b) => b[1] - a[1])) {
+  const waiters = jobs.filter(([, wait]) => wait >= SHORTEST_WAIT_US).sort((a, b) => b[1] - a[1]);
+  for (const job of waiters) {
     const [queued, wait, , kind] = job;
-    const row = byKind.has(kind) || byKind.size < QUEUE_ROWS ? kind : -1;
+    const deservesRow = byKind.size < QUEUE_ROWS && wait >= waiters[0][1] / 20;
+    const row = byKind.has(kind) || deservesRow ? kind : -1;
     if (!byKind.has(row)) byKind.set(row, []);
     byKind.get(row)?.push({ start: queued / 1000, length: wait / 1000, job });
   }
@@ -71,11 +76,20 @@ function labelLane(plot, pool, { pieces, isQueue }, y) {
   let takenUntil = -Infinity;
   for (const { start, length, job } of [...pieces].sort((a, b) => a.start - b.start)) {
     const place = stretchOn(plot, start, length);
-    if (!place || place.x < takenUntil || place.width < 56 * devicePixelRatio) continue;
+    if (!place || place.x < takenUntil || place.width < 40 * devicePixelRatio) continue;
     takenUntil = place.x + place.width - 1;
     const [, , , kind] = job;
-    const label = isQueue ? `waits ${sayTime(length)}` : visible(pool.kinds[kind].kind);
-    paintLabel(plot.ctx, label, { x: place.x, y, room: place.width, ink: '#10151c', ground: hueOf(kind) });
+    const name = pool.kinds[kind].kind;
+    const wordings = isQueue
+      ? [`waits ${sayTime(length)}`, sayTime(length)]
+      : [name, shortened(name)];
+    paintLabel(plot.ctx, wordings, {
+      x: place.x,
+      y,
+      room: place.width,
+      ink: '#10151c',
+      ground: hueOf(kind),
+    });
   }
 }
 
@@ -90,6 +104,7 @@ function paintLanes(plot, pool, lanes) {
   const pitch = bbox.height / lanes.length;
   const gap = Math.min(2 * unit, pitch / 8);
   const patterns = pool.kinds.map((_, index) => patternOf(index));
+  const longest = Math.max(...lanes.map(({ pieces }) => pieces[0]?.length ?? 0));
   ctx.strokeStyle = themeColor('paper');
   ctx.lineWidth = unit;
   lanes.forEach((lane, row) => {
@@ -98,7 +113,8 @@ function paintLanes(plot, pool, lanes) {
       const place = stretchOn(plot, start, length);
       if (!place) continue;
       ctx.fillStyle = patterns[job[3]];
-      ctx.fillRect(place.x, y + gap, place.width, pitch - 2 * gap);
+      const height = (pitch - 2 * gap) * heightShare(place, length, longest);
+      ctx.fillRect(place.x, y + pitch - gap - height, place.width, height);
       if (place.width > 5 * unit) ctx.strokeRect(place.x, y + gap, place.width, pitch - 2 * gap);
     }
     if (pitch >= 16 * unit) labelLane(plot, pool, lane, y + pitch / 2);
@@ -131,7 +147,8 @@ function paintGround(plot, queueShare, whole) {
 function jobAt(lanes, { time, value, slack }) {
   const pieces = lanes[Math.floor(lanes.length - value)]?.pieces ?? [];
   /** @param {Piece} piece */
-  const isUnder = ({ start, length }) => time >= start - slack / 4 && time <= start + Math.max(length, slack);
+  const isUnder = ({ start, length }) =>
+    time >= start - slack / 4 && time <= start + Math.max(length, slack);
   return pieces.filter(isUnder).at(-1)?.job;
 }
 
@@ -164,7 +181,7 @@ function laneAxis(lanes, pitch) {
     values(plot) {
       const letters = Math.floor(gutterFor(plot.width) / 6.8);
       return lanes.map(({ label }, row) => {
-        const text = visible(label.length > letters ? label.replace(/^(\w+[.:]|worker )/, '') : label);
+        const text = visible(label.length > letters ? shortened(label) : label);
         return row % every ? '' : text.length > letters ? `${text.slice(0, letters - 1)}…` : text;
       });
     },
@@ -190,14 +207,23 @@ export function lanesChart(pool, view, whatIf) {
     aside: [whatIf],
     caption: [
       el('div.key', ...kinds.map((index) => keyed(index, pool.kinds[index].kind))),
-      el('p.note', 'Only jobs that waited or ran for 5 ms or more, or were delivered late. ', view.jobs.length < view.slow_jobs && thinned),
+      el(
+        'p.note',
+        'Only jobs that waited or ran for 5 ms or more, or were delivered late. ',
+        view.jobs.length < view.slow_jobs && thinned,
+      ),
     ],
-    height: Math.round(lanes.length * pitch) + 30,
+    height: Math.round(lanes.length * pitch) + 32,
     values: [[traceStart], [null]],
     series: [{}],
     range: [0, lanes.length],
     axis: laneAxis(lanes, pitch),
-    paintBelow: (plot) => paintGround(plot, queue.length / lanes.length, view.jobs.length < view.slow_jobs ? view.whole : [[0, Infinity]]),
+    paintBelow: (plot) =>
+      paintGround(
+        plot,
+        queue.length / lanes.length,
+        view.jobs.length < view.slow_jobs ? view.whole : [[0, Infinity]],
+      ),
     paintAbove: (plot) => paintLanes(plot, pool, lanes),
     describe: (at) => describeJob(pool, jobAt(lanes, at)),
     click(at) {

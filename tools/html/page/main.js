@@ -8,7 +8,14 @@ import { showPool, whatIfFigure } from './pool.js';
 import { showSpreads } from './spreads.js';
 import { showFlame, showStalls } from './stalls.js';
 import { showCredits, showFindings, showVerdict } from './summary.js';
-import { depthChart, lagChart, marksOf, stallBands, stallChart, utilizationChart } from './timelines.js';
+import {
+  depthChart,
+  lagChart,
+  marksOf,
+  stallBands,
+  stallChart,
+  utilizationChart,
+} from './timelines.js';
 import { sayCount, sayInstant, sayTime } from './wording.js';
 
 /**
@@ -40,8 +47,13 @@ function chartSpecs() {
   const timeline = loop?.view.timeline;
   const { pool } = process.view;
   const marks = loop ? marksOf(loop) : [];
-  const stalls = stallChart(marks, { threshold: process.view.stall_ms, chosen: () => chosen.stall, choose: chooseStall });
-  const loopCharts = loop && timeline ? [lagChart(loop, timeline), utilizationChart(loop, timeline)] : [];
+  const stalls = stallChart(marks, {
+    threshold: process.view.stall_ms,
+    chosen: () => chosen.stall,
+    choose: chooseStall,
+  });
+  const loopCharts =
+    loop && timeline ? [lagChart(loop, timeline), utilizationChart(loop, timeline)] : [];
   return [
     ...(timeline || marks.length ? [stalls] : []),
     ...loopCharts.map((spec) => ({ ...spec, paintBelow: stallBands(marks), click: stalls.click })),
@@ -56,10 +68,13 @@ function timelineNotes(hasCharts) {
   const hidden = data.overview.processes - processes.length;
   return [
     !chosen.loop?.view.timeline && 'No turn of this loop was measured. ',
-    hasCharts && 'Drag across a chart to zoom, and click a stall or a job. Keys: + and − zoom, ← and → move, 0 shows all. ',
-    detail_since_ms !== null && `Before ${sayInstant(detail_since_ms)} the trace may hold only totals, which are drawn flat. `,
+    hasCharts &&
+      'Drag across a chart to zoom, and click a stall or a job. Keys: + and − zoom, ← and → move, 0 shows all. ',
+    detail_since_ms !== null &&
+      `Before ${sayInstant(detail_since_ms)} the trace may hold only totals, which are drawn flat. `,
     hidden > 0 && `This page leaves out ${sayCount(hidden, 'calmer process')}. `,
-    view.hidden_loops > 0 && `It has no room for ${sayCount(view.hidden_loops, 'calmer loop')} of this process. `,
+    view.hidden_loops > 0 &&
+      `It has no room for ${sayCount(view.hidden_loops, 'calmer loop')} of this process. `,
   ];
 }
 
@@ -77,7 +92,9 @@ function drawCharts() {
  */
 function selector(id, { items, current, say, pick }) {
   if (items.length < 2) return null;
-  const select = /** @type {HTMLSelectElement} */ (el('select', ...items.map((item) => el('option', say(item)))));
+  const select = /** @type {HTMLSelectElement} */ (
+    el('select', ...items.map((item) => el('option', say(item))))
+  );
   select.selectedIndex = items.findIndex((item) => item === current);
   select.addEventListener('change', () => {
     pick(items[select.selectedIndex]);
@@ -130,7 +147,10 @@ function chooseSubjectOf(finding) {
     processes[finding?.view?.process ?? -1] ??
     processes.find(({ loops }) => loops.some(({ view }) => view.timeline)) ??
     processes[0];
-  chooseSubject(process, process.loops.find(({ view }) => view.id === finding?.view?.loop) ?? process.loops[0]);
+  chooseSubject(
+    process,
+    process.loops.find(({ view }) => view.id === finding?.view?.loop) ?? process.loops[0],
+  );
 }
 
 /** @param {string} hash such as "#finding-2", so that a ticket can link to a moment */
@@ -142,7 +162,8 @@ function visitFinding(hash) {
   showMoment(finding.at_ms, finding.view.length_ms);
   byId('charts').focus({ preventScroll: true });
   byId('timelines').scrollIntoView();
-  if (finding.view.loop === null) document.getElementById('lanes-chart')?.scrollIntoView({ block: 'nearest' });
+  if (finding.view.loop === null)
+    document.getElementById('lanes-chart')?.scrollIntoView({ block: 'nearest' });
 }
 
 function listen() {
@@ -156,7 +177,8 @@ function listen() {
   addEventListener('keydown', ({ key }) => key === 'Escape' && showTip([]));
   // The hash does not change when the same link is followed again.
   byId('findings').addEventListener('click', ({ target }) => {
-    if (target instanceof HTMLAnchorElement && target.hash === location.hash) visitFinding(target.hash);
+    if (target instanceof HTMLAnchorElement && target.hash === location.hash)
+      visitFinding(target.hash);
   });
 }
 

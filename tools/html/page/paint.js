@@ -1,10 +1,31 @@
 // Colours for canvases. Each has its own hatching, so that none is told by hue alone.
 import { el } from './dom.js';
+import { visible } from './wording.js';
 
-const HUES = ['#56a0e0', '#f0a23c', '#3dba94', '#d98bbb', '#d8cb4a', '#e8825a', '#9d94ec', '#a0a9b4',
-  '#8fc96b', '#63cfd8'];
-const HATCHES = ['', 'M-2 10L10-2M-2 2L2-2M6 10L10 6', 'M1 2h2M5 6h2', 'M-2-2L10 10M6-2L10 2M-2 6L2 10',
-  'M0 4h8', 'M4 0v8', 'M0 0L8 8M8 0L0 8', 'M0 4h8M4 0v8', 'M0 6L4 2L8 6', 'M2 1v3M6 5v3'];
+const HUES = [
+  '#56a0e0',
+  '#f0a23c',
+  '#3dba94',
+  '#d98bbb',
+  '#d8cb4a',
+  '#e8825a',
+  '#9d94ec',
+  '#a0a9b4',
+  '#8fc96b',
+  '#63cfd8',
+];
+const HATCHES = [
+  '',
+  'M-2 10L10-2M-2 2L2-2M6 10L10 6',
+  'M1 2h2M5 6h2',
+  'M-2-2L10 10M6-2L10 2M-2 6L2 10',
+  'M0 4h8',
+  'M4 0v8',
+  'M0 0L8 8M8 0L0 8',
+  'M0 4h8M4 0v8',
+  'M0 6L4 2L8 6',
+  'M2 1v3M6 5v3',
+];
 const TILE = 8;
 
 /** @param {string} name one of the style sheet's colours */
@@ -49,22 +70,28 @@ export function keyed(index, name) {
 export const chartFont = (scale = 1) => `${Math.round(11 * scale)}px system-ui, sans-serif`;
 
 /**
- * Writes as much of a label as fits, on a plain ground, or nothing if that would be a stub.
+ * Writes the first of the wordings that fits, if one does, on a plain ground.
  * @param {CanvasRenderingContext2D} context
- * @param {string} text
+ * @param {string[]} wordings
  * @param {{x: number, y: number, room: number, ink: string, ground: string}} place `y` is its middle
  */
-export function paintLabel(context, text, { x, y, room, ink, ground }) {
+export function paintLabel(context, wordings, { x, y, room, ink, ground }) {
   const unit = devicePixelRatio;
-  if (room < 34 * unit) return;
+  if (room < 24 * unit) return;
   context.font = chartFont(unit);
   context.textAlign = 'left';
   context.textBaseline = 'middle';
-  const width = context.measureText(text).width;
-  const kept = Math.floor((text.length * (room - 6 * unit)) / width) - 2;
-  const label = width <= room - 6 * unit ? text : `${text.slice(0, kept)}…`;
+  const label = wordings
+    .map(visible)
+    .find((text) => context.measureText(text).width <= room - 6 * unit);
+  if (!label) return;
   context.fillStyle = ground;
-  context.fillRect(x + unit, y - 6.5 * unit, context.measureText(label).width + 4 * unit, 13 * unit);
+  context.fillRect(
+    x + unit,
+    y - 6.5 * unit,
+    context.measureText(label).width + 4 * unit,
+    13 * unit,
+  );
   context.fillStyle = ink;
   context.fillText(label, x + 3 * unit, y + unit / 2);
 }

@@ -6,7 +6,11 @@ import { sayNumber, sayShare, sayTime } from './wording.js';
 
 /** @param {Loop} loop */
 function lagSpread({ view, saturation, turns }) {
-  const rows = view.lag_bands.map(({ label, share }) => [label, sayShare(share), el('div.track', bar(share))]);
+  const rows = view.lag_bands.map(({ label, share }) => [
+    label,
+    sayShare(share),
+    el('div.track', bar(share)),
+  ]);
   return [
     el('h2', 'Lag distribution'),
     el('p.note', 'How long an event that arrives at a random instant waits for the loop.'),
@@ -41,7 +45,8 @@ const askedAgainstWaited = (bands) =>
       sayNumber(polls),
       asked_ms === null ? '' : sayTime(asked_ms),
       waited_ms === null && !polls ? '' : sayTime(waited_ms),
-      Boolean(asked_ms && waited_ms) && el('div.track.whole', bar((waited_ms ?? 0) / (asked_ms ?? 1))),
+      Boolean(asked_ms && waited_ms) &&
+        el('div.track.whole', bar((waited_ms ?? 0) / (asked_ms ?? 1))),
     ]),
   );
 
@@ -54,14 +59,20 @@ function pollSpread({ view, poll, timer_lateness_ms }) {
     ? 'What each poll call asked for, and how long it really waited.'
     : 'This trace has the total time waited. Record with --detail full to see it for each timeout.';
   /** @type {[string, string][]} */
-  const wakes = Object.entries(poll.woken_by).map(([what, count]) => [`woken by ${what}`, sayNumber(count)]);
+  const wakes = Object.entries(poll.woken_by).map(([what, count]) => [
+    `woken by ${what}`,
+    sayNumber(count),
+  ]);
   return [
     el('h2', 'Poll timeouts'),
     el('p.note', source),
     hasCalls ? askedAgainstWaited(bands) : pollsByTimeout(bands),
     facts([
       ['waited in all', sayTime(poll.wait_ms)],
-      ['mean wait, with a timeout other than zero', sayTime(sleeps && poll.wait_ms !== null ? poll.wait_ms / sleeps : null)],
+      [
+        'mean wait, with a timeout other than zero',
+        sayTime(sleeps && poll.wait_ms !== null ? poll.wait_ms / sleeps : null),
+      ],
       ...wakes,
       ['timers late by, p99', sayTime(timer_lateness_ms.p99)],
     ]),

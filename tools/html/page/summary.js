@@ -5,12 +5,16 @@ import { sayCount, sayInstant, sayNumber, sayShare, sayTime, visible } from './w
 
 /** @type {Record<string, string>} */
 const SEVERITY_SIGNS = { healthy: '✓', watch: '●', bad: '▲', critical: '■', incomplete: '?' };
-const FINDINGS_UNFOLDED = 5;
+const FINDINGS_UNFOLDED = 4;
 
 /** @param {string | null} severity which in a baseline can be any text */
 export const badge = (severity) =>
   severity && Object.hasOwn(SEVERITY_SIGNS, severity)
-    ? el(`span.badge.${severity}`, marked(el('span', `${SEVERITY_SIGNS[severity]} `), { 'aria-hidden': 'true' }), severity)
+    ? el(
+        `span.badge.${severity}`,
+        marked(el('span', `${SEVERITY_SIGNS[severity]} `), { 'aria-hidden': 'true' }),
+        severity,
+      )
     : el('span', 'n/a');
 
 function subtitle() {
@@ -19,8 +23,11 @@ function subtitle() {
   return [
     processes > 1 && `and ${sayCount(processes - 1, 'more process')}`,
     `${sayTime(data.report.duration_ms)}${from_ms ? ` from ${sayInstant(from_ms)}` : ''}`,
-    began_ms !== null && `recorded ${new Date(began_ms).toISOString().replace(/T(.{8}).*/, ' $1 UTC')}`,
-  ].filter(Boolean).join(' · ');
+    began_ms !== null &&
+      `recorded ${new Date(began_ms).toISOString().replace(/T(.{8}).*/, ' $1 UTC')}`,
+  ]
+    .filter(Boolean)
+    .join(' · ');
 }
 
 export function showVerdict() {
@@ -38,7 +45,14 @@ export function showVerdict() {
       ['utilization', sayShare(totals.utilization)],
       ['pool wait p99', sayTime(totals.pool_wait_p99)],
     ]),
-    caveats && el('div.caveats', ...caveats.trim().split('\n').map((line) => el('div', line))),
+    caveats &&
+      el(
+        'div.caveats',
+        ...caveats
+          .trim()
+          .split('\n')
+          .map((line) => el('div', line)),
+      ),
   );
 }
 
@@ -47,7 +61,11 @@ export function showVerdict() {
  * @param {number} index
  */
 function findingItem(finding, index) {
-  const link = finding.view && marked(el('a', `Show it at ${sayInstant(finding.at_ms ?? 0)}`), { href: `#finding-${index + 1}` });
+  const link =
+    finding.view &&
+    marked(el('a', `Show it at ${sayInstant(finding.at_ms ?? 0)}`), {
+      href: `#finding-${index + 1}`,
+    });
   return el(
     `li.finding.${finding.severity}`,
     el('h3', badge(finding.severity), ' ', finding.summary),
@@ -57,9 +75,13 @@ function findingItem(finding, index) {
 }
 
 function sayNoFindings() {
-  if (data.report.verdict === 'healthy') return 'No findings: nothing held the loop or the pool for long.';
-  if (data.now.totals.lag_max === null) return 'No event loop ran in this trace, so there is nothing to judge.';
-  return data.report.verdict === 'incomplete' ? 'No findings in what was measured.' : 'No single cause stands out.';
+  if (data.report.verdict === 'healthy')
+    return 'No findings: nothing held the loop or the pool for long.';
+  if (data.now.totals.lag_max === null)
+    return 'No event loop ran in this trace, so there is nothing to judge.';
+  return data.report.verdict === 'incomplete'
+    ? 'No findings in what was measured.'
+    : 'No single cause stands out.';
 }
 
 export function showFindings() {
@@ -69,7 +91,8 @@ export function showFindings() {
   fill(
     byId('findings'),
     items.length ? el('ol', ...items.slice(0, FINDINGS_UNFOLDED)) : el('p.calm', sayNoFindings()),
-    folded.length > 0 && el('details', el('summary', sayCount(folded.length, 'more finding')), el('ol', ...folded)),
+    folded.length > 0 &&
+      el('details', el('summary', sayCount(folded.length, 'more finding')), el('ol', ...folded)),
     cut > 0 && el('p.note', `uvscope report --all lists ${sayNumber(cut)} more.`),
   );
 }

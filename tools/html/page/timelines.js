@@ -1,10 +1,10 @@
 // The charts of stalls, lag, utilization and pool depth.
 import uPlot from 'uplot';
-import { durationAxis, stretchOn } from './axis.js';
+import { durationAxis, heightShare, stretchOn } from './axis.js';
 import { binAt, data, traceStart } from './data.js';
 import { facts } from './dom.js';
 import { keyed, paintLabel, patternOf, themeColor } from './paint.js';
-import { sayInstant, sayNumber, sayShare, sayTime, visible } from './wording.js';
+import { sayInstant, sayNumber, sayShare, sayTime } from './wording.js';
 
 /**
  * @typedef {import('./axis.js').ChartSpec} ChartSpec
@@ -15,7 +15,18 @@ import { sayInstant, sayNumber, sayShare, sayTime, visible } from './wording.js'
  */
 
 // From the bottom of the stack up. A layer's place here picks its colour.
-const LAYERS = ['poll', 'timers', 'check', 'pending', 'close', 'idle', 'prepare', 'startup', 'outside', 'probes'];
+const LAYERS = [
+  'poll',
+  'timers',
+  'check',
+  'pending',
+  'close',
+  'idle',
+  'prepare',
+  'startup',
+  'outside',
+  'probes',
+];
 const WHOLE_SHARE = 10_000;
 const steps = uPlot.paths.stepped?.({ align: 1 });
 
@@ -54,7 +65,10 @@ export function marksOf(loop) {
   const listed = loop.stalls.map((stall) => ({
     start: stall.start_ms,
     length: stall.duration_ms,
-    label: stall.phase === 'startup' ? 'start-up' : (stall.view.culprit ?? stall.cause ?? ''),
+    label:
+      stall.phase === 'startup'
+        ? `start-up${stall.counted ? '' : ' (not counted)'}`
+        : (stall.view.culprit ?? stall.cause ?? ''),
     counts: stall.counted,
     stall,
   }));
@@ -88,7 +102,9 @@ function describeMark(mark) {
   return [
     `${mark.counts ? 'Stall' : 'Not counted:'} ${sayTime(mark.length)} at ${sayInstant(mark.start)}`,
     stall?.view.blame ?? mark.label,
-    stall ? `phase ${stall.phase ?? 'n/a'}, cause ${stall.cause ?? 'n/a'}` : 'Not among the longest, which have flame graphs',
+    stall
+      ? `phase ${stall.phase ?? 'n/a'}, cause ${stall.cause ?? 'n/a'}`
+      : 'Not among the longest, which have flame graphs',
   ];
 }
 
@@ -101,7 +117,8 @@ export const stallBands = (marks) => (plot) => {
   const bands = new Path2D();
   for (const mark of marks) {
     const place = mark.counts && stretchOn(plot, mark.start, mark.length);
-    if (place) bands.rect(place.x, plot.bbox.top, place.width, plot.bbox.height);
+    if (place && !place.isWidened)
+      bands.rect(place.x, plot.bbox.top, place.width, plot.bbox.height);
   }
   plot.ctx.fillStyle = themeColor('band');
   plot.ctx.fill(bands);
@@ -125,9 +142,17 @@ function paintMarks(plot, marks, chosen) {
       ctx.fillRect(place.x - inset, bbox.top, place.width + 2 * inset, bbox.height);
     }
     ctx.fillStyle = ground;
-    ctx.fillRect(place.x, bbox.top + inset, place.width, bbox.height - 2 * inset);
+    const height = (bbox.height - 2 * inset) * heightShare(place, mark.length, marks[0].length);
+    ctx.fillRect(place.x, bbox.top + bbox.height - inset - height, place.width, height);
     const y = bbox.top + bbox.height / 2;
-    paintLabel(ctx, visible(mark.label), { x: place.x, y, room: place.width, ink: paper, ground });
+    const length = sayTime(mark.length);
+    const wordings = [
+      `${length} ${mark.label}`,
+      mark.label,
+      mark.label.replace(/ \(.*/s, ''),
+      length,
+    ];
+    paintLabel(ctx, wordings, { x: place.x, y, room: place.width, ink: paper, ground });
   }
 }
 
@@ -141,7 +166,7 @@ export function stallChart(marks, { threshold, chosen, choose }) {
   return {
     id: 'stall-chart',
     title: 'Stalls',
-    about: `the loop was busy for ${sayTime(threshold)} or more${counted.length ? '' : ': never'}`,
+    about: `${counted.length ? 'when' : 'none in which'} the loop was busy for ${sayTime(threshold)} or more`,
     aside: [facts([['longest', counted.length ? sayTime(counted[0].length) : 'none']])],
     height: 25,
     isBare: true,
@@ -171,13 +196,17 @@ export function lagChart(loop, { first, lag }) {
     aside: [facts(Object.entries(loop.lag_ms).map(([name, ms]) => [`lag ${name}`, sayTime(ms)]))],
     height: 140,
     values: binned(first, [lag.map((us) => us / 1000)]),
-    series: [{ paths: steps, stroke: themeColor('accent'), fill: themeColor('accent-wash'), width: 1.5 }],
+    series: [
+      { paths: steps, stroke: themeColor('accent'), fill: themeColor('accent-wash'), width: 1.5 },
+    ],
     // Never stretched so far that a healthy loop looks alarming.
     range: (_plot, _min, max) => [0, Math.max(10, 1.08 * (max ?? 0))],
     axis: durationAxis,
     describe(at) {
       const bin = peakNear(lag, first, at);
-      return bin === null ? [] : [`Lag up to ${sayTime(lag[bin] / 1000)}`, `at ${sayInstant(at.time)}`];
+      return bin === null
+        ? []
+        : [`Lag up to ${sayTime(lag[bin] / 1000)}`, `at ${sayInstant(at.time)}`];
     },
   };
 }
@@ -254,12 +283,16 @@ export function depthChart(pool, { first, depth }) {
     ],
     height: 100,
     values: binned(first, [depth]),
-    series: [{ paths: steps, stroke: themeColor('queue'), fill: themeColor('queue-wash'), width: 1.5 }],
+    series: [
+      { paths: steps, stroke: themeColor('queue'), fill: themeColor('queue-wash'), width: 1.5 },
+    ],
     range: (_plot, _min, max) => [0, Math.max(4, 1.08 * (max ?? 0))],
     axis: { values: (_plot, ticks) => ticks.map((n) => (Number.isInteger(n) ? sayNumber(n) : '')) },
     describe(at) {
       const bin = peakNear(depth, first, at);
-      return bin === null ? [] : [`Up to ${sayNumber(depth[bin])} queued`, `at ${sayInstant(at.time)}`];
+      return bin === null
+        ? []
+        : [`Up to ${sayNumber(depth[bin])} queued`, `at ${sayInstant(at.time)}`];
     },
   };
 }
