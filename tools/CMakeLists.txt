@@ -1,7 +1,5 @@
 pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
-pkg_check_modules(BABELTRACE REQUIRED IMPORTED_TARGET babeltrace2)
-pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
 
 add_subdirectory(symbols)
 
@@ -25,7 +23,6 @@ add_library(uvscope_analyzer STATIC
   analyze/starvation.c
   analyze/wording.c
   read/builtin_reader.c
-  read/lttng_reader.c
   read/progress.c
   read/trace_source.c
   render/json.c
@@ -33,13 +30,15 @@ add_library(uvscope_analyzer STATIC
   render/text.c)
 target_include_directories(uvscope_analyzer PUBLIC .)
 target_link_libraries(uvscope_analyzer PUBLIC uvscope_format uvscope_symbols PkgConfig::GLIB
-                                              PkgConfig::JANSSON PkgConfig::BABELTRACE m)
+                                              PkgConfig::JANSSON m)
 
 add_executable(uvscope
   cli/cli.c
   launch/child.c
+  launch/child_signals_${UVSCOPE_OS}.c
   launch/inspect.c
-  launch/lttng_session.c
+  launch/inspect_${UVSCOPE_OS}.c
+  launch/loader_${UVSCOPE_OS}.c
   launch/preflight.c
   launch/probe.c
   launch/recording.c
@@ -51,12 +50,26 @@ add_executable(uvscope
   verbs/report.c
   verbs/verbs.c)
 target_compile_definitions(uvscope PRIVATE UVSCOPE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(uvscope PRIVATE uvscope_analyzer PkgConfig::LIBELF)
+target_link_libraries(uvscope PRIVATE uvscope_analyzer)
 install(TARGETS uvscope RUNTIME DESTINATION bin)
 
+set(parts export gate html)
+if(APPLE)
+  target_sources(uvscope_analyzer PRIVATE read/lttng_reader_darwin.c)
+  target_sources(uvscope PRIVATE launch/lttng_session_darwin.c launch/macho_file.c
+                                 launch/node_launcher.c)
+  target_include_directories(uvscope PRIVATE ${PROJECT_SOURCE_DIR}/shim)
+else()
+  pkg_check_modules(BABELTRACE REQUIRED IMPORTED_TARGET babeltrace2)
+  pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+  target_sources(uvscope_analyzer PRIVATE read/lttng_excerpt.c read/lttng_reader.c)
+  target_link_libraries(uvscope_analyzer PUBLIC PkgConfig::BABELTRACE)
+  target_sources(uvscope PRIVATE launch/lttng_session.c)
+  target_link_libraries(uvscope PRIVATE PkgConfig::LIBELF)
+  list(APPEND parts attach live)
+endif()
+
 # Each of these folders adds its own sources and libraries to the command.
-foreach(part attach export gate html live)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+foreach(part ${parts})
+  add_subdirectory(${part})
 endforeach()

@@ -8,6 +8,9 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
+#include "launch/child_signals.h"
+
+extern char **environ;
 
 // Job control is left alone, so that Ctrl-Z stops us along with the child.
 static sigset_t relayed_signals(void) {
@@ -21,15 +24,12 @@ static sigset_t relayed_signals(void) {
 
 static int relay_until_exit(pid_t child, const sigset_t *signals) {
   for (;;) {
-    siginfo_t info;
-    int number = sigwaitinfo(signals, &info);
+    bool child_has_it;
+    int number = child_signals_await(signals, child, &child_has_it);
     int status;
     if (number == SIGCHLD && waitpid(child, &status, WNOHANG) == child)
       return status;
-    // The terminal signals the whole foreground group, and so has reached the child already. A
-    // hang-up goes to the session's leader alone.
-    bool child_has_it = info.si_code == SI_KERNEL && !(number == SIGHUP && getsid(0) == getpid());
-    if (number > 0 && number != SIGCHLD && !child_has_it && info.si_pid != child)
+    if (number > 0 && number != SIGCHLD && !child_has_it)
       kill(child, number);
   }
 }
@@ -38,14 +38,15 @@ int child_run(const char *path, char *const *command, char *const *environment) 
   sigset_t signals = relayed_signals();
   sigset_t mask;
   struct sigaction inherited; // if SIGCHLD is ignored, a child leaves no status
-  sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited);
+  child_signals_expect_exit(&inherited);
   sigprocmask(SIG_BLOCK, &signals, &mask);
   fflush(NULL);
   pid_t child = fork();
   if (child == 0) {
     sigaction(SIGCHLD, &inherited, NULL);
     sigprocmask(SIG_SETMASK, &mask, NULL);
-    execvpe(path, command, environment);
+    environ = (char **)environment;
+    execvp(path, command);
     notify("cannot run %s: %s.", path, g_strerror(errno));
     _exit(EXIT_CANNOT_RUN);
   }
@@ -53,8 +54,7 @@ int child_run(const char *path, char *const *command, char *const *environment) 
     notify("cannot start a process: %s.", g_strerror(errno));
   int status = child < 0 ? -1 : relay_until_exit(child, &signals);
   // One that was meant for the child must not end us before the report.
-  while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
-  }
+  child_signals_discard(&signals);
   sigprocmask(SIG_SETMASK, &mask, NULL);
   return status;
 }

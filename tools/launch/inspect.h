@@ -15,3 +15,7 @@ struct inspection {
 // False after a message.
 bool inspect_process(pid_t pid, struct inspection *inspection);
 void inspection_clear(struct inspection *inspection);
+
+// For the file that implements inspect_process() on each system. The first returns false.
+bool inspection_failed(pid_t pid, bool exists);
+void inspection_add_libuv(struct inspection *inspection, const char *path, bool has_names);

@@ -4,6 +4,7 @@
 #include "analyze/measures.h"
 #include "analyze/wording.h"
 #include "launch/inspect.h"
+#include "launch/loader.h"
 #include "launch/preflight.h"
 #include "launch/probe.h"
 #include "launch/shim_path.h"
@@ -23,6 +24,13 @@ static void put_item(struct checklist *list, const char *item, const char *probl
   if (problem)
     terminal_paragraph(&list->out, STYLE_PLAIN, 9, problem);
   list->has_gaps |= problem != NULL;
+}
+
+// The same, for what leaves the exit status alone.
+static void put_note(struct checklist *list, const char *item, const char *problem) {
+  bool had_gaps = list->has_gaps;
+  put_item(list, item, problem);
+  list->has_gaps = had_gaps;
 }
 
 static const char *reason_for(const struct process *process, const char *what) {
@@ -57,6 +65,12 @@ static void put_abilities(struct checklist *list, const struct process *process)
     if (process->is_node || !abilities[i].is_for_node)
       put_item(list, abilities[i].item, why);
   }
+  // Only some systems lack these, and there they are told and are no gap.
+  static const char *const extras[][2] = {{"run queue", "time kept waiting for a CPU"},
+                                          {"spin", "a loop that spins, by that name"}};
+  for (size_t i = 0; i < G_N_ELEMENTS(extras); i++)
+    if (reason_for(process, extras[i][0]))
+      put_note(list, extras[i][1], reason_for(process, extras[i][0]));
   // The shim sees this only once a loop exists.
   if (process->is_node && g_strcmp0(g_getenv("UV_USE_IO_URING"), "1") == 0)
     put_item(list, "file calls that go through io_uring",
@@ -79,13 +93,14 @@ static int examine_command(struct checklist *list, char *const *command) {
                   process->is_node ? "Node with libuv " : "libuv ", process->libuv);
   else
     terminal_line(&list->out, STYLE_BOLD, "%s", path);
-  put_item(list, "takes the preloaded shim", obstacle);
+  g_autofree char *caveat = obstacle || process ? NULL : preflight_caveat(path);
+  put_item(list, "takes the preloaded shim", obstacle ? obstacle : caveat);
   if (process)
     put_abilities(list, process);
-  else if (!obstacle)
+  else if (!obstacle && !caveat)
     put_item(list, "uses libuv",
              "no libuv was loaded before the command ended, or within 5 s; if it starts the real "
-             "program later, or clears LD_PRELOAD as sudo does, run doctor on that program");
+             "program later, or clears the environment as sudo does, run doctor on that program");
   g_clear_pointer(&model, model_free);
   return list->has_gaps;
 }
@@ -122,12 +137,10 @@ static void examine_lttng(struct checklist *list, const char *shim) {
   g_autofree char *folder = g_path_get_dirname(shim);
   g_autofree char *provider = g_build_filename(folder, PROVIDER_FILE, NULL);
   g_autofree char *client = g_find_program_in_path("lttng");
-  bool had_gaps = list->has_gaps;
-  put_item(list, "LTTng sessions (optional)",
+  put_note(list, "LTTng sessions (optional)",
            access(provider, R_OK) != 0 ? say("%s is missing; install uvscope again", provider)
            : !client                   ? "the lttng command is missing; install lttng-tools"
                                        : NULL);
-  list->has_gaps = had_gaps;
 }
 
 static int examine_installation(struct checklist *list) {
@@ -136,7 +149,8 @@ static int examine_installation(struct checklist *list) {
     return EXIT_TROUBLE;
   terminal_line(&list->out, STYLE_BOLD, "uvscope " UVSCOPE_VERSION);
   put_item(list, say("the shim, at %s", shim), NULL);
-  examine_lttng(list, shim);
+  if (loader.has_lttng)
+    examine_lttng(list, shim);
   g_autofree char *node = g_find_program_in_path("node");
   return node ? examine_command(list, (char *[]){node, "--version", NULL}) : 0;
 }
