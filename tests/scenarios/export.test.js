@@ -36,24 +36,28 @@ const eventsOf = (...args) =>
 async function importInDevTools(events) {
   const { TraceModel } = await import('./models/trace/trace.js');
   const model = TraceModel.Model.createWithAllHandlers();
-  await model.parse(events);
+  await model.parse(JSON.parse(events));
   const { Renderer, Flows } = model.parsedTrace().data;
   const threads = [...Renderer.processes.values()].flatMap((process) => [
     ...process.threads.values(),
   ]);
   const roots = ({ tree }) =>
     [...tree.roots].map(({ entry, children }) => [entry, ...children.map((child) => child.entry)]);
-  return {
+  return JSON.stringify({
     tracks: Object.fromEntries(threads.map((thread) => [thread.name, roots(thread)])),
     flows: Flows.flows,
-  };
+  });
+}
+
+async function devToolsView(events) {
+  const page = await b.blankPage();
+  await page.goto('devtools://devtools/bundled/devtools_app.html');
+  return JSON.parse(await page.evaluate(importInDevTools, JSON.stringify(events)));
 }
 
 test('perfetto: DevTools finds the turns, phases, stalls, jobs and flows of the report', async () => {
-  const page = await b.blankPage();
-  await page.goto('devtools://devtools/bundled/devtools_app.html');
   const events = eventsOf(troubled.trace);
-  const { tracks, flows } = await page.evaluate(importInDevTools, events);
+  const { tracks, flows } = await devToolsView(events);
   const { main, pool, self } = troubled;
 
   const stalls = tracks['main loop: stalls'].flat();
@@ -80,6 +84,15 @@ test('perfetto: DevTools finds the turns, phases, stalls, jobs and flows of the 
     .filter(({ ph, name }) => ph === 'C' && name === 'pool')
     .map(({ args }) => args.depth);
   assert.equal(Math.max(...depths), pool.max_depth);
+});
+
+test('perfetto: DevTools drops no slice for overlapping another', async () => {
+  const code = 'let left = 1000; (function next() { if (left--) fs.stat("/", next); })()';
+  const events = eventsOf(h.record([h.node, '-e', code], { args: ['--detail', 'full'] }).trace);
+  const { tracks } = await devToolsView(events);
+  const slices = events.filter(({ ph }) => ph === 'X');
+  assert.ok(slices.length > 5000);
+  assert.equal(Object.values(tracks).flat(2).length, slices.length);
 });
 
 test('perfetto: a window leaves out the rest, and several traces merge', () => {
@@ -112,7 +125,9 @@ test('perfetto: a stall and a job that never ended are there', async () => {
   const stall = events.find(({ cat, args }) => cat === 'stall' && !args.finished);
   h.near(stall.dur / 1000, h.onlyStall(h.view(trace).main).duration_ms, 0.001, 'the stall');
   assert.ok(
-    events.some(({ name, ts, dur }) => name === 'turn' && ts === stall.ts && dur === stall.dur),
+    events.some(
+      ({ name, ts, dur }) => name === 'turn' && ts === stall.ts && stall.dur - dur < 0.01,
+    ),
   );
   const { args } = events.find(({ name }) => name === 'fs.open');
   assert.deepEqual([args.state, args.subject], ['running', fifo]);

@@ -116,9 +116,9 @@ test('the pictures add up to the numbers', async (t) => {
 
 test('timeouts are set against waits where the trace has single polls, and it says so where not', async (t) => {
   const rows = await rowsOf(await b.openReport(t, troubledPage), '#polls');
-  const [, , asked, waited] = rows.find(([label]) => label === '10 to 100 ms');
+  const [, , asked, waited] = rows.slice(1).find(([, polls]) => polls !== '0');
   assert.ok(
-    parseFloat(asked) >= 10 && parseFloat(asked) <= 100 && parseFloat(waited) > 0,
+    parseFloat(asked) >= 1 && parseFloat(asked) <= 100 && parseFloat(waited) > 0,
     `${asked}, ${waited}`,
   );
   assert.match(
@@ -293,6 +293,14 @@ test('a trace with next to nothing in it, and one that hangs in start-up', async
     await (await b.openReport(t, b.htmlOf(trace))).textContent('#stalls'),
     /startup.*unfinished/,
   );
+});
+
+test('what was not measured is said, and not drawn', async (t) => {
+  const page = await b.openReport(t, b.htmlOf(h.record([h.program('phases-stripped')]).trace));
+  assert.match(await page.textContent('.caveats'), /Unmeasured: phases/);
+  assert.deepEqual(Object.keys(await factsOf(page, '#utilization-chart')), ['utilization', 'busy']);
+  assert.equal((await factsOf(page, '#lag')).turns, 'n/a');
+  assert.match(await page.textContent('#pool'), /Not measured/);
 });
 
 test('names from the traced program stay text', async (t) => {

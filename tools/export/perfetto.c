@@ -26,6 +26,12 @@ static const struct track *loop_track(struct export *export, const struct loop *
   return event_track(&export->writer, loop->process, kind, loop->id);
 }
 
+// Viewers add a slice's start and length as doubles, and drop it if rounding takes it past its
+// parent's end or the next one's start. So slices that touch are a nanosecond or two short.
+static uint64_t shy_of(uint64_t length, uint64_t nanoseconds) {
+  return length - MIN(length, nanoseconds);
+}
+
 // A trace has each phase's length in a span. They are laid out in the order that follows a poll.
 static void on_span(const struct loop *loop, uint64_t start, const uint64_t *phases,
                     void *context) {
@@ -35,12 +41,13 @@ static void on_span(const struct loop *loop, uint64_t start, const uint64_t *pha
   if (loop->role == ROLE_INTERNAL)
     return;
   const struct track *track = loop_track(context, loop, TRACK_TURNS);
-  put_slice(context, track, "turn", "turn", start, span_length(phases), NULL);
+  put_slice(context, track, "turn", "turn", start, shy_of(span_length(phases), 1), NULL);
   if (process_lacks(loop->process, "phases"))
     return;
   for (const enum phase *phase = order; phase < order + PHASE_COUNT; start += phases[*phase++])
-    if (phases[*phase])
-      put_slice(context, track, "phase", phase_names[*phase], start, phases[*phase], NULL);
+    if (shy_of(phases[*phase], 2))
+      put_slice(context, track, "phase", phase_names[*phase], start, shy_of(phases[*phase], 2),
+                NULL);
 }
 
 static void on_poll(const struct loop *loop, const struct poll_event *poll, void *context) {

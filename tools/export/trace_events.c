@@ -105,7 +105,7 @@ static const char *quote(struct event_writer *writer, const char *name) {
   return quoted;
 }
 
-// The format counts in microseconds. Whole numbers keep nested slices exactly nested.
+// The format counts in microseconds.
 void event_time(struct event_writer *writer, const char *field, int64_t nanoseconds) {
   nanoseconds = MAX(0, nanoseconds);
   fprintf(writer->file, ",\"%s\":%" PRId64 ".%03d", field, nanoseconds / 1000,

@@ -272,7 +272,7 @@ export function depthChart(pool, { first, depth }) {
   return {
     id: 'depth-chart',
     title: 'Pool depth',
-    about: 'the most jobs waiting for a worker, in each 200 ms',
+    about: 'the most jobs waiting for a worker, per period of about 200 ms',
     aside: [
       facts([
         ['deepest queue', sayNumber(pool.max_depth)],
