@@ -15,17 +15,32 @@ static const char *advice_for_cpu(const struct stall *stall, const char *where) 
   return "Move this computation to a Worker, or cut it into pieces with setImmediate between them.";
 }
 
+static const char *advice_for_wait(const struct stall *stall, const char *where) {
+  static const char *const memory_calls[] = {"mmap",   "munmap", "mprotect", "madvise",
+                                             "mremap", "brk",    NULL};
+  const struct frame *innermost = stall->blame.stack ? stall->blame.stack->frames : NULL;
+  if (innermost && stall->blame.stack->depth &&
+      g_strv_contains(memory_calls, innermost->function + strspn(innermost->function, "_")))
+    return "It waited for the kernel to change its memory. Look for a shortage of memory, or of "
+           "CPU for its other threads.";
+  if (!stall->blame.culprit)
+    return "None of your code was on the stack: the runtime waited for a lock or for another "
+           "thread. Look for more busy threads than there are cores.";
+  if (!stall->loop->process->is_node)
+    return "Use libuv's asynchronous form of this call, or make it in uv_queue_work.";
+  return strstr(where, "Atomics.wait") ? "Use Atomics.waitAsync, or wait in a Worker."
+                                       : "Use the asynchronous form of this call (fs.promises, "
+                                         "execFile, spawn), and await it.";
+}
+
 static const char *advice_for(const struct stall *stall, const char *where) {
-  bool is_node = stall->loop->process->is_node;
   double own = stall->duration - stall->causes[CAUSE_DESCHEDULED];
-  switch (stall->cause) {
+  bool needs_a_stack = stall->cause == CAUSE_CPU || stall->cause == CAUSE_SYNC_WAIT;
+  switch (needs_a_stack && !stall->blame.stack ? CAUSE_UNKNOWN : stall->cause) {
   case CAUSE_CPU:
     return advice_for_cpu(stall, where);
   case CAUSE_SYNC_WAIT:
-    return !is_node ? "Use libuv's asynchronous form of this call, or make it in uv_queue_work."
-           : strstr(where, "Atomics.wait") ? "Use Atomics.waitAsync, or wait in a Worker."
-                                           : "Use the asynchronous form of this call (fs.promises, "
-                                             "execFile, spawn), and await it.";
+    return advice_for_wait(stall, where);
   case CAUSE_MICROTASKS:
     return "Ticks and promise jobs all run before the loop goes on. Break the chain now and then "
            "with setImmediate, or with `await timers.setImmediate()`.";
@@ -41,7 +56,7 @@ static const char *advice_for(const struct stall *stall, const char *where) {
         "the process.",
         own < stall->loop->process->stall_threshold
             ? "No code is at fault. "
-            : say("The loop's own work took %s, so record again once this is fixed. ",
+            : say("The loop's own work took %s, which `report --own-time` explains. ",
                   say_time(own)));
   default:
     if (stall->start < stall->loop->process->detail_since)
