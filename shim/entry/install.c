@@ -74,6 +74,14 @@ static void add_pool_hooks(struct patch_set *set, struct libuv_symbols *symbols)
                        "use a libuv that has its symbols and no link-time optimization");
 }
 
+// Between recordings on demand, once the thread has let go of its records.
+static void poll_unless_dormant(uv_loop_t *uv, int timeout, void (*original)(uv_loop_t *, int)) {
+  if (!current_loop && session_is_dormant())
+    original(uv, timeout);
+  else
+    loop_hook_io_poll(uv, timeout, original);
+}
+
 // Returns why nothing could be patched, or NULL.
 static const char *patch_libuv(struct libuv_symbols *symbols, uintptr_t run) {
   struct patch_set set;
@@ -84,7 +92,8 @@ static const char *patch_libuv(struct libuv_symbols *symbols, uintptr_t run) {
     return "uv_run could not be patched; build libuv with unwind tables, and remove any "
            "breakpoint or other tool's hook from it";
   }
-  if (!patch_add(&set, libuv_find_io_poll(symbols), WRAP(loop_hook_io_poll, 2)))
+  if (!patch_add(&set, libuv_find_io_poll(symbols),
+                 WRAP(options.is_on_demand ? poll_unless_dormant : loop_hook_io_poll, 2)))
     gap_report("pending", "libuv's poll function is inlined, so pending callbacks count as poll; "
                           "use a libuv built without link-time optimization");
   add_callback_hooks(&set, symbols);
@@ -167,7 +176,6 @@ static const char *install_injected(const struct image *image) {
   if (!redirect_imports(image))
     return "another tool has hooked libuv's poll calls; remove it, or record from the start";
   patch_use_live_writer(live_patch_write);
-  callbacks_wrap_existing();
   bool is_hooked = install(image) || install_is_unpatched_libuv(image->start);
   if (!is_hooked)
     return no_safe_moment;

@@ -2,6 +2,7 @@
 
 #include "measure/loop.h"
 #include "output/gaps.h"
+#include "output/options.h"
 
 // The filters run where the compiler may count on vector registers being left alone.
 #define INTEGER_ONLY __attribute__((target("general-regs-only")))
@@ -12,7 +13,7 @@ enum { THUNK_BITS = 10, THUNK_COUNT = 1 << THUNK_BITS, PHASE_SHIFT = 56 };
 // Its key is the callback's address with the phase, from 1, in the top byte.
 static _Atomic uint64_t keys[THUNK_COUNT];
 static _Atomic bool ran_out;
-static _Atomic bool came_late;
+static _Atomic bool is_dormant;
 
 static void count_lateness(struct loop *loop, const uv_timer_t *timer) {
   uint64_t due = timer->timeout;
@@ -103,7 +104,7 @@ INTEGER_ONLY static handle_callback thunk_for(handle_callback callback, unsigned
   INTEGER_ONLY handle_callback callback_filter_##name(uv_handle_t *handle,                         \
                                                       handle_callback callback) {                  \
     (void)handle;                                                                                  \
-    return thunk_for(callback, phase);                                                             \
+    return PEEK(is_dormant) ? callback : thunk_for(callback, phase);                               \
   }
 DEFINE_FILTER(timer, PHASE_TIMERS)
 DEFINE_FILTER(idle, PHASE_IDLE)
@@ -118,8 +119,8 @@ static bool is_wrapped(const void *queue) {
          is_thunk(*(const handle_callback *)(link - sizeof(handle_callback)));
 }
 
-void callbacks_wrap_existing(void) {
-  came_late = true;
+void callbacks_set_dormant(bool value) {
+  is_dormant = value;
 }
 
 #define WRAP_FIELD(field, phase)                                                                   \
@@ -147,7 +148,7 @@ static void wrap_handles(const uv_loop_t *uv) {
 }
 
 void callbacks_check_wrapped(const uv_loop_t *uv) {
-  if (came_late)
+  if (options.is_on_demand)
     wrap_handles(uv);
   const uv_timer_t *timer = uv_earliest_timer(uv);
   if ((timer && !is_thunk((handle_callback)timer->timer_cb)) || !is_wrapped(&uv->idle_handles) ||

@@ -3,6 +3,7 @@
 // one. That needs no private symbol, and adds no handle to the loop.
 #pragma once
 
+#include <stdbool.h>
 #include <uv.h>
 
 typedef void (*handle_callback)(uv_handle_t *handle);
@@ -14,11 +15,11 @@ handle_callback callback_filter_prepare(uv_handle_t *handle, handle_callback cal
 handle_callback callback_filter_check(uv_handle_t *handle, handle_callback callback);
 handle_callback callback_filter_close(uv_handle_t *handle, handle_callback callback);
 
-// The hooks came after the program had started handles.
-void callbacks_wrap_existing(void);
+// Between recordings on demand, no thunks are handed out.
+void callbacks_set_dormant(bool is_dormant);
 
 // On the loop's thread. Reports a gap if a started handle has no thunk, as when the compiler
-// inlined its start function. After callbacks_wrap_existing(), it gives each a thunk instead.
+// inlined its start function. In a recording on demand, it gives each a thunk instead.
 void callbacks_check_wrapped(const uv_loop_t *uv);
 
 // On the helper, since a filter may call nothing.

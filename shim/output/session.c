@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "attach/isolates.h"
+#include "measure/callbacks.h"
 #include "measure/loop_registry.h"
 #include "measure/pool.h"
 #include "node/entry_script.h"
@@ -112,6 +113,7 @@ void session_start(unsigned libuv_version) {
   describe_process(libuv_version);
   take_identity(thread_birth());
   pthread_atfork(NULL, NULL, in_forked_child);
+  callbacks_set_dormant(options.is_on_demand);
   if (options.is_injected)
     state = DORMANT; // the helper is the caller
   else if (options.is_on_demand)
@@ -168,6 +170,7 @@ void session_renew(void) {
 }
 
 void session_resume(void) {
+  callbacks_set_dormant(false);
   stand_ins_open();
   advance(DORMANT, RECORDING);
 }
@@ -175,6 +178,7 @@ void session_resume(void) {
 void session_suspend(void) {
   advance(RECORDING, DORMANT);
   thread_retire_all();
+  callbacks_set_dormant(true);
   sample_signal_release();
 }
 

@@ -11,7 +11,8 @@ const a = require('./attach-support');
 a.needsPtrace();
 h.needs('unshare', 'setpriv', 'pivot_root');
 afterEach(a.endAll);
-const withoutPtrace = [h.program('attach'), 'without-ptrace'];
+// The leak checker of a sanitized build needs ptrace itself.
+const withoutPtrace = ['env', 'ASAN_OPTIONS=detect_leaks=0', h.program('attach'), 'without-ptrace'];
 const dormant = { env: { ...a.preloading(h.shim), UVSCOPE_START: 'off' } };
 const asUser = (id) => ['setpriv', `--reuid=${id}`, `--regid=${id}`, '--clear-groups'];
 
@@ -100,7 +101,8 @@ test('UVSCOPE_START=off writes nothing, and is switched on and off with no ptrac
   await a.until(() => a.threadNames(child.pid).includes('uvscope-idle'));
   for (let round = 0; round < 2; round++) await recordBlock(child, child.pid, { through: withoutPtrace });
   await a.until(() => a.threadNames(child.pid).includes('uvscope-idle'));
-  assert.match(fs.readFileSync(`/proc/${child.pid}/status`, 'utf8'), /SigCgt:\t0000000[01][08]0000200/);
+  const caught = BigInt(`0x${/SigCgt:\t(\w+)/.exec(fs.readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]}`);
+  assert.equal((caught >> BigInt(os.constants.signals.SIGURG - 1)) & 1n, 0n, 'the sampling signal is given back');
   assert.deepEqual(fs.readdirSync(cwd), []);
 });
 
