@@ -25,6 +25,9 @@ if(NOT UVSCOPE_OS MATCHES "^(linux|darwin)$" OR NOT UVSCOPE_CPU MATCHES "^(x86_6
   message(FATAL_ERROR "uvscope runs on Linux and macOS, on x86-64 and arm64")
 endif()
 
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ stdio.h UVSCOPE_GLIBC)
+
 add_compile_definitions(_GNU_SOURCE)
 if(APPLE)
   add_compile_options("SHELL:-include \"${PROJECT_SOURCE_DIR}/shim/os/libc_darwin.h\"")

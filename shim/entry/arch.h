@@ -45,6 +45,8 @@ extern const uint8_t arch_barrier[ARCH_HEAD_SIZE];
 // The rest of this file works only between these two calls.
 bool arch_open_decoder(void);
 void arch_close_decoder(void);
+// The cause and the fix, for when the first returns false.
+extern const char arch_decoder_failure[];
 
 // Writes the stub for a hook on `function`, and says which jump would turn it on.
 // False if the function's first instructions cannot safely be moved.

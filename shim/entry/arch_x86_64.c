@@ -27,6 +27,8 @@ static struct {
   __typeof__(ZydisDecoderDecodeInstruction) *decode;
 } zydis;
 
+const char arch_decoder_failure[] = "the Zydis library could not be loaded; install " ZYDIS_SONAME;
+
 bool arch_open_decoder(void) {
   zydis.library = LIBRARY_OPEN(ZYDIS_SONAME, RTLD_LAZY | RTLD_LOCAL);
   if (!zydis.library)

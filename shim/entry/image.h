@@ -1,7 +1,6 @@
 // A loaded executable or library, read in place. For a host thread that keeps it loaded.
 #pragma once
 
-#include <link.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -12,7 +11,7 @@ struct image {
   uintptr_t bias;
   uintptr_t start;
   uintptr_t end;
-  const ElfW(Phdr) * segments;
+  const void *segments; // ELF only
   size_t segment_count;
 };
 
@@ -25,10 +24,10 @@ struct image image_of_program(void);
 // The address of a function that the image itself defines and exports, or 0.
 uintptr_t image_export(const struct image *image, const char *name);
 
-// The GOT slot through which the image calls `name`, or 0.
+// The slot through which the image calls `name`, or 0.
 uintptr_t image_import_slot(const struct image *image, const char *name);
 
-// Where the function that starts exactly at `start` ends, by the unwind tables. 0 if none does.
+// Where the function that starts exactly at `start` ends, by the linker's tables. 0 if none does.
 uintptr_t image_function_end(const struct image *image, uintptr_t start);
 
 bool image_has_constant(const struct image *image, const char *text);

@@ -9,6 +9,7 @@
 #include "attach/whereabouts.h"
 #include "entry/libuv_symbols.h"
 #include "entry/patch.h"
+#include "entry/poller.h"
 #include "entry/redirect.h"
 #include "measure/callbacks.h"
 #include "measure/loop.h"
@@ -25,7 +26,7 @@ static const char no_safe_moment[] = "its threads never all got a CPU in time fo
 
 static pthread_mutex_t install_lock = PTHREAD_MUTEX_INITIALIZER;
 
-// Callers of epoll_create1 that were looked at, with the uv_run that was hooked for each.
+// Callers of epoll_create1 or kqueue that were looked at, with the uv_run that was hooked for each.
 static struct {
   uintptr_t caller;
   uintptr_t hooked_run;
@@ -106,9 +107,10 @@ static const char *patch_libuv(struct libuv_symbols *symbols, uintptr_t run) {
                   "MemoryDenyWriteExecute=no; for SELinux, execmem and execmod)";
 }
 
-// What any build of libuv imports, so that other users of epoll are passed over at once.
+// What any build of libuv imports, so that others that poll are passed over at once.
 static bool may_be_libuv(const struct image *image) {
-  return image_import_slot(image, "epoll_create1") && image_import_slot(image, "eventfd") &&
+  return image_import_slot(image, poller.create) &&
+         image_import_slot(image, poller.also_imported) &&
          image_import_slot(image, "pthread_rwlock_init");
 }
 
@@ -118,9 +120,7 @@ static const char *hook_libuv(struct libuv_symbols *symbols, uintptr_t run, unsi
            "keep its symbol table (strip --strip-debug) or link it with -rdynamic";
   if (version && (version < OLDEST_LIBUV || version >= FIRST_UNKNOWN_LIBUV))
     return "this version of libuv is not supported; use 1.44 or a later 1.x";
-  const char *failure = arch_open_decoder()
-                            ? patch_libuv(symbols, run)
-                            : "the Zydis library could not be loaded; install " ZYDIS_SONAME;
+  const char *failure = arch_open_decoder() ? patch_libuv(symbols, run) : arch_decoder_failure;
   if (!failure)
     node_startup_install();
   arch_close_decoder();
@@ -155,7 +155,7 @@ void install_at_load(void) {
   struct image image;
   if (!image_exporting("uv_run", &image))
     image = image_of_program();
-  pthread_atfork(NULL, NULL, unlock_in_child);
+  os_at_fork(NULL, NULL, unlock_in_child);
   pthread_mutex_lock(&install_lock);
   install(&image);
   pthread_mutex_unlock(&install_lock);

@@ -1,28 +1,10 @@
-// For the files that stand in front of libc. Their hooks are all that the shim exports.
-// Such a file defines INTERPOSED(X) to list its functions, and then includes this.
+// For the files that stand in front of libc. Such a file defines INTERPOSED(X) to list its
+// functions, and then includes this. It writes each hook as `EXPORT type HOOK(name)(...)`, and
+// calls on through NEXT(name). Until HOOKS_ARE_READY, a hook must keep off thread-local variables.
 #pragma once
 
-#include <dlfcn.h>
-
-#include "entry/redirect.h"
-
-#define EXPORT __attribute__((visibility("default")))
-
-#define DECLARE_NEXT(name) static __typeof__(name) *_Atomic next_##name;
-INTERPOSED(DECLARE_NEXT)
-
-#define LIST_INTERPOSER(name) {#name, (void *_Atomic *)&next_##name},
-__attribute__((constructor(101))) static void list_interposers(void) {
-  static const struct interposer each[] = {INTERPOSED(LIST_INTERPOSER){0}};
-  static struct interposer_list list = {.each = each};
-  redirect_add(&list);
-}
-
-// At load, since several hooks may be called where dlsym may not.
-__attribute__((constructor(101))) static void resolve(void) {
-#define RESOLVE_NEXT(name) next_##name = dlsym(RTLD_NEXT, #name);
-  INTERPOSED(RESOLVE_NEXT)
-}
-
-// Another library's constructor may call a hook before ours has run.
-#define NEXT(name) (__builtin_expect(!next_##name, 0) ? (resolve(), next_##name) : next_##name)
+#ifdef __APPLE__
+#include "entry/interpose_darwin.h"
+#else
+#include "entry/interpose_linux.h"
+#endif

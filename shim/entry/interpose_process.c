@@ -1,6 +1,6 @@
-// Follows the life of the process: loading, leaving, and taking over a signal.
+// Follows the life of the process: loading and leaving.
+#include <dlfcn.h>
 #include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,9 +8,8 @@
 #include "measure/thread.h"
 #include "output/options.h"
 #include "output/session.h"
-#include "stacks/sample_signal.h"
 
-#define INTERPOSED(X) X(_exit) X(execve) X(execv) X(execvp) X(sigaction) X(signal)
+#define INTERPOSED(X) X(_exit) X(_Exit) X(execve) X(execv) X(execvp)
 #include "entry/interpose.h"
 
 __attribute__((constructor)) static void on_load(void) {
@@ -28,40 +27,27 @@ __attribute__((destructor)) static void on_unload(void) {
 
 // These leave the program without running its destructors.
 
-EXPORT void _exit(int status) {
+EXPORT void HOOK(_exit)(int status) {
   session_end(ENDING_EXIT);
   NEXT(_exit)(status);
   __builtin_unreachable();
 }
 
-EXPORT void _Exit(int status) {
-  _exit(status);
+EXPORT void HOOK(_Exit)(int status) {
+  HOOK(_exit)(status);
 }
 
-EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
+EXPORT int HOOK(execve)(const char *path, char *const arguments[], char *const environment[]) {
   session_end(ENDING_EXEC);
   return NEXT(execve)(path, arguments, environment);
 }
 
-EXPORT int execv(const char *path, char *const arguments[]) {
+EXPORT int HOOK(execv)(const char *path, char *const arguments[]) {
   session_end(ENDING_EXEC);
   return NEXT(execv)(path, arguments);
 }
 
-EXPORT int execvp(const char *file, char *const arguments[]) {
+EXPORT int HOOK(execvp)(const char *file, char *const arguments[]) {
   session_end(ENDING_EXEC);
   return NEXT(execvp)(file, arguments);
-}
-
-// The host's handler must never see a signal that was meant for ours.
-
-EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *previous) {
-  if (action)
-    sample_signal_yield(number);
-  return NEXT(sigaction)(number, action, previous);
-}
-
-EXPORT sighandler_t signal(int number, sighandler_t handler) {
-  sample_signal_yield(number);
-  return NEXT(signal)(number, handler);
 }

@@ -1,6 +1,7 @@
 #include "entry/libuv_symbols.h"
 
 #include "entry/arch.h"
+#include "entry/poller.h"
 
 enum { MAX_CALLEES = 96 };
 
@@ -19,15 +20,15 @@ uintptr_t libuv_symbol(struct libuv_symbols *symbols, const char *name) {
   if (address)
     return address;
   if (!symbols->tried_file)
-    elf_file_open(&symbols->file, symbols->image->path, symbols->image->bias);
+    symbol_file_open(&symbols->file, symbols->image->path, symbols->image->bias);
   symbols->tried_file = true;
-  address = elf_file_function(&symbols->file, name);
+  address = symbol_file_function(&symbols->file, name);
   return address ? address + symbols->image->bias : 0;
 }
 
 void libuv_symbols_close(struct libuv_symbols *symbols) {
   if (symbols->file.bytes)
-    elf_file_close(&symbols->file);
+    symbol_file_close(&symbols->file);
 }
 
 static struct callees callees_of(const struct image *image, uintptr_t function) {
@@ -76,8 +77,10 @@ static uintptr_t only_caller(const struct image *image, const struct callees *ca
 uintptr_t libuv_find_io_poll(struct libuv_symbols *symbols) {
   const struct image *image = symbols->image;
   struct callees candidates = callees_of(image, image_export(image, "uv_run"));
-  uintptr_t slots[] = {image_import_slot(image, "epoll_pwait"), 0};
-  uintptr_t found = only_caller(image, &candidates, slots, 0);
+  uintptr_t slots[] = {image_import_slot(image, poller.wait), 0};
+  // Where it is inlined, another callee may pass for it: several call kevent to register changes.
+  bool is_inlined = includes_slot(&candidates, slots[0]);
+  uintptr_t found = is_inlined ? 0 : only_caller(image, &candidates, slots, 0);
   return found ? found : libuv_symbol(symbols, "uv__io_poll");
 }
 

@@ -4,11 +4,11 @@
 
 #include "entry/image.h"
 #include "events.h"
-#include "os/elf_file.h"
+#include "os/symbol_file.h"
 
 struct libuv_symbols {
   const struct image *image;
-  struct elf_file file;
+  struct symbol_file file;
   bool tried_file;
 };
 

@@ -34,7 +34,8 @@ static uint8_t *map_near(const struct image *image, uintptr_t hint) {
 
 bool patch_begin(struct patch_set *set, const struct image *image) {
   *set = (struct patch_set){.image = image};
-  // Only below the image: above a program lies the room that its heap grows into.
+  // Only below the image: above a program lies the room that its heap grows into. macOS has nothing
+  // free below a program, and answers with the first free page above it.
   uintptr_t base = image->start & -page_size();
   for (uintptr_t distance = page_size();
        !set->stubs && distance < base && distance < arch_jump_reach; distance *= 2)
@@ -53,33 +54,12 @@ bool patch_add(struct patch_set *set, uintptr_t function, struct hook hook) {
   return true;
 }
 
-// The code stays executable throughout, since other threads may be running beside it.
-static int protect(const struct entry_patch *entry, int extra) {
-  uintptr_t page = entry->address & -page_size();
-  size_t size = entry->address + entry->size - page;
-  return mprotect((void *)page, size, PROT_READ | PROT_EXEC | extra) == 0 ? 0 : -errno;
-}
-
-static int write_unseen(const struct entry_patch *entries, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    char *code = (char *)entries[i].address;
-    memcpy(code, entries[i].jump, entries[i].size);
-    __builtin___clear_cache(code, code + entries[i].size);
-  }
-  return 0;
-}
-
 int patch_commit(struct patch_set *set) {
   __builtin___clear_cache((char *)set->stubs, (char *)set->stubs + page_size());
   int error = mprotect(set->stubs, page_size(), PROT_READ | PROT_EXEC) == 0 ? 0 : -errno;
-  size_t opened = 0;
-  for (; !error && opened < set->count; opened += !error)
-    error = protect(&set->entries[opened], PROT_WRITE);
   if (!error)
-    error = (live_writer ? live_writer : write_unseen)(set->entries, set->count);
-  for (size_t i = 0; i < opened; i++)
-    protect(&set->entries[i], 0);
-  if (error)
+    error = patch_write(set->entries, set->count, live_writer);
+  if (error && error != -PATCH_IS_PARTIAL)
     patch_abandon(set);
   return error;
 }

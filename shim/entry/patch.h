@@ -2,6 +2,8 @@
 // a writer has been given that can cope with that.
 #pragma once
 
+#include <errno.h>
+
 #include "entry/arch.h"
 #include "entry/image.h"
 
@@ -17,6 +19,11 @@ struct patch_set {
 // Writes the jumps into code that is writable, all or none. Returns 0 or a negative errno.
 typedef int patch_writer(const struct entry_patch *entries, size_t count);
 void patch_use_live_writer(patch_writer *writer);
+
+// Opens the code, writes the jumps and closes it again. One file per system implements it. Returns
+// 0 or a negative errno: that below if only some went in, so that their stubs must stay.
+enum { PATCH_IS_PARTIAL = EINPROGRESS };
+int patch_write(const struct entry_patch *entries, size_t count, patch_writer *live_writer);
 
 // Finds room for stubs within a jump of the image.
 bool patch_begin(struct patch_set *set, const struct image *image);

@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "entry/image_elf.h"
+
 static struct interposer_list *lists;
 
 void redirect_add(struct interposer_list *list) {
@@ -19,9 +21,9 @@ static bool holds(const struct image *image, const void *address) {
 // The loader protects the whole pages of this segment once it has filled them.
 static bool is_read_only(const struct image *image, uintptr_t page, uintptr_t page_size) {
   for (size_t i = 0; i < image->segment_count; i++) {
-    uintptr_t start = image->bias + image->segments[i].p_vaddr;
-    if (image->segments[i].p_type == PT_GNU_RELRO && page >= (start & -page_size) &&
-        page < ((start + image->segments[i].p_memsz) & -page_size))
+    uintptr_t start = image->bias + image_segment(image, i)->p_vaddr;
+    if (image_segment(image, i)->p_type == PT_GNU_RELRO && page >= (start & -page_size) &&
+        page < ((start + image_segment(image, i)->p_memsz) & -page_size))
       return true;
   }
   return false;

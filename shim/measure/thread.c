@@ -18,8 +18,6 @@ _Atomic(struct thread *) all_threads;
 static _Atomic(struct thread *) retired;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static THREAD_LOCAL uint64_t birth;
-static pthread_key_t exit_key;
-static bool has_exit_key;
 
 uint64_t thread_birth(void) {
   if (!birth)
@@ -67,10 +65,6 @@ static void on_thread_exit(void *unused) {
   let_go();
 }
 
-static void create_exit_key(void) {
-  has_exit_key = pthread_key_create(&exit_key, on_thread_exit) == 0;
-}
-
 static void release_memory(struct thread *thread) {
   ring_free(&thread->events);
   ring_free(&thread->detail);
@@ -78,9 +72,7 @@ static void release_memory(struct thread *thread) {
 }
 
 static struct thread *create(pid_t tid) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, create_exit_key);
-  struct thread *thread = has_exit_key ? os_pages_alloc(sizeof *thread) : NULL;
+  struct thread *thread = os_pages_alloc(sizeof *thread);
   if (!thread)
     return NULL;
   if (!ring_init(&thread->events, EVENT_RING) ||
@@ -112,6 +104,10 @@ struct thread *thread_open_for(pid_t tid) {
 }
 
 static struct thread *claim_or_create(pid_t tid) {
+  if (!os_at_thread_exit(on_thread_exit)) {
+    gap_report("threads", "the end of a thread could not be watched; use fewer pthread keys");
+    return NULL;
+  }
   FOR_EACH_THREAD (thread) {
     if (thread->tid == tid && thread->stand_in.is_active && !thread->stand_in.is_claimed) {
       thread->stand_in.is_claimed = true;
@@ -137,8 +133,6 @@ struct thread *thread_register(void) {
     threads_lock();
     current_thread = session_is_recording() ? claim_or_create(os_thread_id()) : NULL;
     threads_unlock();
-    if (current_thread)
-      pthread_setspecific(exit_key, current_thread);
   }
   errno = saved_errno;
   return current_thread;

@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/types.h>
+#include <time.h>
 
 // A preloaded library has room in the static TLS block, where access is one instruction.
 #define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
@@ -14,9 +15,24 @@ extern const struct os_gap { const char *what, *why; } os_gaps[];
 
 // The main thread's is the process's id.
 pid_t os_thread_id(void);
+enum { OS_THREAD_NAME_SIZE = 16 };
+void os_thread_name(char out[OS_THREAD_NAME_SIZE]);
+void os_name_thread(const char *name);
+// Has the calling thread run `callback` as it ends, while its thread-local variables still hold.
+// Every call must pass the same function.
+bool os_at_thread_exit(void (*callback)(void *unused));
+
+// As pthread_atfork(), which the shim must not call by name.
+typedef void fork_handler(void);
+void os_at_fork(fork_handler *before, fork_handler *in_parent, fork_handler *in_child);
+
+// True if the process has more rights than whoever started it, as with set-uid.
+bool os_is_privileged(void);
+bool os_random(void *out, size_t size);
+
 uint64_t os_monotonic_ns(void);
 uint64_t os_thread_cpu_ns(void);
-clockid_t os_thread_cpu_clock(pid_t tid);
+clockid_t os_thread_cpu_clock(pid_t tid); // Linux only
 // How often the calling thread has given up its CPU of its own accord.
 uint64_t os_thread_sleeps(void);
 
@@ -27,7 +43,7 @@ void os_pages_free(void *pages, size_t size);
 // Copies from this process without faulting. Returns how many bytes were readable.
 size_t os_read_memory(uintptr_t address, void *out, size_t size);
 
-// Reads a small file into `out` as a string. Returns its length, or a negative errno.
+// Linux only. Reads a small file into `out` as a string. Returns its length, or a negative errno.
 ssize_t os_read_file(const char *path, char *out, size_t capacity);
 
 // What one of the host's descriptors refers to: a path, or a name such as "pipe:[4711]".

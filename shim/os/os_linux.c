@@ -1,16 +1,21 @@
 #include "os/os.h"
 
 #include <dirent.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -18,10 +23,53 @@
 #include <time.h>
 #include <unistd.h>
 
-const struct os_gap os_gaps[] = {{NULL, NULL}};
-
 pid_t os_thread_id(void) {
   return (pid_t)syscall(SYS_gettid);
+}
+
+void os_thread_name(char out[OS_THREAD_NAME_SIZE]) {
+  prctl(PR_GET_NAME, out);
+}
+
+void os_name_thread(const char *name) {
+  pthread_setname_np(pthread_self(), name);
+}
+
+static void (*_Atomic exit_callback)(void *unused);
+static pthread_key_t exit_key;
+static bool has_exit_key;
+
+static void create_exit_key(void) {
+  has_exit_key = pthread_key_create(&exit_key, exit_callback) == 0;
+}
+
+bool os_at_thread_exit(void (*callback)(void *unused)) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  exit_callback = callback;
+  pthread_once(&once, create_exit_key);
+  return has_exit_key && pthread_setspecific(exit_key, &exit_key) == 0;
+}
+
+// A child may inherit the shim and use the other C library, whose loader ends it over a missing
+// name. glibc exports only this one, and musl only pthread_atfork, so neither is required.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+__attribute__((weak)) int __register_atfork(fork_handler *before, fork_handler *in_parent,
+                                            fork_handler *in_child, void *library);
+
+void os_at_fork(fork_handler *before, fork_handler *in_parent, fork_handler *in_child) {
+  if (__register_atfork)
+    __register_atfork(before, in_parent, in_child, NULL);
+  else
+    ((__typeof__(pthread_atfork) *)dlsym(RTLD_DEFAULT, "pthread_atfork"))(before, in_parent,
+                                                                          in_child);
+}
+
+bool os_is_privileged(void) {
+  return getauxval(AT_SECURE);
+}
+
+bool os_random(void *out, size_t size) {
+  return getrandom(out, size, GRND_NONBLOCK) >= 0;
 }
 
 static uint64_t clock_ns(clockid_t clock) {
@@ -152,11 +200,11 @@ bool os_has_io_uring_poller(void) {
   if (tasks < 0)
     return false;
   // Not opendir, whose buffer would make malloc give this thread an arena.
-  _Alignas(struct dirent64) char entries[4096];
+  _Alignas(struct dirent) char entries[4096];
   bool found = false;
   for (long size; !found && (size = syscall(SYS_getdents64, tasks, entries, sizeof entries)) > 0;) {
     for (long at = 0; !found && at < size;) {
-      const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+      const struct dirent *entry = (const struct dirent *)(entries + at);
       found = entry->d_name[0] != '.' && is_io_uring_poller(entry->d_name);
       at += entry->d_reclen;
     }

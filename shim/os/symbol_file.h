@@ -1,5 +1,5 @@
 // The symbol table of a loaded module, which holds the names that the loader never sees.
-// elf_file.c and symbol_file_darwin.c implement it. Names are as C spells them.
+// It is read from ELF files on Linux, and from memory on macOS. Names are as C spells them.
 #pragma once
 
 #include <stdbool.h>
@@ -13,6 +13,7 @@ struct symbol_file {
   size_t symbol_count;
   const char *names;
   size_t names_size;
+  void *owner; // what keeps the table in place, where the system needs that
 };
 
 // A loaded module, by the names that symbol_file_open() takes.
@@ -41,7 +42,8 @@ void symbol_file_names_at(const struct symbol_file *file, const uintptr_t *addre
                           const char **names, size_t count);
 
 // The index of the first of the ascending `addresses` that is not below `address`.
-static inline size_t first_at_or_above(const uintptr_t *addresses, size_t count, uintptr_t address) {
+static inline size_t first_at_or_above(const uintptr_t *addresses, size_t count,
+                                       uintptr_t address) {
   size_t low = 0;
   while (low < count) {
     size_t middle = low + (count - low) / 2;

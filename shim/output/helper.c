@@ -4,11 +4,11 @@
 #include <signal.h>
 
 #include "attach/door.h"
-#include "attach/protocol.h"
 #include "measure/clock.h"
 #include "output/options.h"
 #include "output/report.h"
 #include "output/session.h"
+#include "output/thread_names.h"
 #include "output/trace.h"
 #include "stacks/sample_signal.h"
 #include "watch/watchdog.h"
@@ -103,7 +103,7 @@ static void *run(void *unused) {
   if (options.is_on_demand) {
     door_serve();
   } else {
-    pthread_setname_np(pthread_self(), ATTACH_THREAD_RECORDING);
+    os_name_thread(ATTACH_THREAD_RECORDING);
     helper_record();
   }
   return NULL;

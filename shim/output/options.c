@@ -7,14 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/auxv.h>
-#include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "attach/protocol.h"
 #include "duration.h"
 #include "measure/clock.h"
+#include "output/thread_names.h"
 
 #define LONG_SPAN MILLISECONDS(10)
 #define STALL MILLISECONDS(50)
@@ -72,8 +70,8 @@ void options_choose(uint64_t stall, bool full_detail) {
 }
 
 static bool is_being_injected(void) {
-  char name[16] = "";
-  prctl(PR_GET_NAME, name);
+  char name[OS_THREAD_NAME_SIZE] = "";
+  os_thread_name(name);
   return strcmp(name, ATTACH_THREAD_LOADING) == 0;
 }
 
@@ -82,7 +80,7 @@ static void load(void) {
     options.is_injected = options.is_on_demand = true;
     return;
   }
-  if (getauxval(AT_SECURE)) // whoever set the variables has fewer rights than this process
+  if (os_is_privileged()) // whoever set the variables has fewer rights than this process
     return;
   options.probe = is_on("UVSCOPE_PROBE");
   options.is_on_demand = variable("UVSCOPE_START") && !is_on("UVSCOPE_START") && !options.probe;

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -37,7 +36,7 @@ static void take_identity(uint64_t start) {
   process.pid = getpid();
   process.parent_pid = getppid();
   process.start = start;
-  if (getrandom(&process.identity, sizeof process.identity, GRND_NONBLOCK) < 0)
+  if (!os_random(&process.identity, sizeof process.identity))
     process.identity = (uint64_t)wall.tv_nsec << 32 ^ wall.tv_sec << 22 ^ process.pid;
   if (options.tag)
     process.identity =
@@ -112,7 +111,7 @@ void session_start(unsigned libuv_version) {
     return;
   describe_process(libuv_version);
   take_identity(thread_birth());
-  pthread_atfork(NULL, NULL, in_forked_child);
+  os_at_fork(NULL, NULL, in_forked_child);
   callbacks_set_dormant(options.is_on_demand);
   if (options.is_injected)
     state = DORMANT; // the helper is the caller

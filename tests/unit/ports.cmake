@@ -1,0 +1,3 @@
+if(NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/ports)
+endif()
