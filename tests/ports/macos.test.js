@@ -84,6 +84,12 @@ for (const cpu of ['arm64', 'x86_64']) {
   });
 }
 
+test('x86_64: a function ends before its jump table, which is no code to decode', () => {
+  const outline = crossBuild('macos-x86_64/outline-lld.dylib');
+  const table = Number(/^(0x\w+) .*JUMP_TABLE/m.exec(output(['llvm-objdump', '--macho', '--data-in-code', outline]))[1]);
+  assert.deepEqual(askNumbers(outline, 'x86_64', 'end', [addressOf(symbolsOf(outline), 'uv_run')]), [table]);
+});
+
 test("the stand-in for <sys/event.h> has the real header's constants", () => {
   const constantsIn = (text) =>
     [...text.matchAll(/^#define\s+((?:EV|KEVENT)\w+)\s+\(?(-?\w+)\)?/gm)].map(([, name, value]) => `${name} ${value}`);
