@@ -52,9 +52,10 @@ bool cpu_step_by_convention(struct memory *memory, struct registers *registers, 
 // Moves to the caller by the frame pointer. False at the end of the chain.
 bool cpu_step_by_frame_pointer(struct memory *memory, struct registers *registers);
 
-// Works out the frame pointer of the function that starts at `function`, given only its stack
-// pointer. 0 if no candidate holds up.
-uintptr_t cpu_find_frame_pointer(struct memory *memory, uintptr_t function, uintptr_t sp);
+// Works out the frame pointer of the function that starts at `function` and has got to `pc`, given
+// only its stack pointer. 0 if no candidate holds up.
+uintptr_t cpu_find_frame_pointer(struct memory *memory, uintptr_t function, uintptr_t pc,
+                                 uintptr_t sp);
 
 // True if V8 has redirected this return address of optimized code to its deoptimizer.
 bool cpu_returns_to_deoptimizer(struct memory *memory, uintptr_t return_address);

@@ -5,7 +5,10 @@
 
 #include "os/modules.h"
 
-enum { INSTRUCTION = 4, WORD = 8, MAX_PROLOGUE = 48, MAX_FRAME_SEARCH = 32768 };
+enum { INSTRUCTION = 4, WORD = 8, MAX_FRAME_SEARCH = 32768 };
+enum { MAX_PROLOGUE = 48, MAX_THUNK = 16, MAX_FUNCTION = 8192 }; // in instructions
+
+#define RET 0xd65f03c0
 
 struct record {
   uintptr_t fp;
@@ -33,10 +36,18 @@ static uint32_t instruction_at(struct memory *memory, uintptr_t address) {
   return address % INSTRUCTION == 0 && memory_read(memory, address, &word, sizeof word) ? word : 0;
 }
 
+static uintptr_t branch_target(uintptr_t address, uint32_t word) {
+  return address + ((int32_t)(word << 6) >> 4);
+}
+
 // Where a `bl` leads, or 0 for any other instruction.
 static uintptr_t direct_callee(struct memory *memory, uintptr_t address) {
   uint32_t word = instruction_at(memory, address);
-  return word >> 26 == 0x25 ? address + ((int32_t)(word << 6) >> 4) : 0;
+  return word >> 26 == 0x25 ? branch_target(address, word) : 0;
+}
+
+static bool makes_record(uint32_t word) {
+  return (word & 0xffc003ff) == 0x910003fd; // add x29, sp, #N
 }
 
 static bool is_call(struct memory *memory, uintptr_t address) {
@@ -92,14 +103,14 @@ static struct frame_shape shape_of(struct memory *memory, uintptr_t function, ui
   for (uintptr_t at = function; at < limit && at < function + MAX_PROLOGUE * INSTRUCTION;
        at += INSTRUCTION) {
     uint32_t word = instruction_at(memory, at);
-    bool leaves = is_call(memory, at) || word == 0xd65f03c0; // ret
+    bool leaves = is_call(memory, at) || word == RET;
     if (!word || (leaves && shape.has_record))
       break;
     if ((word & 0x7fe00000) == 0x52800000) // movz
       constant = word >> 5 & 0xffff;
     shape.size += stack_taken_by(word, constant);
     shape.record_at += stack_taken_by(word, constant);
-    if ((word & 0xffc003ff) == 0x910003fd) // add x29, sp, #N
+    if (makes_record(word))
       shape = (struct frame_shape){shape.size, true, word >> 10 & 4095};
   }
   return shape;
@@ -117,8 +128,9 @@ static uintptr_t own_record(struct memory *memory, struct frame_shape shape, uin
   return shape.has_record && is_native_record(memory, fp, &record) ? fp : 0;
 }
 
-uintptr_t cpu_find_frame_pointer(struct memory *memory, uintptr_t function, uintptr_t sp) {
-  return own_record(memory, shape_of(memory, function, UINTPTR_MAX), sp);
+uintptr_t cpu_find_frame_pointer(struct memory *memory, uintptr_t function, uintptr_t pc,
+                                 uintptr_t sp) {
+  return own_record(memory, shape_of(memory, function, pc), sp);
 }
 
 // The function behind a PLT entry (adrp x16; ldr x17, [x16, #N]), or else `address` itself.
@@ -133,22 +145,54 @@ static uintptr_t past_plt(struct memory *memory, uintptr_t address) {
       memory_word(memory, (entry / 4096 + pages) * 4096 + (load >> 10 & 4095) * WORD));
 }
 
+// Where a short function with no frame of its own jumps on to, or else `function` itself.
+static uintptr_t past_thunk(struct memory *memory, uintptr_t function) {
+  for (uintptr_t at = function; at < function + MAX_THUNK * INSTRUCTION; at += INSTRUCTION) {
+    uint32_t word = instruction_at(memory, at);
+    if (word >> 26 == 0x05) // b
+      return past_plt(memory, branch_target(at, word));
+    if (!word || word == RET || makes_record(word))
+      break;
+  }
+  return function;
+}
+
+// The place in `function` that calls `leaf`; its start if several do; 0 if none does. A second
+// record marks the next function that makes calls.
+static uintptr_t site_of_call(struct memory *memory, uintptr_t function, uintptr_t leaf) {
+  uintptr_t site = 0;
+  int records = 0;
+  for (uintptr_t at = function; records < 2 && at < function + MAX_FUNCTION * INSTRUCTION;
+       at += INSTRUCTION) {
+    records += makes_record(instruction_at(memory, at));
+    uintptr_t callee = past_plt(memory, direct_callee(memory, at));
+    if (callee && (callee == leaf || past_thunk(memory, callee) == leaf))
+      site = site ? function : at;
+  }
+  return site;
+}
+
 // A leaf that sleeps has its return address only in x30, which the kernel does not tell. Its
-// caller's record lies above, perhaps behind stale ones among the locals. The live one names a
-// call to a function whose prologue puts the record just there, and that function is the caller.
-static bool step_out_of_leaf(struct memory *memory, struct registers *registers, uintptr_t sp) {
+// caller's record lies above, perhaps behind stale ones among the locals. The live one follows a
+// call to a function that both puts its record just there and calls the leaf.
+static bool step_out_of_leaf(struct memory *memory, struct registers *registers, uintptr_t leaf,
+                             uintptr_t sp) {
   struct record record;
-  for (uintptr_t fp = sp; fp < sp + MAX_FRAME_SEARCH; fp += WORD) {
+  for (uintptr_t fp = sp; leaf && fp < sp + MAX_FRAME_SEARCH; fp += WORD) {
     if (!is_native_record(memory, fp, &record))
       continue;
-    uintptr_t caller = past_plt(memory, direct_callee(memory, record.return_address - INSTRUCTION));
-    if (caller && cpu_find_frame_pointer(memory, caller, sp) == fp) {
-      resume_at(registers, caller + INSTRUCTION, fp, sp);
+    uintptr_t callee = direct_callee(memory, record.return_address - INSTRUCTION);
+    uintptr_t caller = past_thunk(memory, past_plt(memory, callee));
+    bool fits = caller && cpu_find_frame_pointer(memory, caller, UINTPTR_MAX, sp) == fp;
+    uintptr_t site = fits ? site_of_call(memory, caller, leaf) : 0;
+    if (site) {
+      resume_at(registers, site + INSTRUCTION, fp, sp);
       return true;
     }
   }
-  // After an indirect call or a tail call the caller has no name. GCC puts its record lowest.
-  if (!is_native_record(memory, sp, &record))
+  // An indirect call leaves the caller with no name, but GCC puts its record lowest.
+  if (!is_native_record(memory, sp, &record) ||
+      (leaf && direct_callee(memory, record.return_address - INSTRUCTION)))
     return false;
   resume_at(registers, record.return_address, record.fp, sp + sizeof record);
   return true;
@@ -174,7 +218,7 @@ bool cpu_step_by_convention(struct memory *memory, struct registers *registers, 
   if (!registers_have(registers, CPU_FP)) {
     struct frame_shape shape = shape_of(memory, start, registers->value[CPU_PC]);
     if (!shape.has_record)
-      return step_out_of_leaf(memory, registers, sp + shape.size);
+      return step_out_of_leaf(memory, registers, start, sp + shape.size);
     registers_set(registers, CPU_FP, own_record(memory, shape, sp));
   }
   return cpu_step_by_frame_pointer(memory, registers);

@@ -41,11 +41,11 @@ bool cpu_step_by_frame_pointer(struct memory *memory, struct registers *register
 }
 
 // The N of the prologue's `sub rsp, N`, or 0.
-static size_t locals_size(struct memory *memory, uintptr_t function) {
+static size_t locals_size(struct memory *memory, uintptr_t function, uintptr_t pc) {
   uint8_t code[96];
   if (!memory_read(memory, function, code, sizeof code))
     return 0;
-  for (size_t at = 0; at + 7 <= sizeof code; at++) {
+  for (size_t at = 0; at + 7 <= sizeof code && function + at < pc; at++) {
     int32_t size;
     memcpy(&size, code + at + 3, sizeof size);
     if (memcmp(code + at, "\x48\x83\xec", 3) == 0)
@@ -87,9 +87,10 @@ static bool follows_call(struct memory *memory, uintptr_t address, uintptr_t cal
 
 // Locals hold stale return addresses, so the search starts above them, where only pushed registers
 // precede the real one. A match further up, as after alloca, must be a call of this very function.
-uintptr_t cpu_find_frame_pointer(struct memory *memory, uintptr_t function, uintptr_t sp) {
+uintptr_t cpu_find_frame_pointer(struct memory *memory, uintptr_t function, uintptr_t pc,
+                                 uintptr_t sp) {
   uintptr_t first =
-      (sp + locals_size(memory, function) + STACK_ALIGNMENT - 1) & -(uintptr_t)STACK_ALIGNMENT;
+      (sp + locals_size(memory, function, pc) + STACK_ALIGNMENT - 1) & -(uintptr_t)STACK_ALIGNMENT;
   for (uintptr_t fp = first; fp < first + MAX_FRAME_SEARCH; fp += STACK_ALIGNMENT) {
     bool expected_here = (fp - first) / WORD <= MAX_PUSHES;
     if (follows_call(memory, memory_word(memory, fp + WORD), expected_here ? 0 : function))

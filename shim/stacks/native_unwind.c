@@ -151,12 +151,16 @@ static bool step(struct frame *frame, struct registers *caller) {
         api.get_register(&cursor, number == CPU_PC ? UNW_REG_IP : number, &value) == 0)
       registers_set(caller, number, number == CPU_PC ? cpu_code_address(value) : value);
   }
-  return registers_have(caller, CPU_PC) && registers_have(caller, CPU_SP);
+  // On arm64, libunwind answers a table that it cannot read with the link register, stale or not.
+  // An unmoved stack pointer gives that away.
+  return registers_have(caller, CPU_PC) && registers_have(caller, CPU_SP) &&
+         caller->value[CPU_SP] != frame->registers.value[CPU_SP];
 }
 
 // The kernel does not tell a sleeping thread's frame pointer, and libc's wrappers do not save it.
 static bool recover_fp(struct frame *frame, uintptr_t function) {
-  uintptr_t fp = cpu_find_frame_pointer(frame->memory, function, frame->registers.value[CPU_SP]);
+  uintptr_t fp = cpu_find_frame_pointer(frame->memory, function, frame->registers.value[CPU_PC],
+                                        frame->registers.value[CPU_SP]);
   registers_set(&frame->registers, CPU_FP, fp);
   return fp != 0;
 }

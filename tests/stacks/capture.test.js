@@ -166,6 +166,16 @@ test("a C program has native stacks, and does not notice", () => {
       hasNative(sample, "sleep_with_alloca") &&
       hasNative(sample, "main"),
   );
+  const chains = {
+    spin: "spin,main",
+    leaf: "count,spin_in_leaf,main",
+    leafSleep: "sleep_in_leaf,main",
+  };
+  for (const [label, chain] of Object.entries(chains))
+    most(samples[label], (sample) => {
+      const own = sample.frames.filter((frame) => frame.module === "stacks_program");
+      return own.map((frame) => frame.function).join() === `${chain},_start`;
+    });
   most(samples.wait, (sample) => sample.call === "wait4" && sample.subject === "stacks_program");
   most(samples.blocked, (sample) => sample.frames.length === 0, 1);
 });

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -31,6 +32,29 @@ KEPT static void sleep_with_alloca(int size) {
   volatile char scratch[size];
   scratch[0] = 0;
   expect(usleep(100000 + scratch[0]) == 0, "an interrupted sleep");
+}
+
+KEPT static void count(void) {
+  for (volatile int i = 0; i < 100000; i++) {
+  }
+}
+
+KEPT static void spin_in_leaf(void) {
+  for (clock_t end = clock() + 100000; clock() < end;)
+    count();
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
+KEPT static int leave_stale_frames(int depth) {
+  volatile int below = depth ? leave_stale_frames(depth - 1) : 0;
+  return below;
+}
+
+// On arm64, syscall() saves no return address, and the array still holds those of other calls.
+KEPT static void sleep_in_leaf(void) {
+  struct timespec times[64];
+  times[63] = (struct timespec){.tv_nsec = 100000000};
+  expect(syscall(SYS_nanosleep, &times[63], times) == 0, "an interrupted raw sleep");
 }
 
 static void alternate(void) {
@@ -90,6 +114,11 @@ int main(int argc, char **argv) {
   spin(100000);
   harness_label("sleep");
   sleep_with_alloca(argc * 500);
+  harness_label("leaf");
+  spin_in_leaf();
+  harness_label("leafSleep");
+  leave_stale_frames(100);
+  sleep_in_leaf();
   harness_label("alternate");
   alternate();
   harness_label("handler");
