@@ -111,6 +111,16 @@ uint64_t cpu_code_address(uint64_t return_address) {
   return link;
 }
 
+size_t cpu_dwarf_registers(const struct user_regs_struct *registers,
+                           uint64_t out[DWARF_REGISTERS_MAX], uint64_t *pc) {
+  enum { LINK = 30, SP = 31 };
+  memcpy(out, registers->regs, sizeof registers->regs);
+  out[LINK] = cpu_code_address(out[LINK]);
+  out[SP] = registers->sp;
+  *pc = registers->pc;
+  return SP + 1;
+}
+
 static bool is_system_call_at(pid_t tid, uint64_t address) {
   return (uint32_t)ptrace(PTRACE_PEEKTEXT, tid, address, 0) == SVC;
 }
