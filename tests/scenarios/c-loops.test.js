@@ -112,7 +112,7 @@ test('a hang before the first uv_run is an unfinished stall of the main loop', a
 test('a blocking C callback is named by function, file and line', () => {
   const source = path.join(h.root, 'tests/programs/loops.c');
   for (const name of ['loops', 'loops-static']) {
-    const { culprit, cause } = h.onlyStall(h.record(h.urgent([h.program(name), 'compute'])).main);
+    const { culprit, cause } = h.onlyStall(h.record([h.program(name), 'compute'], { report: ['--own-time'] }).main);
     assert.deepEqual([cause, culprit.function, culprit.file], ['cpu', 'crunch', source]);
     h.near(culprit.line, h.lineOf(source, 'the hot line'), 1, 'line');
   }

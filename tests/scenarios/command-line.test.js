@@ -188,7 +188,9 @@ test('text from the traced program stays text', () => {
 });
 
 test('the demo shows a blocked loop and a starved pool', () => {
-  const { findings } = h.record(h.urgent([h.node, path.join(h.root, 'examples/server.js')]));
+  const { findings } = h.record(h.urgent([h.node, path.join(h.root, 'examples/server.js')]), {
+    report: ['--own-time'],
+  });
   assert.ok(findings.some(({ kind, culprit }) => kind === 'blocking' && culprit?.function === 'parseBody'));
   assert.ok(findings.some(({ kind, culprit }) => kind === 'pool-starvation' && culprit?.function === 'login'));
 });

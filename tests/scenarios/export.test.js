@@ -6,7 +6,7 @@ const path = require('node:path');
 const { test } = require('node:test');
 const zlib = require('node:zlib');
 const h = require('../support/harness');
-const b = require('../programs/node/html-browser');
+const b = require('../support/browser');
 
 h.needs('perl', 'time');
 const { Profile } = b.needsModule('pprof-format');

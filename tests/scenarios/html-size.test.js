@@ -4,7 +4,7 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const { test } = require('node:test');
 const h = require('../support/harness');
-const b = require('../programs/node/html-browser');
+const b = require('../support/browser');
 
 const SPIKE_MS = 170;
 const SPIKE_DEPTH = 900;

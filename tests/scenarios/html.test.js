@@ -5,7 +5,7 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
 const h = require('../support/harness');
-const b = require('../programs/node/html-browser');
+const b = require('../support/browser');
 
 const troubled = b.recordSubject('troubled', { args: ['--detail', 'full'] });
 const healthy = b.recordSubject('healthy');

@@ -11,9 +11,11 @@ const command = (...args) => [h.node, '--expose-gc', source, ...args];
 const longest = ({ main }) => main.stalls.find(({ phase }) => phase !== 'startup');
 const kinds = ({ findings }) => findings.map(({ kind }) => kind);
 
-// On a busy machine any stall can be mostly time off the CPU, and then rightly blames nobody.
-// So these tests run their programs ahead of other work, where they are allowed to.
-const record = (...args) => h.record(h.urgent(command(...args)));
+// On a busy machine any stall can be mostly time off the CPU, and then rightly blames nobody. So
+// tests of blame look at the programs' own time.
+const ownTime = (trace) => h.view(trace, '--own-time');
+const recordOwn = (words, options) => h.record(h.urgent(words), { ...options, report: ['--own-time'] });
+const record = (...args) => recordOwn(command(...args));
 
 function blames(stall, cause, name, lineText) {
   const { culprit } = stall;
@@ -60,7 +62,7 @@ for (const [scenario, name] of [['open', 'guiltyOpen'], ['read', 'guiltyRead']])
     if (scenario === 'read') fs.writeSync(fd, 'x');
     assert.deepEqual(await child.exited, [0, null]);
     fs.closeSync(fd);
-    const stall = longest(h.view(trace));
+    const stall = longest(ownTime(trace));
     blames(stall, 'sync-wait', name);
     assert.deepEqual([stall.system_call.startsWith(scenario), stall.subject], [true, fifo]);
   });
@@ -75,9 +77,9 @@ for (const [args, phase, cause, name] of [
     const { child, trace } = await h.preload(h.urgent(command(...args)));
     await sleep(800);
     await h.kill(child);
-    const { main, findings } = h.view(trace);
+    const { main, findings } = ownTime(trace);
     assert.deepEqual([main.stalls[0].phase, main.stalls[0].finished], [phase, false]);
-    assert.ok(main.stalls[0].duration_ms >= 550, main.stalls[0].duration_ms);
+    assert.ok(h.view(trace).main.stalls[0].duration_ms >= 550);
     blames(main.stalls[0], cause, name);
     assert.match(findings[0].summary, /still blocked/);
   });
@@ -112,10 +114,12 @@ for (const scenario of ['idle', 'busyUntilTold']) {
 test('CPU taken by other processes: descheduled, and no code is blamed', async () => {
   const pinned = (words) => ['taskset', '-c', h.firstCpu, ...words];
   const hogs = Array.from({ length: 5 }, () => h.start(pinned(['timeout', '20', 'sh', '-c', 'while :; do :; done'])));
-  const stall = longest(h.record(pinned(command('littleWork'))));
+  const result = h.record(pinned(command('littleWork')));
+  const stall = longest(result);
   await Promise.all(hogs.map((hog) => h.kill(hog, 'SIGTERM')));
   assert.deepEqual([stall.cause, stall.culprit], ['descheduled', null]);
   h.near(stall.duration_ms - stall.causes_ms.descheduled, 40, 25, 'its own time');
+  h.near(ownTime(result.trace).main.lag_ms.max, 40, 25, 'lag in its own time');
 });
 
 test('a blocking addon is named by its C function, file and line', () => {
@@ -131,7 +135,7 @@ test('a trace names its native frames without the binary, and never by another b
   fs.copyFileSync(h.program('sample.node'), addon);
   const { trace } = record('addon', addon);
   fs.copyFileSync(h.program('loops'), addon);
-  const { culprit } = longest(h.view(trace));
+  const { culprit } = longest(ownTime(trace));
   assert.deepEqual([culprit.function, culprit.file, culprit.line], ['grind', addon, null]);
 });
 
@@ -152,7 +156,7 @@ test('with a source map, beside the script or inline, the culprit is in the orig
   const inline = `data:application/json;base64,${Buffer.from(map).toString('base64')}`;
   for (const url of ['app.js.map', inline]) {
     const folder = h.scratch({ 'dist/app.js': `${code}//# sourceMappingURL=${url}\n`, 'dist/app.js.map': url === inline ? '' : map });
-    const { culprit } = longest(h.record(h.urgent([h.node, path.join(folder, 'dist/app.js')])));
+    const { culprit } = longest(recordOwn([h.node, path.join(folder, 'dist/app.js')]));
     assert.deepEqual([culprit.function, culprit.file, culprit.line], ['hot', path.join(folder, 'src/app.ts'), 7]);
   }
 });
@@ -174,7 +178,7 @@ test("the host's own signal handlers see only its own signals, and sampling goes
 
 test('--cpu-prof still works', () => {
   const cwd = h.scratch();
-  const result = h.record(h.urgent([h.node, '--cpu-prof', '--cpu-prof-name=out', source, 'hotLoop']), { cwd });
+  const result = recordOwn([h.node, '--cpu-prof', '--cpu-prof-name=out', source, 'hotLoop'], { cwd });
   const { nodes } = JSON.parse(fs.readFileSync(path.join(cwd, 'out'), 'utf8'));
   assert.ok(nodes.some(({ callFrame, hitCount }) => callFrame.functionName === 'guiltyLoop' && hitCount > 20));
   blames(longest(result), 'cpu', 'guiltyLoop');

@@ -98,13 +98,13 @@ function view(trace, ...args) {
   return { trace, json, process: first, main, pool: first.pool, findings: json.findings };
 }
 
-/** Records a command that must succeed. `self` is what it printed, `args` go to `record`. */
-function record(command, { args = [], ...options } = {}) {
+/** Records a command that must succeed. `self` is what it printed, `args` go to `record`, and `report` to `report`. */
+function record(command, { args = [], report: reportArgs = [], ...options } = {}) {
   const trace = path.join(scratch(), 'trace');
   const result = uvscope(['record', '-q', '-o', trace, ...args, '--', ...command], options);
   assert.equal(result.status, 0, `${result.signal ?? ''} ${result.stderr}`);
   const lastLine = result.stdout.trim().split('\n').at(-1);
-  return { ...view(trace), ...result, self: lastLine.startsWith('{') ? JSON.parse(lastLine) : null };
+  return { ...view(trace, ...reportArgs), ...result, self: lastLine.startsWith('{') ? JSON.parse(lastLine) : null };
 }
 
 /** Starts a command that is killed, at the latest, when the tests end. */

@@ -8,14 +8,6 @@ enum { LINES_TRIED = 6, COLUMNS_TRIED = 12 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-// Replaces GLib's, whose table would grow for the whole run, and leaks on purpose as it does.
-const char *g_intern_string(const char *string) {
-  static char *latest;
-  g_free(latest);
-  latest = g_strdup(string);
-  return latest;
-}
-
 static void check_position(const struct source_map *map, unsigned line, unsigned column) {
   struct source_location found;
   if (!source_map_locate(map, line, column, &found))

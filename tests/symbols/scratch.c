@@ -1,5 +1,6 @@
 #include "scratch.h"
 
+#include "symbols/text.h"
 #include <ftw.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -29,7 +30,7 @@ int scratch_leave(void **state) {
 
 const char *scratch_path(const char *name) {
   g_autofree char *path = g_build_filename(folder, name, NULL);
-  return g_intern_string(path);
+  return text_intern(path);
 }
 
 void scratch_write(const char *name, const char *contents) {

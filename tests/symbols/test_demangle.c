@@ -1,4 +1,5 @@
 #include "scratch.h"
+#include "symbols/text.h"
 
 #define assert_demangles(symbol, name) assert_string_equal(symbol_demangle(symbol), name)
 
@@ -27,7 +28,7 @@ static void reads_rust(void **state G_GNUC_UNUSED) {
 static void leaves_other_names(void **state G_GNUC_UNUSED) {
   static const char *const names[] = {"", "i", "main", "_Z", "_R", "_ZN99shop", ".cold"};
   for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-    assert_ptr_equal(symbol_demangle(names[i]), g_intern_string(names[i]));
+    assert_ptr_equal(symbol_demangle(names[i]), text_intern(names[i]));
   assert_demangles("bad\xff", "bad\xef\xbf\xbd");
 }
 
@@ -37,7 +38,7 @@ static const char *doubling_symbol(const char *start, const char *end) {
   g_autoptr(GString) symbol = g_string_new(start);
   for (const char *digit = digits; *digit; digit++)
     g_string_append_printf(symbol, "S0_IS%c_S%c_E", *digit, *digit);
-  return g_intern_string(g_string_append(symbol, end)->str);
+  return text_intern(g_string_append(symbol, end)->str);
 }
 
 // Unguarded, each of these takes minutes or more.

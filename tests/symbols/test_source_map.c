@@ -5,6 +5,7 @@
 #include "symbols/mappings.h"
 #include "symbols/source_map.h"
 
+#include "symbols/text.h"
 #include <string.h>
 
 #define MAP(mappings) "{'version':3,'sources':['a.ts','b.ts'],'mappings':'" mappings "'}"
@@ -24,7 +25,7 @@ static const char *place(const char *json, unsigned line, unsigned column) {
   if (!is_mapped)
     return "unmapped";
   g_autofree char *result = g_strdup_printf("%s:%u:%u", found.file, found.line, found.column);
-  return g_intern_string(result);
+  return text_intern(result);
 }
 
 static void a_segment_reaches_to_the_next(void **state G_GNUC_UNUSED) {

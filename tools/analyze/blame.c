@@ -47,8 +47,18 @@ static int compare_lines(const struct vote *a, const struct vote *b) {
   return order ? order : (a->frame->line > b->frame->line) - (a->frame->line < b->frame->line);
 }
 
-static int compare_votes(const void *a, const void *b) {
+static const char *callee_of(const struct vote *vote) {
+  return vote->frame > vote->stack->frames ? vote->frame[-1].function : NULL;
+}
+
+// Native code scatters its samples over many stacks, which must not lose to one that stays put.
+static int compare_callees(const struct vote *a, const struct vote *b) {
   int order = compare_lines(a, b);
+  return order ? order : g_strcmp0(callee_of(a), callee_of(b));
+}
+
+static int compare_votes(const void *a, const void *b) {
+  int order = compare_callees(a, b);
   return order ? order : descending(((const struct vote *)a)->time, ((const struct vote *)b)->time);
 }
 
@@ -97,7 +107,8 @@ static struct blame blame_owner(const GArray *profile, enum owner owner) {
   const struct vote *first = &g_array_index(votes, struct vote, 0);
   struct range function =
       heaviest_run((struct range){first, first + votes->len, 0}, compare_culprits);
-  const struct vote *winner = heaviest_run(function, compare_lines).first;
+  const struct vote *winner =
+      heaviest_run(heaviest_run(function, compare_lines), compare_callees).first;
   return (struct blame){winner->frame, winner->stack, majority_package(function, winner->package)};
 }
 

@@ -58,7 +58,7 @@ void episodes_add_spin(struct loop *loop, const struct spin_event *spin) {
   run->callback = spin->callback;
   if (spin->descriptor >= 0) {
     g_autofree char *name = g_strdup_printf("%d (%s)", spin->descriptor, spin->descriptor_name);
-    run->episode.descriptor = intern_text(name);
+    run->episode.descriptor = text_intern(name);
   }
 }
 

@@ -42,7 +42,7 @@ static void take_sample(struct process *process, const struct sample_event *even
                           .stack = event->stack,
                           .state = event->state,
                           .in_microtask = event->in_microtask,
-                          .call = *event->call ? intern_text(event->call) : NULL,
+                          .call = *event->call ? text_intern(event->call) : NULL,
                           .subject = intern_subject(process, event->subject)};
   append_bounded(evidence_for(process, event->tid)->samples, &sample);
   episodes_add_sample(process, event);

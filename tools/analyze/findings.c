@@ -6,7 +6,7 @@ struct finding *finding_add(struct model *model, struct finding finding, const c
                             const char *advice) {
   finding.severity = MAX(finding.severity, SEVERITY_WATCH);
   finding.pattern =
-      finding.pattern ? g_intern_string(say("%s %s", finding.kind, finding.pattern)) : NULL;
+      finding.pattern ? text_intern(say("%s %s", finding.kind, finding.pattern)) : NULL;
   finding.summary = g_strdup(summary);
   finding.advice = g_strdup(advice);
   finding.details = g_ptr_array_new_with_free_func(g_free);

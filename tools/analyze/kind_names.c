@@ -29,7 +29,7 @@ static void lower_first_word(char *name) {
 static char *node_job_name(const struct job_kind_event *kind) {
   g_autoptr(GRegex) pattern = g_regex_new(".*node::(\\w+)::(\\w+)(?:Traits|Job)\\b", 0, 0, NULL);
   g_autoptr(GMatchInfo) match = NULL;
-  if (!g_regex_match(pattern, symbol_demangle(intern_text(kind->symbol)), 0, &match))
+  if (!g_regex_match(pattern, symbol_demangle(text_intern(kind->symbol)), 0, &match))
     return g_strdup(*kind->label ? kind->label : "node");
   g_autofree char *area = g_match_info_fetch(match, 1);
   g_autofree char *class = g_match_info_fetch(match, 2);
@@ -55,7 +55,7 @@ static char *callback_name(const struct job_kind_event *kind) {
   if (g_str_has_suffix(kind->module, ".node"))
     return addon_name(kind->module);
   if (*kind->symbol)
-    return g_strdup(symbol_demangle(intern_text(kind->symbol)));
+    return g_strdup(symbol_demangle(text_intern(kind->symbol)));
   if (!*kind->module)
     return g_strdup("generated code");
   g_autofree char *file = g_path_get_basename(kind->module);
@@ -66,5 +66,5 @@ const char *kind_name(const struct job_kind_event *kind) {
   g_autofree char *name = kind->family == FAMILY_NODE       ? node_job_name(kind)
                           : kind->family == FAMILY_CALLBACK ? callback_name(kind)
                                                             : g_strdup(kind->label);
-  return intern_text(name);
+  return text_intern(name);
 }

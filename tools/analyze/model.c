@@ -15,13 +15,8 @@ enum { GAPS_MAX = 64, DAMAGE_MAX = 20 };
 
 #define DETAIL_NOT_NEEDED (EVENT_BIT(short_span) | EVENT_BIT(poll) | EVENT_BIT(short_job))
 
-const char *intern_text(const char *text) {
-  g_autofree char *valid = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-  return g_intern_string(valid ? valid : text);
-}
-
 const char *intern_subject(const struct process *process, const char *subject) {
-  return subject && *subject && !process->model->options.skip_subjects ? intern_text(subject)
+  return subject && *subject && !process->model->options.skip_subjects ? text_intern(subject)
                                                                        : NULL;
 }
 
@@ -104,11 +99,11 @@ static void describe(struct process *process, const struct process_event *event)
   process->is_described = true;
   process->pid = event->pid;
   process->parent_pid = event->parent_pid;
-  process->host = intern_text(event->host);
-  process->program = intern_text(event->program);
-  process->script = intern_text(event->script);
-  process->directory = intern_text(event->directory);
-  process->libuv = intern_text(event->libuv);
+  process->host = text_intern(event->host);
+  process->program = text_intern(event->program);
+  process->script = text_intern(event->script);
+  process->directory = text_intern(event->directory);
+  process->libuv = text_intern(event->libuv);
   process->is_node = event->is_node;
   process->cores = event->millicores / 1000.0;
   process->wall_offset = event->wall_offset;
@@ -121,7 +116,7 @@ static void describe(struct process *process, const struct process_event *event)
 }
 
 void process_add_gap(struct process *process, const struct gap_event *event) {
-  struct gap gap = {intern_text(event->what), intern_text(event->why)};
+  struct gap gap = {text_intern(event->what), text_intern(event->why)};
   if (process->gaps->len < GAPS_MAX && !process_lacks(process, gap.what))
     g_array_append_val(process->gaps, gap);
 }
@@ -194,7 +189,7 @@ static void on_lost(void *context, uint64_t count) {
 static void on_damage(void *context, const char *description) {
   struct model *model = context;
   if (model->damage->len < DAMAGE_MAX)
-    g_ptr_array_add(model->damage, (void *)intern_text(description));
+    g_ptr_array_add(model->damage, (void *)text_intern(description));
 }
 
 static void note_start(void *context, unsigned origin, uint64_t source, const struct event *event) {

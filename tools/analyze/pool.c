@@ -69,7 +69,7 @@ static struct job_kind *kind_numbered(struct pool *pool, uint32_t number) {
 
 const char *pool_kind_name(const struct pool *pool, uint32_t number) {
   const char *name = pool->tracker->names[number % KIND_NUMBERS];
-  return name ? name : g_intern_static_string("unknown");
+  return name ? name : text_intern("unknown");
 }
 
 const struct stack *pool_site_of(const struct process *process, uint64_t job) {
@@ -131,18 +131,17 @@ static int compare_arrivals(const void *a, const void *b) {
 }
 
 // Keeps the jobs that led up to the worst wait, and the newest, which may lead up to a worse one.
-static void drop_slow_jobs(struct pool *pool) {
-  enum { KEPT = SLOW_JOBS_MAX / 4 };
+static void drop_slow_jobs(struct pool *pool, guint kept) {
   GArray *jobs = pool->slow_jobs;
   g_array_sort(jobs, compare_arrivals);
   guint worst = 0;
   for (guint i = 0; i < jobs->len; i++)
     if (g_array_index(jobs, struct job, i).wait > g_array_index(jobs, struct job, worst).wait)
       worst = i;
-  if (worst + 1 + KEPT < jobs->len)
-    g_array_remove_range(jobs, worst + 1, jobs->len - KEPT - worst - 1);
-  if (worst > KEPT)
-    g_array_remove_range(jobs, 0, worst - KEPT);
+  if (worst + 1 + kept < jobs->len)
+    g_array_remove_range(jobs, worst + 1, jobs->len - kept - worst - 1);
+  if (worst > kept)
+    g_array_remove_range(jobs, 0, worst - kept);
   pool->dropped_slow_jobs = true;
 }
 
@@ -159,8 +158,13 @@ static void add_slow_job(struct process *process, struct job job, const char *su
   *longest_wait = MAX(*longest_wait, job.wait);
   if (job.run > kind->slowest.run)
     kind->slowest = job;
-  if (pool->slow_jobs->len == SLOW_JOBS_MAX)
-    drop_slow_jobs(pool);
+  // The first few processes may have many. A fleet must fit in memory too.
+  size_t *in_model = &process->model->tracker->slow_jobs;
+  guint limit = *in_model <= SLOW_JOBS_MAX ? SLOW_JOBS_MAX : SLOW_JOBS_MAX / 32;
+  *in_model -= pool->slow_jobs->len;
+  if (pool->slow_jobs->len >= limit)
+    drop_slow_jobs(pool, limit / 4);
+  *in_model += pool->slow_jobs->len + 1;
   g_array_append_val(pool->slow_jobs, job);
 }
 

@@ -54,15 +54,15 @@ void stack_store_take(struct stack_store *store, const struct event *event) {
   struct entry *entry;
   if (event->id == EVENT_module) {
     struct module *module = g_new(struct module, 1);
-    *module = (struct module){g_intern_string(event->as.module.path),
-                              intern_text(event->as.module.build_id)};
+    *module =
+        (struct module){text_intern(event->as.module.path), text_intern(event->as.module.build_id)};
     g_hash_table_insert(store->modules, GUINT_TO_POINTER(event->as.module.module), module);
   } else if (event->id == EVENT_frame) {
     if (!(entry = entry_new(store, event->as.frame.frame, 0)))
       return;
     entry->frame = event->as.frame;
-    entry->frame.function = intern_text(event->as.frame.function);
-    entry->frame.file = intern_text(event->as.frame.file);
+    entry->frame.function = text_intern(event->as.frame.function);
+    entry->frame.file = text_intern(event->as.frame.file);
   } else {
     size_t count = MIN(event->as.stack.frames.size / sizeof(uint32_t), STACK_DEPTH_MAX);
     if (count && (entry = entry_new(store, event->as.stack.stack, count)))
@@ -79,7 +79,7 @@ const char *package_of(const char *path) {
   if (name[0] == '@' && name[length])
     length += 1 + strcspn(name + length + 1, "/");
   g_autofree char *package = g_strndup(name, length);
-  return intern_text(package);
+  return text_intern(package);
 }
 
 // A tool that is itself installed under node_modules is the user's own code.
@@ -140,7 +140,7 @@ static void assign_native_owner(struct frame *frame, const char *module,
              (g_str_has_prefix(module, "/usr/lib") || g_str_has_prefix(module, "/lib"))) {
     g_autofree char *name = g_path_get_basename(module);
     frame->owner = OWNER_DEPENDENCY;
-    frame->package = intern_text(name);
+    frame->package = text_intern(name);
   } else {
     frame->owner = OWNER_USER;
   }
@@ -151,7 +151,7 @@ static const char *recorded_name(const struct frame_event *event, const char *mo
     return symbol_demangle(event->function);
   g_autofree char *base = g_path_get_basename(module);
   g_autofree char *name = g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", base, event->address);
-  return intern_text(name);
+  return text_intern(name);
 }
 
 static void add_native(const struct stack_store *store, const struct frame_event *event,
@@ -168,7 +168,7 @@ static void add_native(const struct stack_store *store, const struct frame_event
   for (size_t i = 0; i < MAX(count, 1); i++) {
     struct frame frame = {.function =
                               places[i].function ? places[i].function : recorded_name(event, path),
-                          .file = places[i].file ? places[i].file : intern_text(path),
+                          .file = places[i].file ? places[i].file : text_intern(path),
                           .line = places[i].file ? places[i].line : 0,
                           .is_native = true};
     assign_native_owner(&frame, path, store->process);

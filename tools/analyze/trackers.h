@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/model.h"
+#include "symbols/text.h"
 
 struct model_tracker {
   GHashTable *processes; // by identity
@@ -10,6 +11,7 @@ struct model_tracker {
   struct process *latest;
   unsigned trace;
   int64_t trace_start; // wall time; known ahead only when a window needs it
+  size_t slow_jobs;    // kept, in all processes
   struct symbolizer *symbolizer;
 };
 
@@ -73,7 +75,6 @@ struct loop_tracker {
 
 void process_add_gap(struct process *process, const struct gap_event *gap);
 
-const char *intern_text(const char *text);
 // NULL if it is empty, or not wanted.
 const char *intern_subject(const struct process *process, const char *subject);
 

@@ -76,9 +76,9 @@ static const char *stall_name(const struct stall *stall) {
   if (stall->phase == STALL_PHASE_STARTUP)
     return "start-up";
   if (stall->blame.culprit)
-    return intern_text(say("stall: %s", say_frame(stall->loop->process, stall->blame.culprit)));
+    return text_intern(say("stall: %s", say_frame(stall->loop->process, stall->blame.culprit)));
   return stall->cause == CAUSE_UNKNOWN ? "stall"
-                                       : intern_text(say("stall: %s", cause_names[stall->cause]));
+                                       : text_intern(say("stall: %s", cause_names[stall->cause]));
 }
 
 static void on_judged(const struct loop *loop, const struct stall *span, void *context) {
@@ -101,7 +101,7 @@ static void on_summary(const struct loop *loop, const struct loop_summary_event 
       summary->end == summary->begin)
     return;
   const struct track *track = loop_track(context, loop, TRACK_TURNS);
-  const char *name = intern_text(say_loop(loop));
+  const char *name = text_intern(say_loop(loop));
   double rate = (double)summary->turns * SECOND / time_between(summary->begin, summary->end);
   put_counter(context, track, name, summary->begin, "turns per second", rate);
   // A loop that is blocked or asleep writes no next summary.
@@ -143,7 +143,7 @@ static json_t *job_args(const struct job_event *job) {
 // its ends are slices of one nanosecond.
 static void put_flow_end(struct export *export, const struct track *track, char type,
                          const char *kind, uint64_t instant) {
-  const char *name = intern_text(say("%s %s", type == 's' ? "submit" : "callback", kind));
+  const char *name = text_intern(say("%s %s", type == 's' ? "submit" : "callback", kind));
   put_slice(export, track, "job", name, instant, 1, NULL);
   put_step(export, track, type, "job", "job", instant);
 }
@@ -156,7 +156,7 @@ static void on_job(const struct process *process, const struct job_event *job, c
   bool has_callback = job->state >= JOB_DELIVERED;
   export->job_count++;
   const struct track *queue = event_track(writer, process, TRACK_QUEUE, 0);
-  const char *waiting = intern_text(say("queued %s", kind));
+  const char *waiting = text_intern(say("queued %s", kind));
   put_step(export, queue, 'b', "queue", waiting, job->queued);
   put_step(export, queue, 'e', "queue", waiting, started);
   const struct track *calls =

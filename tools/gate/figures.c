@@ -4,6 +4,7 @@
 
 #include "analyze/measures.h"
 #include "gate/reading.h"
+#include "symbols/text.h"
 
 void figures_init(struct figures *figures) {
   *figures = (struct figures){.culprits = g_hash_table_new_full(NULL, NULL, NULL, g_free),
@@ -51,7 +52,7 @@ static void take_process(struct figures *figures, const struct judged_run *run,
   }
   FOR_EACH (const struct job_kind, kind, process->pool.kinds) {
     const struct own_wait *wait = g_hash_table_lookup(run->waits, kind);
-    figure_raise_in(figures->kinds, g_intern_string(kind->name), exact(wait->length));
+    figure_raise_in(figures->kinds, text_intern(kind->name), exact(wait->length));
   }
 }
 

@@ -4,12 +4,13 @@
 #include "analyze/stalls.h"
 #include "gate/allow.h"
 #include "gate/own_waits.h"
+#include "symbols/text.h"
 #include "verbs/analysis.h"
 
 const char *culprit_name(const char *function, const char *file) {
   g_autofree char *base = file ? g_path_get_basename(file) : NULL;
   g_autofree char *name = base ? g_strdup_printf("%s (%s)", function, base) : g_strdup(function);
-  return g_intern_string(name);
+  return text_intern(name);
 }
 
 static void *entry_of(GHashTable *table, const void *key, size_t size) {

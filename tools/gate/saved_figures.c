@@ -7,6 +7,7 @@
 #include "gate/allow.h"
 #include "gate/doubts.h"
 #include "gate/figures.h"
+#include "symbols/text.h"
 
 #define FOR_EACH_JSON(item, object, key)                                                           \
   for (size_t item##_index = 0;                                                                    \
@@ -163,7 +164,7 @@ static void take_pool(const struct saved *saved, const json_t *process) {
     struct figure wait = {wall * speed, wall};
     figure_raise(&saved->figures->all[FIGURE_POOL_WAIT], wait);
     figure_raise(&saved->figures->all[FIGURE_POOL_DEPTH], (struct figure){depth, depth});
-    figure_raise_in(saved->figures->kinds, g_intern_string(text_at(kind, "kind")), wait);
+    figure_raise_in(saved->figures->kinds, text_intern(text_at(kind, "kind")), wait);
   }
 }
 

@@ -8,6 +8,7 @@ static const struct option_spec own_options[] = {
     {"json", 0, NULL, "Print the report as JSON"},
     {"html", 0, "FILE", "Write it as one page with timelines, which opens offline"},
     {"baseline", 0, "TRACE|JSON", "With --html: an earlier run, to show before and after"},
+    {"own-time", 0, NULL, "Take out the time that loops were kept off the CPU, as `check` does"},
     {"all", 'a', NULL, "Show every table and row, for a healthy program too"},
     {0},
 };
@@ -46,7 +47,7 @@ static bool report_to_page(const struct arguments *arguments, const struct model
 }
 
 static int run(const struct arguments *arguments) {
-  struct model_options options = {0};
+  struct model_options options = {.excuse_descheduled = option_text(arguments, "own-time")};
   const char *page = option_text(arguments, "html");
   if (arguments->command)
     return fail("report reads traces and runs nothing. Use `uvscope record -- COMMAND`.");

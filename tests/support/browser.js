@@ -4,7 +4,7 @@ const assert = require('node:assert/strict');
 const path = require('node:path');
 const { after } = require('node:test');
 const { pathToFileURL } = require('node:url');
-const h = require('../../support/harness');
+const h = require('./harness');
 
 /** A development dependency, without which the file cannot run. */
 function needsModule(name) {
