@@ -64,7 +64,8 @@ else()
   target_sources(uvscope_patch PRIVATE entry/image_elf.c)
   target_sources(uvscope_os PRIVATE os/elf_file.c)
   target_link_libraries(uvscope_os PUBLIC ${CMAKE_DL_LIBS})
-  add_library(uvscope_shim MODULE entry/interpose_epoll.c entry/interpose_signals.c
+  add_library(uvscope_shim MODULE entry/interpose_epoll.c entry/interpose_exec.c
+                                  entry/interpose_namespaces.c entry/interpose_signals.c
                                   entry/interpose_sockets.c)
   # Bound at load, since a hook may first run where the loader must not. Never unloaded, since the
   # target's code jumps into it.

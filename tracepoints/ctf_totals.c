@@ -148,22 +148,16 @@ static void add_loop_summary(struct folding *folding, const struct loop_summary_
   add_encoded(&total->sums[0], in->spans);
 }
 
-static uint64_t length_of(const struct span_event *span) {
-  uint64_t length = 0;
-  for (int i = 0; i < PHASE_COUNT; i++)
-    length += span->phases[i];
-  return length;
-}
-
 static void add_span(struct folding *folding, const struct span_event *span) {
   struct loop_total *total = total_of_loop(folding, span->loop);
   if (!span->finished || is_startup(total, span->loading))
     return;
   struct span_event *longest = &total->longest[span_main_phase(span->phases)];
-  struct span_event folded = length_of(span) > length_of(longest) ? *longest : *span;
-  if (length_of(span) > length_of(longest))
+  struct span_event folded =
+      span_length(span->phases) > span_length(longest->phases) ? *longest : *span;
+  if (span_length(span->phases) > span_length(longest->phases))
     *longest = *span;
-  uint64_t length = length_of(&folded);
+  uint64_t length = span_length(folded.phases);
   total->sums[0].counts[bucket_of(length)] += length != 0;
   total->sums[0].max = length > total->sums[0].max ? length : total->sums[0].max;
   for (int i = 0; i < PHASE_COUNT; i++)

@@ -66,6 +66,13 @@ struct event_class {
 
 extern const struct event_class event_classes[EVENT_COUNT];
 
+static inline uint64_t span_length(const uint64_t phases[PHASE_COUNT]) {
+  uint64_t length = 0;
+  for (int i = 0; i < PHASE_COUNT; i++)
+    length += phases[i];
+  return length;
+}
+
 // The phase that most of a span went to.
 static inline enum phase span_main_phase(const uint64_t phases[PHASE_COUNT]) {
   enum phase main_phase = 0;

@@ -168,7 +168,8 @@
   FIELD(E, text, function) \
   FIELD(E, text, file) \
   FIELD(E, u32, line) \
-  FIELD(E, u32, column)
+  FIELD(E, u32, column) \
+  FIELD(E, u32, function_start)
 
 #define FIELDS_stack(FIELD, E) \
   FIELD(E, u32, stack) \

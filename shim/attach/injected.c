@@ -4,6 +4,7 @@
 
 #include "attach/door.h"
 #include "attach/protocol.h"
+#include "entry/arch.h"
 #include "os/library.h"
 #include "output/session.h"
 
@@ -14,7 +15,9 @@ enum { LOAD_FLAGS = RTLD_NOW | RTLD_LOCAL };
 // A container may lack them. A library loaded from memory answers to its own name from then on.
 // They come with those that others need first.
 static void load_missing_libraries(void) {
-  if (LIBRARY_OPEN(ZYDIS_SONAME, LOAD_FLAGS) && LIBRARY_OPEN(UVSCOPE_LIBUNWIND, LOAD_FLAGS))
+  bool has_decoder = arch_open_decoder();
+  arch_close_decoder();
+  if (has_decoder && LIBRARY_OPEN(UVSCOPE_LIBUNWIND, LOAD_FLAGS))
     return;
   for (int fd = ATTACH_FIRST_LIBRARY_FD; fd < ATTACH_FILES_END; fd++) {
     char path[40];

@@ -9,6 +9,7 @@
 #include "measure/thread.h"
 #include "node/startup.h"
 #include "node/v8_api.h"
+#include "os/os.h"
 #include "stacks/sampler.h"
 
 enum { CONTROL_BLOCK_WORDS = 256 };
@@ -61,7 +62,7 @@ void isolates_load(void) {
   struct image v8;
   if (!v8_api_load() || !image_holding((uintptr_t)request_interrupt, &v8))
     return;
-  pthread_atfork(NULL, NULL, unlock_in_child);
+  os_at_fork(NULL, NULL, unlock_in_child);
   v8_current_isolate(); // so that the loader lists this thread's copy of a library's variables
   if (key && *key)
     own_slot = slot_by_key(*key);

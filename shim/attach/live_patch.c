@@ -13,6 +13,7 @@
 #include "attach/other_threads.h"
 #include "entry/patch.h"
 #include "measure/clock.h"
+#include "os/os.h"
 #include "stacks/proc_thread.h"
 
 #define ENOUGH_CPU MICROSECONDS(200) // far more than it takes to get back from the kernel
@@ -36,7 +37,7 @@ static void allow_forks(void) {
 }
 
 static void watch_forks(void) {
-  pthread_atfork(hold_forks, allow_forks, allow_forks);
+  os_at_fork(hold_forks, allow_forks, allow_forks);
 }
 
 // Makes every core drop the instructions that it has fetched.
@@ -76,11 +77,22 @@ static bool all_move_on(uint64_t deadline) {
   return count == 0;
 }
 
+// Where a jump replaces a single instruction, no thread can be in the middle of it.
+static bool write_at_once(const struct entry_patch *entries, size_t count) {
+  if (count && entries->size > arch_head_size)
+    return false;
+  sync_cores(); // so that none runs a stub from before it was written
+  for (size_t i = 0; i < count; i++)
+    arch_store_head(entries[i].address, entries[i].jump);
+  sync_cores();
+  return true;
+}
+
 static bool attempt(const struct entry_patch *entries, size_t count) {
-  uint8_t originals[PATCH_SET_MAX][ARCH_HEAD_SIZE];
+  uint8_t originals[PATCH_SET_MAX][ARCH_HEAD_MAX];
   // A rehearsal takes the page faults, and the sleep earns this thread a fresh turn on a CPU.
   for (size_t i = 0; i < count; i++) {
-    memcpy(originals[i], (const void *)entries[i].address, ARCH_HEAD_SIZE);
+    memcpy(originals[i], (const void *)entries[i].address, arch_head_size);
     arch_store_head(entries[i].address, originals[i]);
   }
   all_move_on(0);
@@ -92,8 +104,8 @@ static bool attempt(const struct entry_patch *entries, size_t count) {
   sync_cores();
   bool is_clear = all_move_on(start + BARRIER_LIMIT);
   for (size_t i = 0; is_clear && i < count; i++)
-    memcpy((char *)entries[i].address + ARCH_HEAD_SIZE, entries[i].jump + ARCH_HEAD_SIZE,
-           entries[i].size - ARCH_HEAD_SIZE);
+    memcpy((char *)entries[i].address + arch_head_size, entries[i].jump + arch_head_size,
+           entries[i].size - arch_head_size);
   sync_cores();
   for (size_t i = 0; i < count; i++)
     arch_store_head(entries[i].address, is_clear ? entries[i].jump : originals[i]);
@@ -110,7 +122,7 @@ int live_patch_write(const struct entry_patch *entries, size_t count) {
   if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) != 0)
     return -errno;
   for (int i = 0; i < ATTEMPTS; i++) {
-    if (attempt(entries, count))
+    if (write_at_once(entries, count) || attempt(entries, count))
       return 0;
     os_sleep(RETRY_INTERVAL, 0);
   }

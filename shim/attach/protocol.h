@@ -7,12 +7,9 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
+#include "../entry/poller.h"
+#include "../output/thread_names.h"
 #include "events.h"
-
-// The thread's name says what it is ready for.
-#define ATTACH_THREAD_LOADING "uvscope-load"
-#define ATTACH_THREAD_IDLE "uvscope-idle"
-#define ATTACH_THREAD_RECORDING "uvscope"
 
 // While loading: files in memory for the loader's complaint, the shim and the libraries that it
 // loads, and a pipe on which one byte says that they are filled.
@@ -55,8 +52,6 @@ static inline bool attach_is_epoll(long call) {
   return call == SYS_epoll_pwait;
 }
 
-// libuv is known by how many events it asks for.
-enum { LIBUV_EVENT_CAPACITY = 1024 };
 static inline bool attach_is_libuv_poll(long call, uint64_t capacity) {
   return attach_is_epoll(call) && (int)capacity == LIBUV_EVENT_CAPACITY;
 }

@@ -26,7 +26,7 @@ struct hook {
   bool is_live;            // threads may be running the function while it is patched
 };
 
-enum { ARCH_STUB_SIZE = 192, ARCH_JUMP_MAX = 8, ARCH_HEAD_SIZE = 2 };
+enum { ARCH_STUB_SIZE = 192, ARCH_JUMP_MAX = 8, ARCH_HEAD_MAX = 4 };
 
 // How far a patched entry can jump.
 extern const uintptr_t arch_jump_reach;
@@ -39,8 +39,9 @@ struct entry_patch {
 
 // The patch for a live hook starts at an instruction that is at least as long as its head, which
 // one store can therefore replace. The barrier is a head that jumps to itself.
-void arch_store_head(uintptr_t address, const uint8_t head[ARCH_HEAD_SIZE]);
-extern const uint8_t arch_barrier[ARCH_HEAD_SIZE];
+extern const size_t arch_head_size;
+void arch_store_head(uintptr_t address, const uint8_t *head);
+extern const uint8_t arch_barrier[];
 
 // The rest of this file works only between these two calls.
 bool arch_open_decoder(void);

@@ -22,10 +22,14 @@ enum { X16 = 16, X17 = 17, SP = 31, ZERO = 31 };
 #define MOVK 0xf2800000U
 
 const uintptr_t arch_jump_reach = (uintptr_t)1 << 27;
+const size_t arch_head_size = WORD;
+const uint8_t arch_barrier[] = {0, 0, 0, BRANCH >> 24};
 
 // Two no-ops that open every stub, by which another copy of the shim knows our work.
 static const uint32_t stub_mark[] = {MOVZ | ('v' << 8 | 'u') << 5 | ZERO,
                                      MOVK | ('c' << 8 | 's') << 5 | ZERO};
+
+const char arch_decoder_failure[] = "";
 
 bool arch_open_decoder(void) {
   return true;
@@ -37,6 +41,11 @@ static uint32_t word_at(uintptr_t address) {
   uint32_t word;
   memcpy(&word, (const void *)address, sizeof word);
   return word;
+}
+
+void arch_store_head(uintptr_t address, const uint8_t *head) {
+  __atomic_store_n((uint32_t *)address, word_at((uintptr_t)head), __ATOMIC_RELEASE);
+  __builtin___clear_cache((char *)address, (char *)address + WORD);
 }
 
 static uint32_t field(uint32_t word, int lowest, int width) {

@@ -5,12 +5,13 @@
 #include "entry/arch.h"
 #include "os/library.h"
 
-enum { JUMP_SIZE = 5, JUMP_OPCODE = 0xe9, CACHE_LINE = 64 };
+enum { JUMP_SIZE = 5, HEAD_SIZE = 2, JUMP_OPCODE = 0xe9, CACHE_LINE = 64 };
 
 const uintptr_t arch_jump_reach = INT32_MAX;
-const uint8_t arch_barrier[ARCH_HEAD_SIZE] = {0xeb, 0xfe};
+const size_t arch_head_size = HEAD_SIZE;
+const uint8_t arch_barrier[] = {0xeb, 0xfe};
 
-void arch_store_head(uintptr_t address, const uint8_t head[ARCH_HEAD_SIZE]) {
+void arch_store_head(uintptr_t address, const uint8_t *head) {
   uint16_t value;
   memcpy(&value, head, sizeof value);
   __asm__ volatile("movw %1, (%0)" : : "r"(address), "r"(value) : "memory");
@@ -83,7 +84,7 @@ static uintptr_t after_short_pushes(uintptr_t address) {
 
 static bool has_whole_head(uintptr_t site, uintptr_t limit) {
   struct instruction first;
-  return decode(site, limit, &first) && first.decoded.length >= ARCH_HEAD_SIZE &&
+  return decode(site, limit, &first) && first.decoded.length >= HEAD_SIZE &&
          site % CACHE_LINE != CACHE_LINE - 1;
 }
 

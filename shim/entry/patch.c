@@ -15,9 +15,12 @@ static uintptr_t page_size(void) {
   return (uintptr_t)sysconf(_SC_PAGESIZE);
 }
 
+// Node is nearly as large as an arm64 jump is long, but its code comes first. Each jump is checked.
 static bool is_in_reach(const struct image *image, uintptr_t page) {
+  uintptr_t most = arch_jump_reach / 4 * 3;
+  uintptr_t code_end = image->end - image->start < most ? image->end : image->start + most;
   uintptr_t low = page < image->start ? page : image->start;
-  uintptr_t high = page < image->start ? image->end : page + page_size();
+  uintptr_t high = page < image->start ? code_end : page + page_size();
   return high - low < arch_jump_reach;
 }
 

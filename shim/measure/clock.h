@@ -35,6 +35,10 @@ static inline uint64_t clock_to_ns(uint64_t ticks) {
   return (uint64_t)((unsigned __int128)ticks * scale >> 32);
 }
 
+static inline uint64_t clock_from_ns(uint64_t nanoseconds) {
+  return (uint64_t)(((unsigned __int128)nanoseconds << 32) / clock_ns_per_tick);
+}
+
 // The instant at which the clock read `ticks`.
 static inline uint64_t clock_instant(uint64_t ticks) {
   uint64_t age = clock_to_ns(clock_between(ticks, clock_ticks()));

@@ -7,6 +7,7 @@
 #include "output/emit.h"
 #include "output/helper.h"
 #include "output/options.h"
+#include "output/session.h"
 #include "stacks/sampler.h"
 
 THREAD_LOCAL struct loop *current_loop;
@@ -99,10 +100,14 @@ static void end_startup(struct loop *loop) {
     loop_switch_phase(loop, PHASE_UNCLAIMED);
 }
 
+// Node 18 can reach it between two uv_run calls.
 void loop_enter_entry_module(void) {
-  struct loop *loop = current_loop;
-  if (!loop || loop->stage != STAGE_LOADING)
+  struct loop *loop = current_thread ? current_thread->loops : NULL;
+  while (loop && loop->stage != STAGE_LOADING)
+    loop = loop->next;
+  if (!loop)
     return;
+  loop->end = 0;
   discard_span(loop);
   loop->phase = PHASE_STARTUP;
   loop->stage = STAGE_ENTERED;
@@ -225,6 +230,27 @@ void loop_call_end(struct loop *loop, int timeout, int event_count, int first_re
   helper_rouse();
 }
 
+static THREAD_LOCAL uint64_t first_job_outside; // ticks
+
+void loop_note_job_outside(uint64_t ticks) {
+  first_job_outside = first_job_outside ? first_job_outside : ticks;
+}
+
+// A loop that was dead when uv_run returned is alive again from when it was given a job or a timer.
+// Node reads the loop's clock anew for each timer, which dates the last of them.
+static void count_revival(struct loop *loop, uint64_t now) {
+  const uv_loop_t *uv = loop->uv;
+  uint64_t since = uv->active_reqs.count && first_job_outside ? first_job_outside : now;
+  const uv_timer_t *timer = uv_earliest_timer(uv);
+  bool is_dated = MILLISECONDS(uv->time) > loop->end || session_process()->is_node;
+  if (timer && uv_keeps_loop_alive(timer) && is_dated) {
+    uint64_t age = clock_from_ns(clock_between(MILLISECONDS(uv->time + 1), os_monotonic_ns()));
+    since = now - age < since ? now - age : since;
+  }
+  if (since < now && clock_instant(since) >= loop->end)
+    open_span(loop, since, PHASE_OUTSIDE);
+}
+
 static void start_running(struct loop *loop, const void *frame) {
   if (UNLIKELY(loop->stage == STAGE_STARTING)) {
     if (loop->role != ROLE_NESTED && loop->role != ROLE_INTERNAL && node_startup_awaits_entry())
@@ -232,12 +258,17 @@ static void start_running(struct loop *loop, const void *frame) {
     else
       become_ready(loop);
   }
+  if (UNLIKELY(loop->stage == STAGE_ENTERED))
+    become_ready(loop);
   uint64_t now = clock_ticks();
   if (UNLIKELY(PEEK(loop->is_abandoned))) {
     if (loop->uv) // where polls are all that is seen, the loop was only hidden by another
       discard_span(loop);
     loop->is_abandoned = false;
+  } else if (UNLIKELY(PEEK(loop->end)) && loop->uv && loop->role != ROLE_NESTED) {
+    count_revival(loop, now);
   }
+  first_job_outside = current_loop || loop->role == ROLE_NESTED ? first_job_outside : 0;
   close_span(loop, now);
   open_span(loop, now, PHASE_UNCLAIMED);
   POKE(loop->end, 0);
@@ -285,7 +316,8 @@ static bool has_been_left(const struct loop *loop, const void *frame) {
   const void *return_address;
   return (const char *)loop->run_frame <= (const char *)frame ||
          (loop->run_return &&
-          os_read_memory((uintptr_t)loop->run_frame + sizeof(void *), (void *)&return_address, sizeof return_address) &&
+          os_read_memory((uintptr_t)loop->run_frame + sizeof(void *), (void *)&return_address,
+                         sizeof return_address) &&
           return_address != loop->run_return);
 }
 
@@ -343,7 +375,7 @@ void loop_leave_all(void) {
     stop_running(current_loop, false);
   current_loop = NULL;
   FOR_EACH_LOOP (loop, thread) {
-    if (loop->stage == STAGE_STARTING)
+    if (loop->stage == STAGE_STARTING || loop->stage == STAGE_ENTERED)
       become_ready(loop);
     if (!loop->end)
       loop->end = loop->span_start ? clock_instant(loop->span_start) : os_monotonic_ns();

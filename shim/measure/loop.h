@@ -99,6 +99,9 @@ struct loop *loop_adopt(uv_loop_t *uv, int fd, const void *hook_frame);
 void loop_enter_entry_module(void);
 void loop_resume_loading(void);
 
+// A job was submitted while this thread was in no uv_run.
+void loop_note_job_outside(uint64_t ticks);
+
 // The calling thread is ending, perhaps from inside callbacks.
 void loop_leave_all(void);
 

@@ -49,10 +49,10 @@ static uint64_t count_submission(void) {
   return id;
 }
 
-static void note_subject(struct job *job, const uv_req_t *request) {
+static void note_subject(struct job *job, const uv_req_t *request, uv_req_type type) {
   const char *path = NULL;
   int fd = -1;
-  if (request->type == UV_FS) {
+  if (type == UV_FS) {
     const uv_fs_t *fs = (const uv_fs_t *)request;
     const uint64_t takes_descriptor = 1 << UV_FS_READ | 1 << UV_FS_WRITE | 1 << UV_FS_FSTAT |
                                       1 << UV_FS_FTRUNCATE | 1 << UV_FS_FUTIME | 1 << UV_FS_FCHMOD |
@@ -60,16 +60,16 @@ static void note_subject(struct job *job, const uv_req_t *request) {
                                       1 << UV_FS_SENDFILE;
     path = fs->path;
     fd = takes_descriptor >> (fs->fs_type & 63) & 1 ? fs->file : -1;
-  } else if (request->type == UV_GETADDRINFO) {
+  } else if (type == UV_GETADDRINFO) {
     path = ((const uv_getaddrinfo_t *)request)->hostname;
   }
   POKE(job->path, path);
   POKE(job->fd, fd);
 }
 
-// False if the job must go unrecorded.
-static bool submit(struct thread *thread, uv_req_t *request, unsigned kind, void (*work)(void),
-                   void (*done)(void)) {
+// False if the job must go unrecorded. A work request's own type is not set yet.
+static bool submit(struct thread *thread, uv_req_t *request, uv_req_type type, unsigned kind,
+                   void (*work)(void), void (*done)(void)) {
   struct kind_tally *tally = job_tally(&thread->jobs, kind);
   struct job *job = tally ? job_take(&thread->jobs) : NULL;
   if (!job) {
@@ -78,15 +78,18 @@ static bool submit(struct thread *thread, uv_req_t *request, unsigned kind, void
   }
   job->work = work;
   job->done = done;
-  note_subject(job, request);
+  note_subject(job, request, type);
   POKE(job->kind, kind);
   POKE(job->loop, current_loop ? current_loop->id : 0);
   uint64_t id = count_submission();
-  if (UNLIKELY(job_store_in_flight(&thread->jobs) >= PEEK(pool.size) ||
+  // Node's own work and an addon's are what usually hold workers, from before the pool is full.
+  if (UNLIKELY(type == UV_WORK || job_store_in_flight(&thread->jobs) >= PEEK(pool.size) ||
                id > PEEK(pool.dequeued) + 1))
     job_sites_consider(thread, tally, id);
   POKE(job->id, id);
   POKE(job->queued, clock_ticks());
+  if (!current_loop)
+    loop_note_job_outside(PEEK(job->queued));
   atomic_store_explicit(&job->state, JOB_QUEUED, memory_order_release);
   BUMP(tally->submitted, 1);
   UV_REQUEST_SPARE(request) = job;
@@ -226,7 +229,7 @@ static void deliver_queued_work(uv_work_t *request, int status) {
 int pool_hook_queue_work(uv_loop_t *uv, uv_work_t *request, uv_work_cb work, uv_after_work_cb done,
                          int (*original)(uv_loop_t *, uv_work_t *, uv_work_cb, uv_after_work_cb)) {
   struct thread *thread = work ? thread_self() : NULL;
-  if (thread && submit(thread, (uv_req_t *)request, job_kind_of_work(request, work),
+  if (thread && submit(thread, (uv_req_t *)request, UV_WORK, job_kind_of_work(request, work),
                        (void (*)(void))work, (void (*)(void))done)) {
     work = run_queued_work;
     done = deliver_queued_work;
@@ -289,8 +292,8 @@ void pool_hook_submit(uv_loop_t *uv, struct uv__work *item, int work_kind, pool_
     if (!type || !is_request_of(type, request)) {
       gap_report("pool", "this libuv submits a type of job that uvscope does not know; "
                          "update uvscope");
-    } else if (submit(thread, request, job_kind_of_request(request), (void (*)(void))work,
-                      (void (*)(void))done)) {
+    } else if (submit(thread, request, request->type, job_kind_of_request(request),
+                      (void (*)(void))work, (void (*)(void))done)) {
       work = type->run;
       done = type->deliver;
     }

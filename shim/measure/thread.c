@@ -17,6 +17,7 @@ _Atomic(struct thread *) all_threads;
 
 static _Atomic(struct thread *) retired;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool has_main_left;
 static THREAD_LOCAL uint64_t birth;
 
 uint64_t thread_birth(void) {
@@ -54,15 +55,31 @@ static void let_go(void) {
   thread->has_exited = true;
 }
 
+static bool is_last_to_leave(struct thread *leaving) {
+  threads_lock();
+  has_main_left |= leaving->is_main;
+  bool is_last = has_main_left;
+  FOR_EACH_THREAD (thread) {
+    is_last &= thread == leaving || thread->has_exited || thread->is_leaving;
+  }
+  leaving->is_leaving = true;
+  threads_unlock();
+  return is_last;
+}
+
 static void on_thread_exit(void *unused) {
   (void)unused;
   if (!current_thread)
     return;
-  // Left running, the helper would keep alive a process whose last thread calls pthread_exit.
-  if (current_thread->is_main)
-    session_end(ENDING_EXIT);
   thread_leave_loops();
-  let_go();
+  // Left running, the helper would keep alive a process whose main thread called pthread_exit.
+  if (is_last_to_leave(current_thread)) {
+    sampler_thread_exit(current_thread->sampler);
+    session_step_aside();
+    session_end(ENDING_EXIT);
+  }
+  if (current_thread)
+    let_go();
 }
 
 static void release_memory(struct thread *thread) {

@@ -13,6 +13,7 @@ struct thread {
   _Atomic(struct thread *) next;
   pid_t tid;
   bool is_main;
+  bool is_leaving; // under the lock
   bool predates_recording;
   _Atomic bool is_stale; // its recording has ended, and the thread is to let go of it
   uint64_t birth;

@@ -35,6 +35,15 @@ static bool resolve(const char *argument, char path[PATH_MAX]) {
          realpath(argument, path);
 }
 
+// PM2 starts each app through a wrapper of its own, and names the app in a variable.
+static const char *behind_pm2(char path[PATH_MAX]) {
+  const char *app = getenv("pm_exec_path");
+  char resolved[PATH_MAX];
+  if (app && strstr(path, "/pm2/lib/ProcessContainer") && resolve(app, resolved))
+    memcpy(path, resolved, PATH_MAX);
+  return path;
+}
+
 const char *entry_script(void) {
   static char path[PATH_MAX];
   static char arguments[8192];
@@ -43,6 +52,6 @@ const char *entry_script(void) {
   for (const char *word = previous + strlen(previous) + 1; word < end && !means_no_script(word);
        previous = word, word += strlen(word) + 1)
     if (word[0] != '-' && !takes_a_path(previous) && resolve(word, path))
-      return path;
+      return behind_pm2(path);
   return "";
 }

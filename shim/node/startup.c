@@ -69,6 +69,16 @@ static uint64_t hash_of(const char *text) {
   return hash;
 }
 
+// Workers inherit the main thread's preloads. This is a Bloom filter of the files that those load.
+static _Atomic uint64_t preloaded[1024];
+
+static bool test_preloaded(uint64_t name_hash, bool add) {
+  uint64_t mixed = name_hash * 0x9e3779b97f4a7c15U;
+  uint64_t bits = (uint64_t)1 << (mixed >> 48 & 63) | (uint64_t)1 << (mixed >> 42 & 63) |
+                  (uint64_t)1 << (mixed >> 36 & 63);
+  return (atomic_fetch_or(&preloaded[mixed >> 54], add ? bits : 0) & bits) == bits;
+}
+
 static void on_compile(const struct source *source, bool is_module) {
   struct thread *thread = thread_self();
   if (!thread)
@@ -86,7 +96,9 @@ static void on_compile(const struct source *source, bool is_module) {
     entry_state = hash_of(name) == entry_name_hash ? ENTRY_COMPILED : ENTRY_RAN;
     if (entry_state == ENTRY_COMPILED)
       loop_resume_loading();
-  } else if (is_entry(thread, name)) {
+  } else if (!is_entry(thread, name)) {
+    test_preloaded(hash_of(name), thread->is_main && name[0] == '/');
+  } else if (thread->is_main || !test_preloaded(hash_of(name), false)) {
     entry_name_hash = hash_of(name);
     entry_state = is_module ? ENTRY_COMPILED : ENTRY_RAN_AS_SCRIPT;
     if (!is_module)

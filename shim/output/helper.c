@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <time.h>
 
 #include "attach/door.h"
 #include "measure/clock.h"
@@ -19,6 +20,8 @@
 
 _Atomic bool helper_is_parked;
 
+static pthread_t helper;
+static _Atomic pid_t helper_id;
 static _Atomic uint32_t flushes_asked;
 static _Atomic uint32_t flushes_done;
 static _Atomic enum process_ending ending_asked;
@@ -100,6 +103,7 @@ void helper_record(void) {
 
 static void *run(void *unused) {
   (void)unused;
+  helper_id = os_thread_id();
   if (options.is_on_demand) {
     door_serve();
   } else {
@@ -114,11 +118,8 @@ bool helper_start(void) {
   sigset_t previous;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &previous); // the host's signals are for the host's threads
-  pthread_t helper;
   bool started = pthread_create(&helper, NULL, run, NULL) == 0;
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
-  if (started)
-    pthread_detach(helper);
   return started;
 }
 
@@ -129,6 +130,17 @@ void helper_flush(enum process_ending ending) {
   uint64_t deadline = os_monotonic_ns() + FLUSH_PATIENCE;
   for (uint32_t done; (done = flushes_done) < number && os_monotonic_ns() < deadline;)
     os_wait(&flushes_done, done, clock_between(os_monotonic_ns(), deadline));
+}
+
+bool helper_join(void) {
+  enum { ATTEMPTS = 1000 };
+  if (flushes_done != UINT32_MAX || pthread_join(helper, NULL) != 0)
+    return false;
+  // The kernel counts a thread for a moment after it can be joined.
+  struct os_usage usage;
+  for (int i = 0; i < ATTEMPTS && os_thread_usage(helper_id, &usage); i++)
+    nanosleep(&(struct timespec){.tv_nsec = MICROSECONDS(100)}, NULL);
+  return true;
 }
 
 void helper_forget(void) {

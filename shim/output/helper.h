@@ -14,6 +14,9 @@ void helper_record(void);
 // Has everything written now, and waits a bounded time for that.
 void helper_flush(enum process_ending ending);
 
+// After a last flush. False if the helper has not finished, as on a disk that hangs.
+bool helper_join(void);
+
 // In a forked child, which has no helper.
 void helper_forget(void);
 

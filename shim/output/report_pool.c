@@ -162,21 +162,30 @@ static uint64_t open_jobs_digest(const struct period *period) {
   return digest;
 }
 
-static void report_open_jobs(const struct period *period) {
+static void report_open_jobs(const struct period *period, bool is_moving) {
   static struct shortlist list;
-  list.capacity = period->is_last ? LISTED_AT_END : LISTED_WAITING;
+  const struct job *oldest_of_kind[JOB_KIND_MAX] = {0};
+  list.capacity = is_moving && !period->is_last ? LISTED_WAITING : LISTED_AT_END;
   list.count = 0;
   FOR_EACH_THREAD (thread) {
     FOR_EACH_JOB (job, thread) {
       unsigned state = job->state;
-      if (is_listed(job, state, period) && state == JOB_RUNNING)
+      if (!is_listed(job, state, period))
+        continue;
+      const struct job **oldest = &oldest_of_kind[PEEK(job->kind)];
+      if (state == JOB_RUNNING)
         report_open_job(job, period);
-      else if (is_listed(job, state, period))
+      else
         consider(&list, job);
+      if (state == JOB_QUEUED && (!*oldest || PEEK(job->id) < PEEK((*oldest)->id)))
+        *oldest = job;
     }
   }
   for (size_t i = 0; i < list.count; i++)
     report_open_job(list.entries[i].job, period);
+  for (size_t kind = 0; list.count == list.capacity && kind < JOB_KIND_MAX; kind++)
+    if (oldest_of_kind[kind] && oldest_of_kind[kind]->id > list.entries[list.count - 1].id)
+      report_open_job(oldest_of_kind[kind], period);
 }
 
 // Each summary is followed by the list of open jobs, which replaces the list before it.
@@ -186,6 +195,7 @@ void report_pool(const struct period *period) {
   uint64_t digest = open_jobs_digest(period);
   if (submitted == progress.submitted && dequeued == progress.dequeued && digest == progress.digest)
     return;
+  bool is_moving = dequeued - progress.dequeued > pool.size;
   progress.submitted = submitted;
   progress.dequeued = dequeued;
   progress.digest = digest;
@@ -193,6 +203,6 @@ void report_pool(const struct period *period) {
        .max_depth = atomic_exchange(&pool.max_depth, 0), .depth = (uint32_t)(submitted - dequeued));
   if (digest) {
     job_sites_note_trouble();
-    report_open_jobs(period);
+    report_open_jobs(period, is_moving);
   }
 }

@@ -198,3 +198,16 @@ void session_end(enum process_ending ending) {
   helper_flush(ending);
   errno = saved_errno;
 }
+
+void session_step_aside(void) {
+  if (state != RECORDING || options.is_on_demand || (pid_t)process.pid != getpid())
+    return;
+  int saved_errno = errno;
+  session_end(ENDING_DETACH);
+  if (helper_join()) { // from here on it is as in a forked child
+    thread_forget_all();
+    helper_forget();
+    state = FORKED;
+  }
+  errno = saved_errno;
+}

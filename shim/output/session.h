@@ -17,6 +17,10 @@ const struct process_event *session_process(void);
 // recording goes on, in case the exec fails. Safe after vfork and in a signal handler.
 void session_end(enum process_ending ending);
 
+// Ends the recording and waits for the helper's thread to be gone. The next use of a loop starts
+// another recording. No other thread may be using a loop.
+void session_step_aside(void);
+
 // From the helper, when the trace cannot be written at all.
 void session_give_up(void);
 

@@ -26,6 +26,7 @@ struct frame_memo {
     struct frame_key key;
     uint32_t line;
     uint32_t column;
+    uint32_t function_start;
     char function[64];
     char file[200];
   } frames[FRAME_MEMO_SIZE];

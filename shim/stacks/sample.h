@@ -13,8 +13,9 @@ struct sample_frame {
   uintptr_t address;    // native: inside the running or calling instruction. JavaScript: 0
   const char *function; // "" for an anonymous function
   const char *file;
-  uint32_t line;   // from 1; 0 if unknown
-  uint32_t column; // from 1; 0 if unknown
+  uint32_t line;           // from 1; 0 if unknown
+  uint32_t column;         // from 1; 0 if unknown
+  uint32_t function_start; // in the script's source, which tells apart functions of one name
 };
 
 enum sample_state {

@@ -25,13 +25,17 @@ static atomic_bool ran_out;
 static atomic_int timers[MAX_TIMERS]; // kernel ids plus one
 static _Atomic uint64_t claimed_until[NSIG];
 
+static void hand_back(int signo);
+
 static void on_signal(int signo, siginfo_t *info, void *context) {
-  (void)signo;
   int saved_errno = errno;
-  if (os_thread_id() == helper)
+  if (os_thread_id() == helper) {
     listening = 0;
-  else if (info->si_code == SI_TIMER && timer_callback)
+    if (info->si_code != SI_TKILL || info->si_pid != getpid())
+      hand_back(signo);
+  } else if (info->si_code == SI_TIMER && timer_callback) {
     timer_callback(context);
+  }
   errno = saved_errno;
 }
 
@@ -136,6 +140,16 @@ static void restore_default(int signo) {
   }
 }
 
+// The process's signal comes to the helper only if the host blocks it, to read it with signalfd or
+// sigwait. So it is the host's after all, and is sent again.
+static void hand_back(int signo) {
+  claimed_until[signo] = UINT64_MAX;
+  held = 0;
+  stop_all_timers();
+  restore_default(signo);
+  kill(getpid(), signo);
+}
+
 void sample_signal_discard(void) {
   senders++;
   int signo = sample_signal_held();
@@ -174,7 +188,8 @@ void sample_signal_yield(int signo) {
   if (owner && owner != getpid())
     return;
   int saved_errno = errno;
-  claimed_until[signo] = os_monotonic_ns() + QUARANTINE_NS;
+  if (claimed_until[signo] != UINT64_MAX)
+    claimed_until[signo] = os_monotonic_ns() + QUARANTINE_NS;
   wait_while(&senders, false, 0); // the helper may be taking it right now
   int expected = signo;
   if (atomic_compare_exchange_strong(&held, &expected, 0))

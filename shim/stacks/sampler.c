@@ -60,6 +60,10 @@ struct sampler_thread *sampler_thread_open(void) {
   return thread;
 }
 
+void sampler_thread_claim(struct sampler_thread *thread) {
+  sampler_self = thread;
+}
+
 // These find the thread through `sampler_self`, so an isolate that outlives it holds no stale
 // pointer.
 static void before_gc(void *isolate, int type, int flags) {

@@ -99,10 +99,6 @@ struct sampler_thread *sampler_thread_open_for(pid_t tid, uintptr_t control_bloc
   return thread;
 }
 
-void sampler_thread_claim(struct sampler_thread *thread) {
-  sampler_self = thread;
-}
-
 void snapshot_forget(struct sampler_thread *thread) {
   for (size_t i = 0; thread && i < guests_end; i++) {
     if (guests[i] != thread)
@@ -126,6 +122,17 @@ static uint64_t cpu_time(const struct sampler_thread *thread) {
   return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
+// That the thread sleeps is true, but the call and the registers are the emulator's own.
+static bool capture_emulated_sleep(struct capture *capture) {
+  sampler_gaps[SAMPLER_SLEEPING_THREADS] =
+      "Waits in system calls have no stacks, because the process runs in an emulator; run it on "
+      "the processor that it was built for.";
+  capture->registers.known = 0;
+  capture->call = "";
+  capture->subject[0] = '\0';
+  return true;
+}
+
 // False if the thread has run since `cpu_before`, so that the copy may be torn.
 static bool capture_sleep(struct sampler_thread *thread, const struct thread_sleep *sleep,
                           uint64_t cpu_before) {
@@ -134,6 +141,8 @@ static bool capture_sleep(struct sampler_thread *thread, const struct thread_sle
   registers_set(&capture->registers, CPU_SP, sleep->sp);
   registers_set(&capture->registers, CPU_PC, sleep->pc);
   sampler_capture_state(thread);
+  if (proc_thread_is_emulated())
+    return capture_emulated_sleep(capture);
   uint64_t busy_ns = capture->time - thread->first_request + FIRST_REQUEST_DELAY_NS;
   capture->call =
       system_call_describe(thread->tid, sleep, busy_ns, capture->subject, sizeof capture->subject);
@@ -142,12 +151,6 @@ static bool capture_sleep(struct sampler_thread *thread, const struct thread_sle
 
 // True if there is a capture now, or is about to be.
 static bool try_sleeping(struct sampler_thread *thread) {
-  if (proc_thread_is_emulated()) {
-    sampler_gaps[SAMPLER_SLEEPING_THREADS] =
-        "Waits in system calls have no stacks, because the process runs in an emulator; run it on "
-        "the processor that it was built for.";
-    return false;
-  }
   for (int attempt = 0; attempt < SLEEP_ATTEMPTS; attempt++) {
     struct thread_sleep sleep;
     uint64_t cpu_before = cpu_time(thread);

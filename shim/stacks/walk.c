@@ -112,7 +112,10 @@ static bool name_call(struct walk *walk, struct v8_call call, char name[MAX_NAME
   const struct v8_heap *heap = &walk->heap;
   if (!read_script(walk, call.shared))
     return false;
-  *frame = (struct sample_frame){.function = name, .file = walk->file};
+  *frame = (struct sample_frame){.function = name,
+                                 .file = walk->file,
+                                 .function_start =
+                                     (uint32_t)v8_function_position(heap, call.shared, -1)};
   v8_string_utf8(heap, v8_function_name(heap, call.shared), name, MAX_NAME);
   v8_lines_locate(&walk->walker->lines, heap, walk->script,
                   v8_function_position(heap, call.shared, call.position), frame);

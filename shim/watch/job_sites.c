@@ -12,7 +12,7 @@
 #define CALM_INTERVAL MILLISECONDS(5000)
 #define TROUBLED_INTERVAL MILLISECONDS(50)
 #define TROUBLE_MEMORY MILLISECONDS(10000)
-enum { BURST = 3, SLOTS = 16 };
+enum { BURST = 4, SLOTS = 16 };
 
 struct job_sites {
   _Atomic uint32_t written;

@@ -1,10 +1,10 @@
-// Samples the JavaScript that submits jobs to a full pool. A program whose jobs are all quick pays
+// Samples the JavaScript that submits jobs. A program whose jobs are all quick pays
 // for a few samples of each kind, and then for one every few seconds.
 #pragma once
 
 #include "measure/thread.h"
 
-// On the submitting thread, when the pool is full.
+// On the submitting thread, for a job that may come to starve or to hold a worker.
 void job_sites_consider(struct thread *thread, struct kind_tally *tally, uint64_t job);
 
 // From any thread: jobs are being slow, so their sites are worth more samples for a while.

@@ -110,11 +110,13 @@ static uint32_t add_native(const struct module *module, uintptr_t address) {
 
 static uint32_t add_javascript(const struct sample_frame *frame) {
   uint64_t hash =
-      mix(mix(mix_text(mix_text(2, frame->function), frame->file), frame->line), frame->column);
+      mix(mix(mix_text(mix_text(mix(2, frame->function_start), frame->function), frame->file),
+              frame->line),
+          frame->column);
   uint32_t number;
   if (number_for(hash, &number))
     EMIT(trace_ring(), frame, .frame = number, .function = frame->function, .file = frame->file,
-         .line = frame->line, .column = frame->column);
+         .line = frame->line, .column = frame->column, .function_start = frame->function_start);
   return number;
 }
 

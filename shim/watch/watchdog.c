@@ -77,6 +77,11 @@ static void collect_sample(const struct thread *thread, uint64_t callbacks) {
   static struct sample sample;
   if (!sampler_collect(thread->sampler, &sample))
     return;
+  // Promise jobs that each follow a callback of libuv's are no chain, but part of those callbacks.
+  struct watch *watch = thread->watch;
+  sample.in_microtask &= !watch->span_is_sampled || callbacks == watch->callbacks;
+  watch->span_is_sampled = true;
+  watch->callbacks = callbacks;
   // Outside JavaScript, the count of libuv's callbacks tells one from the next.
   EMIT(trace_ring(), sample, .tid = thread->tid, .time = sample.time, .state = sample.state,
        .in_microtask = sample.in_microtask, .job = sample.job ? sample.job : callbacks,
@@ -99,6 +104,7 @@ static void follow_span(const struct thread *thread, struct watch *watch, const 
   if (busy->serial == watch->busy_serial)
     return;
   watch->busy_serial = busy->serial;
+  watch->span_is_sampled = false;
   watch->sample_due = busy->serial ? busy->first_sample : NEVER;
   if (!watch->is_hot)
     sampler_cancel(thread->sampler);

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -104,7 +105,7 @@ static void close_everything(void) {
 
 static void exec_itself(void) {
   run_once(block);
-  execv("/proc/self/exe", (char *[]){arguments[0], "plain", NULL});
+  execl("/proc/self/exe", arguments[0], "plain", (char *)NULL);
   CHECK(!"exec");
 }
 
@@ -115,7 +116,10 @@ static void failed_exec(void) {
 
 static void *outlive_main(void *unused) {
   sleep_ms(100);
-  puts("{}");
+  uv_update_time(uv_default_loop());
+  CHECK(uv_timer_start(&timer, block, 10, 0) == 0);
+  uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+  puts("{}"); // still in its buffer when the process ends
   return unused;
 }
 
@@ -163,16 +167,29 @@ static void run_filtered(struct sock_filter *filter, unsigned short length) {
 
 // These two run the command that follows, with a system call refused.
 static void without_mprotect(void) {
-  struct sock_filter filter[] = {LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mprotect, 0, 3),
-                                 LOAD(args[2]), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, PROT_EXEC, 0, 1),
-                                 REFUSE, ALLOW};
+  struct sock_filter filter[] = {
+      LOAD(nr),      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_mprotect, 0, 3),
+      LOAD(args[2]), BPF_JUMP(BPF_JMP | BPF_JSET | BPF_K, PROT_EXEC, 0, 1),
+      REFUSE,        ALLOW};
   run_filtered(filter, sizeof filter / sizeof *filter);
 }
 
 static void without_close_range(void) {
-  struct sock_filter filter[] = {LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_close_range, 0, 1),
-                                 REFUSE, ALLOW};
+  struct sock_filter filter[] = {
+      LOAD(nr), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_close_range, 0, 1), REFUSE, ALLOW};
   run_filtered(filter, sizeof filter / sizeof *filter);
+}
+
+static void read_own_signals(void) {
+  sigset_t all;
+  sigfillset(&all);
+  CHECK(sigprocmask(SIG_BLOCK, &all, NULL) == 0);
+  block_and_print();
+  for (int i = 0; i < 3; i++) {
+    CHECK(kill(getpid(), SIGURG) == 0);
+    sleep_ms(30);
+    CHECK(sigtimedwait(&all, NULL, &(struct timespec){.tv_sec = 5}) == SIGURG);
+  }
 }
 
 static long turns;
@@ -229,6 +246,7 @@ int main(int argc, char **argv) {
                                                 {"unshare", enter_user_namespace},
                                                 {"without-mprotect", without_mprotect},
                                                 {"without-close-range", without_close_range},
+                                                {"sigwait", read_own_signals},
                                                 {"turn", turn},
                                                 {"abort", abort_later},
                                                 {0}});

@@ -144,6 +144,13 @@ static void nested(void) {
   printf("{\"blocked\": %f, \"setup\": %f}\n", blocked, setup);
 }
 
+static void one_after_another(void) {
+  run_own_loop(block_200, 1);
+  start_timer(uv_default_loop(), &timers[0], do_nothing, 400);
+  uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+  printf("{\"blocked\": %f}\n", blocked);
+}
+
 static void *run_blocking_loop(void *unused) {
   run_own_loop(block_200, 20);
   return unused;
@@ -234,6 +241,7 @@ int main(int argc, char **argv) {
                                                 {"one-block", one_block},
                                                 {"between-runs", between_runs},
                                                 {"nested", nested},
+                                                {"one-after-another", one_after_another},
                                                 {"on-another-thread", on_another_thread},
                                                 {"hang-first", hang_first},
                                                 {"spin-on-descriptor", spin_on_descriptor},

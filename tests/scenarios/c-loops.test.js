@@ -90,6 +90,11 @@ test('a nested loop is part of the callback, or of the start-up, that ran it', (
   h.covers(main.startup_ms, self.setup, 'start-up');
 });
 
+test('a first loop that stalls is not taken for set-up', () => {
+  const { self, main } = loops('one-after-another');
+  h.covers(h.onlyStall(main).duration_ms, self.blocked);
+});
+
 test('a loop on another thread has its own identity', () => {
   const { self, process } = loops('on-another-thread');
   const [worker, ...others] = process.loops.filter(({ role }) => role !== 'internal');

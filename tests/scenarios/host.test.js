@@ -31,6 +31,7 @@ for (const [scenario, processes, jobs] of [
   ['exec', 2, 1],
   ['failed-exec', 1, 1],
   ['longjmp', 1, 1],
+  ['sigwait', 1, 1],
 ]) {
   test(`${scenario}: the host runs, and is recorded whole`, () => {
     const result = h.record(hostile(scenario));
@@ -44,8 +45,10 @@ test("with no table of its own, the shim still never writes to the host's descri
   recordedWhole(h.record(hostile('without-close-range', ...hostile('close-everything'))));
 });
 
-test('a main thread that calls pthread_exit does not leave the process hanging', () => {
-  assert.equal(h.realStalls(h.record(hostile('pthread-exit')).main).length, 1);
+test('a main thread that calls pthread_exit neither hangs the process nor hides the other threads', () => {
+  const { self, json } = h.record(hostile('pthread-exit'));
+  assert.deepEqual(self, {});
+  assert.equal(json.processes.flatMap(({ loops }) => loops).flatMap(h.realStalls).length, 2);
 });
 
 test('a call that needs a single thread works as it would have', () => {

@@ -41,6 +41,7 @@ for (const [scenario, cause, name, lineText] of [
   ['atomicsWhenBusy', 'sync-wait', 'guiltyWait'],
   ['ticks', 'microtasks', 'guiltyTick'],
   ['awaits', 'microtasks', 'guiltyAwaits'],
+  ['promiseCallbacks', 'callbacks', 'guiltyChunk'],
   ['callbacks', 'callbacks', 'guiltyChunk'],
 ]) {
   test(`${scenario}: ${cause}, in ${name}`, () => {
@@ -147,6 +148,16 @@ test("time in a dependency blames the user's frame, and names the package", () =
   const stall = longest(record('dependency', path.join(folder, 'node_modules/@acme/slow')));
   blames(stall, 'cpu', 'guiltyCaller');
   assert.equal(stall.package, '@acme/slow');
+
+  // In the dependency's own callback there is no frame of the user's, and one nearby is innocent.
+  const own = longest(record('besideDependency', path.join(folder, 'node_modules/@acme/slow')));
+  assert.deepEqual([own.culprit.package, own.package], ['@acme/slow', '@acme/slow']);
+});
+
+test("a nameless function's lines count together", () => {
+  const { culprit } = longest(record('anonymous'));
+  assert.equal(culprit.function, '(anonymous)');
+  h.near(culprit.line, h.lineOf(source, '// nameless') + 1.5, 1.5, 'line');
 });
 
 test('with a source map, beside the script or inline, the culprit is in the original', () => {

@@ -17,6 +17,7 @@ for (const [scenario, role, phase] of [
   ['workerImmediate', 'worker', 'check'],
   ['execSync', 'main', 'timers'],
   ['importLater', 'main', null],
+  ['revived', 'main', 'outside'],
   ['exitInStall', 'main', 'timers'],
 ]) {
   test(`a block in ${scenario} is one stall, of the right length, phase and loop`, () => {
@@ -40,6 +41,8 @@ const inWorker = (file, options = '') =>
   ['-e', `new (require('node:worker_threads').Worker)(${JSON.stringify(file)}, {${options}})`];
 const spaced = h.scratch({
   'an app/preload.js': '',
+  'an app/alone.mjs': `import timing from ${JSON.stringify(h.script('timing.js'))};
+    timing.print({ blocked: timing.block(300) });`,
   'an app/main.mjs': `import ${JSON.stringify(h.script('top-level.mjs'))};`,
 });
 
@@ -47,15 +50,18 @@ for (const [name, role, args] of [
   ['CommonJS', 'main', [h.script('top-level.js')]],
   ['an ES module', 'main', [h.script('top-level.mjs')]],
   ['an ES module after a preload', 'main', ['-r', `${spaced}/an app/preload.js`, `${spaced}/an app/main.mjs`]],
+  ['an ES module after --import', 'main', ['--import', `${spaced}/an app/preload.js`, h.script('top-level.mjs')]],
+  ['an ES module that leaves the loop dead', 'main', [`${spaced}/an app/alone.mjs`]],
   ['execSync', 'main', [h.script('loops.js'), 'execSyncFirst']],
   ['a Worker', 'worker', inWorker(h.script('top-level.js'))],
   ['a Worker that is an ES module', 'worker', inWorker(h.script('top-level.mjs'))],
+  ['a Worker after a preload', 'worker', ['-r', `${spaced}/an app/preload.js`, ...inWorker(h.script('top-level.mjs'))]],
   ['a Worker given as text', 'worker', inWorker(`require(${JSON.stringify(h.script('top-level.js'))})`, 'eval: true')],
 ]) {
   test(`a top-level block in ${name} is start-up, and counts only with --startup`, () => {
     const result = h.record([h.node, ...args]);
     const [loop] = loopsOf(result, role);
-    assert.equal(loop.stalls[0].phase, 'startup');
+    assert.equal(loop.stalls[0]?.phase, 'startup');
     assert.ok(loop.stalls[0].duration_ms >= result.self.blocked);
     assert.deepEqual(result.process.loops.flatMap(h.realStalls), []);
     assert.ok(loop.lag_ms.max < 100);

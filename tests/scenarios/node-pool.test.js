@@ -22,6 +22,10 @@ test('a file call behind eight pbkdf2 calls shows its true wait, and who submitt
   assert.match(findings.find(({ kind }) => kind === 'pool-starvation').summary, /fs\.stat/);
 });
 
+test('the site of long jobs is not taken from short ones of their kind', () => {
+  assert.equal(pool(['mixedHashes']).pool.starved[0].behind[0].site.function, 'slowOnes');
+});
+
 test('N file calls are exactly N jobs', () => {
   for (const count of [1, 5000]) {
     const measured = pool(['stats', String(count)]).pool;
@@ -61,7 +65,7 @@ test('four opens of FIFOs are a stuck pool, also after SIGKILL', async () => {
   assert.equal(findings[0].culprit.function, 'openAll');
   assert.deepEqual(
     measured.unfinished.map(({ kind, state, subject }) => [kind, state, subject]),
-    [...fifos.map((fifo) => ['fs.open', 'running', fifo]), ['fs.stat', 'queued', source]],
+    [...fifos.map((fifo) => ['fs.open', 'running', fifo]), ...Array(100).fill(['fs.stat', 'queued', source])],
   );
   assert.ok(measured.unfinished.every(({ age_ms: age }) => age > 1100));
 });

@@ -39,7 +39,8 @@ static struct vote vote_of(const struct stack_time *entry, enum owner owner) {
 
 static int compare_functions(const struct vote *a, const struct vote *b) {
   int order = strcmp(a->frame->function, b->frame->function);
-  return order ? order : g_strcmp0(a->frame->file, b->frame->file);
+  order = order ? order : g_strcmp0(a->frame->file, b->frame->file);
+  return order ? order : descending(a->frame->function_start, b->frame->function_start);
 }
 
 static int compare_lines(const struct vote *a, const struct vote *b) {
@@ -81,12 +82,6 @@ static struct range heaviest_run(struct range all,
   return best;
 }
 
-// Nameless functions of one file are told apart by their lines.
-static int compare_culprits(const struct vote *a, const struct vote *b) {
-  return strcmp(a->frame->function, "(anonymous)") == 0 ? compare_lines(a, b)
-                                                        : compare_functions(a, b);
-}
-
 static const char *majority_package(struct range votes, const char *candidate) {
   double time = 0;
   for (const struct vote *vote = votes.first; vote < votes.end; vote++)
@@ -94,11 +89,19 @@ static const char *majority_package(struct range votes, const char *candidate) {
   return time > votes.time / 2 ? candidate : NULL;
 }
 
+// The user, if any frame is the user's; or else a dependency, if any is one's.
+static enum owner owner_of(const struct stack *stack) {
+  enum owner owner = OWNER_RUNTIME;
+  for (size_t i = 0; i < stack->depth; i++)
+    owner = MAX(owner, stack->frames[i].owner);
+  return owner;
+}
+
 static struct blame blame_owner(const GArray *profile, enum owner owner) {
   g_autoptr(GArray) votes = g_array_new(false, false, sizeof(struct vote));
   FOR_EACH_VALUE (const struct stack_time, entry, profile) {
     struct vote vote = vote_of(entry, owner);
-    if (vote.frame)
+    if (owner_of(entry->stack) == owner)
       g_array_append_val(votes, vote);
   }
   if (!votes->len)
@@ -106,22 +109,24 @@ static struct blame blame_owner(const GArray *profile, enum owner owner) {
   g_array_sort(votes, compare_votes);
   const struct vote *first = &g_array_index(votes, struct vote, 0);
   struct range function =
-      heaviest_run((struct range){first, first + votes->len, 0}, compare_culprits);
+      heaviest_run((struct range){first, first + votes->len, 0}, compare_functions);
   const struct vote *winner =
       heaviest_run(heaviest_run(function, compare_lines), compare_callees).first;
   return (struct blame){winner->frame, winner->stack, majority_package(function, winner->package)};
 }
 
-struct blame blame_profile(const GArray *profile) {
-  struct blame blame = blame_owner(profile, OWNER_USER);
-  if (!blame.culprit)
-    blame = blame_owner(profile, OWNER_DEPENDENCY);
-  double heaviest = 0;
+struct blame blame_profile(const GArray *profile, double least_share) {
+  double times[OWNER_USER + 1] = {0};
+  struct stack_time heaviest = {0};
   FOR_EACH_VALUE (const struct stack_time, entry, profile) {
-    if (!blame.culprit && entry->time > heaviest) {
-      heaviest = entry->time;
-      blame.stack = entry->stack;
-    }
+    enum owner owner = owner_of(entry->stack);
+    times[owner] += entry->time;
+    if (owner == OWNER_RUNTIME && entry->time > heaviest.time)
+      heaviest = *entry;
   }
-  return blame;
+  double code = times[OWNER_USER] + times[OWNER_DEPENDENCY];
+  if (code <= 0 || code < least_share * (code + times[OWNER_RUNTIME]))
+    return (struct blame){.stack = heaviest.stack};
+  return blame_owner(profile,
+                     times[OWNER_USER] >= times[OWNER_DEPENDENCY] ? OWNER_USER : OWNER_DEPENDENCY);
 }

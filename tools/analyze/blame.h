@@ -3,9 +3,10 @@
 
 #include "analyze/trackers.h"
 
-// `profile` is an array of stack_time. Where no sample reaches the user's code, the innermost
-// frame of a dependency stands in. Node's and libuv's own code is never blamed.
-struct blame blame_profile(const GArray *profile);
+// `profile` is an array of stack_time. Where most samples never reach the user's code, as in a
+// dependency's own callback, the dependency's innermost frame stands in. Node's and libuv's code is
+// never blamed, and nor is any other that has less than `least_share` beside it.
+struct blame blame_profile(const GArray *profile, double least_share);
 
 // Adds time to a stack's entry in a profile. A NULL stack is ignored.
 void profile_add(GArray *profile, const struct stack *stack, double time);

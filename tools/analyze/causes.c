@@ -176,7 +176,9 @@ void causes_explain(struct stall *stall, struct span_facts facts) {
   FOR_EACH_VALUE (struct stack_time, entry, stall->profile) {
     entry->time *= (stall->duration - stall->causes[CAUSE_DESCHEDULED]) / seen.total;
   }
-  stall->blame = blame_profile(stall->profile);
+  // In a flood the runtime's share is large, and is still the doing of the code that feeds it.
+  bool is_flood = stall->cause == CAUSE_MICROTASKS || stall->cause == CAUSE_CALLBACKS;
+  stall->blame = blame_profile(stall->profile, is_flood ? 0 : 0.2);
   if (stall->cause == CAUSE_SYNC_WAIT)
     name_the_wait(stall, samples);
 }

@@ -55,7 +55,9 @@ void episodes_add_spin(struct loop *loop, const struct spin_event *spin) {
   run->end = spin->end;
   run->episode.duration += time_between(spin->begin, spin->end);
   run->episode.turns += spin->turns;
-  run->callback = spin->callback;
+  // A majority vote: each period tells only of its last callback, which may be a passing timer.
+  run->callback = run->callback_lead ? run->callback : spin->callback;
+  run->callback_lead += spin->callback == run->callback ? 1 : -1;
   if (spin->descriptor >= 0) {
     g_autofree char *name = g_strdup_printf("%d (%s)", spin->descriptor, spin->descriptor_name);
     run->episode.descriptor = text_intern(name);
@@ -85,14 +87,14 @@ static struct episode blamed(const struct loop *loop, const struct run *run) {
   g_autoptr(GArray) profile = profile_new();
   struct episode episode = run->episode;
   profile_add(profile, stack_store_get(stacks, run->callback), 1);
-  episode.blame = blame_profile(profile);
+  episode.blame = blame_profile(profile, 0);
   if (episode.blame.culprit || !run->samples)
     return episode;
   GHashTableIter samples;
   g_hash_table_iter_init(&samples, run->samples);
   for (void *number, *count; g_hash_table_iter_next(&samples, &number, &count);)
     profile_add(profile, stack_store_get(stacks, GPOINTER_TO_UINT(number)), *(double *)count);
-  episode.blame = blame_profile(profile);
+  episode.blame = blame_profile(profile, 0);
   return episode;
 }
 

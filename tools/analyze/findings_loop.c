@@ -59,6 +59,9 @@ static const char *advice_for(const struct stall *stall, const char *where) {
             : say("The loop's own work took %s, which `report --own-time` explains. ",
                   say_time(own)));
   default:
+    if (stall->phase == PHASE_OUTSIDE && stall->loop->process->is_node)
+      return "This ran after the loop had nothing left to do, where it is not sampled: look at "
+             "'beforeExit' handlers, and at code that follows WebAssembly.compile.";
     if (stall->start < stall->loop->process->detail_since)
       return "Its samples were dropped at the trace's size cap. Record with a larger --max-size.";
     return "No sample caught this. Run `uvscope doctor` on the program to see what limits "

@@ -171,7 +171,7 @@ static void list_unfinished(struct finding *finding, const struct process *proce
       continue;
     g_autoptr(GArray) profile = profile_new();
     profile_add(profile, pool_site_of(process, job->id), 1);
-    struct blame site = blame_profile(profile);
+    struct blame site = blame_profile(profile, 0);
     finding->culprit = finding->culprit ? finding->culprit : site.culprit;
     finding_add_detail(finding, say("%s for %s: %s%s", state == JOB_RUNNING ? "running" : "queued",
                                     say_time(state == JOB_RUNNING ? job->run : job->wait),

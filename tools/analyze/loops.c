@@ -4,7 +4,8 @@
 #include "analyze/measures.h"
 #include "analyze/stalls.h"
 
-// A loop that the main thread finishes this quickly, before a longer one starts, is set-up.
+// A loop that the main thread finishes this quickly, with no stall and before a longer one
+// starts, is set-up.
 #define SETUP_LOOP_MAX SECOND
 
 // Loops past these limits are taken together as one.
@@ -161,6 +162,14 @@ static int compare_loops(const void *a, const void *b) {
   return (first->id > second->id) - (first->id < second->id);
 }
 
+static bool has_stalled(const struct loop *loop) {
+  FOR_EACH_VALUE (const struct span_event, span, loop->tracker->spans) {
+    if ((double)span_length(span->phases) >= loop->process->stall_threshold)
+      return true;
+  }
+  return false;
+}
+
 void loops_settle_roles(struct process *process) {
   struct loop *earlier = NULL;
   FOR_EACH (struct loop, loop, process->tracker->live_loops) {
@@ -168,7 +177,7 @@ void loops_settle_roles(struct process *process) {
       continue;
     double age = time_between(loop->ready, loop->end ? loop->end : process->end);
     if (earlier && earlier->end && earlier->end <= loop->start &&
-        !earlier->tracker->startup_is_judged &&
+        !earlier->tracker->startup_is_judged && !has_stalled(earlier) &&
         time_between(earlier->ready, earlier->end) < MIN(age, SETUP_LOOP_MAX)) {
       earlier->role = ROLE_NESTED;
       loop->tracker->inherited_start =

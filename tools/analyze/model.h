@@ -31,8 +31,9 @@ enum owner { OWNER_RUNTIME, OWNER_DEPENDENCY, OWNER_USER };
 
 struct frame {
   const char *function;
-  const char *file; // or the binary, for native code without debug information; may be NULL
-  unsigned line;    // 0 if unknown
+  const char *file;        // or the binary, for native code without debug information; may be NULL
+  unsigned line;           // 0 if unknown
+  unsigned function_start; // tells apart a script's functions of one name, or of none
   bool is_native;
   enum owner owner;
   const char *package; // of a dependency

@@ -93,7 +93,8 @@ static void add_javascript(const struct stack_store *store, const struct frame_e
                            GArray *frames) {
   struct frame frame = {.function = *event->function ? event->function : "(anonymous)",
                         .file = *event->file ? script_path(event->file) : NULL,
-                        .line = event->line};
+                        .line = event->line,
+                        .function_start = event->function_start};
   if (frame.file && !g_str_has_prefix(frame.file, "node:") &&
       !g_str_has_suffix(frame.file, "]-wrapper")) {
     const char *script = frame.file;

@@ -41,8 +41,7 @@ static char *group_key(const struct stall *stall, bool is_below_threshold) {
   if (!culprit || stall->loop->process->model->groups->len >= GROUPS_MAX)
     return g_strdup_printf("%d %d", is_below_threshold, stall->cause);
   return g_strdup_printf("%d %d %s\n%s\n%u", is_below_threshold, stall->cause, culprit->function,
-                         culprit->file ? culprit->file : "",
-                         strcmp(culprit->function, "(anonymous)") == 0 ? culprit->line : 0);
+                         culprit->file ? culprit->file : "", culprit->function_start);
 }
 
 static void add_to_group(struct stall *stall, bool is_below_threshold) {
@@ -148,10 +147,7 @@ static void judge_idle_pauses(struct loop *loop, uint64_t until) {
 }
 
 static double length_of(const struct span_event *span) {
-  double length = 0;
-  for (int i = 0; i < PHASE_COUNT; i++)
-    length += (double)span->phases[i];
-  return MIN(length, LONGEST_SPAN);
+  return MIN((double)span_length(span->phases), LONGEST_SPAN);
 }
 
 static uint64_t end_of(const struct span_event *span) {

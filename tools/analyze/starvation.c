@@ -13,6 +13,12 @@ struct step {
   enum step_type type;
 };
 
+// Of one kind's holders, those without a sampled site and those with one.
+struct sampling {
+  double held[2];
+  double longest_run[2];
+};
+
 struct sweep {
   const struct process *process;
   const struct pool *pool;
@@ -21,6 +27,7 @@ struct sweep {
   uint8_t *reasons;           // by job
   struct starvation **groups; // by kind and reason
   double *held;               // by group and kind
+  struct sampling *samplings; // by kind
   GArray **victim_sites;      // by group
   GArray **holder_sites;      // by kind
 };
@@ -106,6 +113,23 @@ static void add_victim(struct sweep *sweep, uint32_t index) {
   profile_add(sweep->victim_sites[number], pool_site_of(sweep->process, job->id), job->wait);
 }
 
+static void add_holder(struct sweep *sweep, const struct job *job, double held) {
+  const struct stack *site = pool_site_of(sweep->process, job->id);
+  struct sampling *sampling = &sweep->samplings[job->kind];
+  sampling->held[site != NULL] += held;
+  sampling->longest_run[site != NULL] = MAX(sampling->longest_run[site != NULL], job->run);
+  profile_add(sweep->holder_sites[job->kind], site, held);
+}
+
+// Sampled jobs speak for the others of their kind only if they are like them.
+static struct blame site_of_holders(const struct sweep *sweep, size_t kind) {
+  const struct sampling *sampling = &sweep->samplings[kind];
+  if (sampling->held[false] > sampling->held[true] &&
+      sampling->longest_run[false] > 3 * sampling->longest_run[true])
+    return (struct blame){0};
+  return blame_profile(sweep->holder_sites[kind], 0);
+}
+
 // Each kind's running time so far is charged to a group when a victim starts, less the same when
 // it was queued. That costs one pass over the kinds per step, however many jobs overlap.
 static void find_holders(struct sweep *sweep) {
@@ -134,8 +158,7 @@ static void find_holders(struct sweep *sweep) {
     if (step->type == STEP_START)
       starving_when_started[step->job] = starving;
     if (step->type == STEP_END && starving > starving_when_started[step->job])
-      profile_add(sweep->holder_sites[job->kind], pool_site_of(sweep->process, job->id),
-                  starving - starving_when_started[step->job]);
+      add_holder(sweep, job, starving - starving_when_started[step->job]);
     running[job->kind] += step->type == STEP_END ? -1 : step->type == STEP_START && ran(job);
   }
 }
@@ -158,11 +181,11 @@ static void describe_group(const struct sweep *sweep, size_t number) {
     if (held[kind] < MAX(1, total / 1000))
       continue;
     struct holder holder = {sweep->pool->kinds->pdata[kind], MIN(1, held[kind] / total),
-                            blame_profile(sweep->holder_sites[kind])};
+                            site_of_holders(sweep, kind)};
     g_array_append_val(group->behind, holder);
   }
   g_array_sort(group->behind, compare_holders);
-  group->site = blame_profile(sweep->victim_sites[number]);
+  group->site = blame_profile(sweep->victim_sites[number], 0);
   g_array_unref(sweep->victim_sites[number]);
 }
 
@@ -200,13 +223,13 @@ void starvation_find(const struct process *process, double threshold, GPtrArray 
   g_autofree uint8_t *reasons = g_new0(uint8_t, pool->slow_jobs->len);
   g_autofree struct starvation **groups = g_new0(struct starvation *, group_count);
   g_autofree double *held = g_new0(double, group_count *kind_count);
+  g_autofree struct sampling *samplings = g_new0(struct sampling, kind_count);
   g_autofree GArray **victim_sites = g_new0(GArray *, group_count);
   g_autoptr(GPtrArray) holder_sites = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
   for (size_t kind = 0; kind < kind_count; kind++)
     g_ptr_array_add(holder_sites, profile_new());
-  struct sweep sweep = {process, pool,         threshold,
-                        steps,   reasons,      groups,
-                        held,    victim_sites, (GArray **)holder_sites->pdata};
+  struct sweep sweep = {process, pool, threshold, steps,        reasons,
+                        groups,  held, samplings, victim_sites, (GArray **)holder_sites->pdata};
   if (pool->slow_jobs->len) {
     list_steps(&sweep);
     find_reasons(&sweep);

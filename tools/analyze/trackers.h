@@ -52,7 +52,8 @@ struct run {
   double waited;
   double busy;
   double longest_span;
-  uint32_t callback;   // a frame
+  uint32_t callback; // a frame
+  int callback_lead;
   GHashTable *samples; // stack number to count
 };
 

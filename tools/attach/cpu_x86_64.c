@@ -15,7 +15,7 @@ const unsigned cpu_elf_machine = EM_X86_64;
 // XSAVE area for x87 to AVX-512. The C library leaves later state, such as AMX, alone.
 // clang-format off
 __asm__(
-    ".pushsection .rodata\n"
+    ".pushsection .rodata; .globl stub_start, stub_imports\n"
     "stub_start:\n"
     "  pushfq; cld\n"
     "  .irp r, rax,rcx,rdx,rbx,rbp,rsi,rdi,r8,r9,r10,r11; push %\\r; .endr\n"
@@ -62,34 +62,39 @@ __asm__(
     ".Lend:\n"
     "  add $16, %rsp; pop %rbx; ret\n"
 
-    ".Lfile_name: .asciz \"/libuvscope\"\n"
-    ".Lthread_name: .asciz \"" ATTACH_THREAD_LOADING "\"\n"
-    ".Lshim: .asciz \"/proc/thread-self/fd/" TEXT(ATTACH_SHIM_FD) "\"\n"
-    ".Lentry: .asciz \"" ATTACH_ENTRY "\"\n"
+    STUB_TEXTS
     "stub_imports:\n"
     ".popsection\n");
 // clang-format on
 
-extern const uint8_t stub_start[] __attribute__((visibility("hidden")));
-extern const uint8_t stub_imports[] __attribute__((visibility("hidden")));
-
-size_t cpu_build_stub(uint8_t code[STUB_MAX], const uint64_t imports[STUB_IMPORT_COUNT]) {
+bool cpu_can_run_stub(void) {
   unsigned unused;
   unsigned features = 0;
   __get_cpuid(1, &unused, &unused, &features, &unused);
-  size_t size = (uintptr_t)stub_imports - (uintptr_t)stub_start;
-  size_t imports_size = STUB_IMPORT_COUNT * sizeof *imports;
-  g_assert(size + imports_size <= STUB_MAX);
-  memcpy(code, stub_start, size);
-  memcpy(code + size, imports, imports_size);
-  return features & bit_OSXSAVE ? size + imports_size : 0;
+  return features & bit_OSXSAVE;
+}
+
+uint64_t cpu_code_address(uint64_t return_address) {
+  return return_address;
 }
 
 uint64_t cpu_sp(const struct user_regs_struct *registers) {
   return registers->rsp;
 }
 
-struct system_call cpu_system_call(const struct user_regs_struct *registers) {
+size_t cpu_dwarf_registers(const struct user_regs_struct *registers,
+                           uint64_t out[DWARF_REGISTERS_MAX], uint64_t *pc) {
+  const struct user_regs_struct *r = registers;
+  const uint64_t values[] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8,
+                             r->r9,  r->r10, r->r11, r->r12, r->r13, r->r14, r->r15, r->rip};
+  memcpy(out, values, sizeof values);
+  *pc = r->rip;
+  return G_N_ELEMENTS(values);
+}
+
+struct system_call cpu_system_call(pid_t tid, const struct user_regs_struct *registers,
+                                   const struct system_call *earlier) {
+  (void)tid, (void)earlier;
   return (struct system_call){(long)registers->orig_rax,
                               {registers->rdi, registers->rsi, registers->rdx, registers->r10,
                                registers->r8, registers->r9},
@@ -97,17 +102,21 @@ struct system_call cpu_system_call(const struct user_regs_struct *registers) {
 }
 
 // With `orig_rax` negative, the kernel does not restart the call on its own as well.
-void cpu_repeat_call(struct user_regs_struct *registers, long number) {
+void cpu_repeat_call(struct user_regs_struct *registers, const struct system_call *call,
+                     long number) {
+  (void)call;
   enum { SYSCALL_SIZE = 2 };
   registers->rip -= SYSCALL_SIZE;
   registers->rax = number;
   registers->orig_rax = -1;
 }
 
-uint64_t cpu_enter_stub(struct user_regs_struct *registers, uint64_t stub, uint64_t *word) {
-  *word = registers->rip;
+bool cpu_enter_stub(pid_t tid, struct user_regs_struct *registers, uint64_t stub,
+                    struct stub_frame *frame) {
+  (void)tid;
+  memcpy(frame->bytes, &registers->rip, frame->size = sizeof registers->rip);
   registers->rip = stub;
-  registers->rsp -= RED_ZONE + sizeof *word;
+  registers->rsp -= RED_ZONE + frame->size;
   registers->orig_rax = -1;
-  return registers->rsp;
+  return true;
 }

@@ -18,9 +18,6 @@
 
 enum { PATIENCE_US = 3000000, RETRY_US = 5000, STOP_LOOK_US = 20 };
 
-// What an interrupted call returns inside the kernel, from include/linux/errno.h.
-enum { RESTART_FIRST = 512, RESTART_BY_BLOCK = 516 };
-
 // From the best thread to borrow to one that must not even be stopped.
 enum fitness { FIT_EXACTLY, FIT_WAITING, FIT_RUNNING, FIT_ROUGHLY, UNFIT };
 
@@ -74,6 +71,18 @@ static enum fitness fitness_of_call(const struct target *target, const struct sy
   }
 }
 
+// Returns the stack pointer. The call's number is negative if the thread is in none.
+static uint64_t parse_call(const char *text, struct system_call *call) {
+  *call = (struct system_call){.number = -1};
+  if (!text || !g_ascii_isdigit(text[0]))
+    return 0;
+  char *rest;
+  call->number = strtol(text, &rest, 10);
+  for (size_t i = 0; i < G_N_ELEMENTS(call->arguments); i++)
+    call->arguments[i] = strtoull(rest, &rest, 16);
+  return strtoull(rest, NULL, 16);
+}
+
 static enum fitness fitness_of_thread(const struct target *target, pid_t pid, pid_t tid) {
   g_autofree char *state = proc_status(pid, tid, "State");
   g_autofree char *text = proc_read(pid, tid, "syscall");
@@ -81,11 +90,9 @@ static enum fitness fitness_of_thread(const struct target *target, pid_t pid, pi
     return UNFIT;
   if (g_str_has_prefix(text, "running"))
     return FIT_RUNNING;
-  char *rest;
-  struct system_call call = {.number = strtol(text, &rest, 10)};
-  for (size_t i = 0; i < G_N_ELEMENTS(call.arguments); i++)
-    call.arguments[i] = strtoull(rest, &rest, 16);
-  return fitness_of_call(target, &call, strtoull(rest, NULL, 16));
+  struct system_call call;
+  uint64_t sp = parse_call(text, &call);
+  return fitness_of_call(target, &call, sp);
 }
 
 // Equals take turns, starting from the last, so the main thread is spared if it can be. Every
@@ -116,9 +123,9 @@ static void arrange_restart(struct user_regs_struct *registers, const struct sys
                          (call->number == SYS_clock_nanosleep && arguments[2] == arguments[3]);
   bool libuv_repeats = was_asleep && attach_is_epoll(call->number) && (int)arguments[3] >= 0;
   if (call->result == -RESTART_BY_BLOCK && !holds_time_left)
-    cpu_repeat_call(registers, SYS_restart_syscall);
+    cpu_repeat_call(registers, call, SYS_restart_syscall);
   else if (!libuv_repeats)
-    cpu_repeat_call(registers, call->number);
+    cpu_repeat_call(registers, call, call->number);
 }
 
 static bool was_interrupted(const struct system_call *call) {
@@ -160,21 +167,21 @@ static bool is_safe(const struct attempt *attempt, const struct system_call *cal
 }
 
 // The thread is stopped. True if it will run the stub.
-static bool divert(const struct attempt *attempt) {
+static bool divert(const struct attempt *attempt, const struct system_call *earlier) {
   struct user_regs_struct registers;
   struct iovec all = {&registers, sizeof registers};
   if (ptrace(PTRACE_GETREGSET, attempt->tid, NT_PRSTATUS, &all) != 0)
     return false;
-  struct system_call call = cpu_system_call(&registers);
+  struct system_call call = cpu_system_call(attempt->tid, &registers, earlier);
   if (was_interrupted(&call)) {
     arrange_restart(&registers, &call, attempt->was_asleep);
     ptrace(PTRACE_SETREGSET, attempt->tid, NT_PRSTATUS, &all);
   }
   if (!is_safe(attempt, &call, cpu_sp(&registers)))
     return false;
-  uint64_t word;
-  uint64_t address = cpu_enter_stub(&registers, attempt->stub, &word);
-  return target_write(attempt->target, address, &word, sizeof word) &&
+  struct stub_frame frame;
+  return cpu_enter_stub(attempt->tid, &registers, attempt->stub, &frame) &&
+         target_write(attempt->target, cpu_sp(&registers), frame.bytes, frame.size) &&
          ptrace(PTRACE_SETREGSET, attempt->tid, NT_PRSTATUS, &all) == 0;
 }
 
@@ -184,6 +191,9 @@ enum outcome { DIVERTED, TRY_AGAIN, FAILED };
 static enum outcome try_thread(const struct attempt *attempt, double *pause) {
   if (ptrace(PTRACE_SEIZE, attempt->tid, 0, 0) != 0)
     return errno == ESRCH || target_refuse(attempt->pid, errno) ? TRY_AGAIN : FAILED;
+  g_autofree char *text = proc_read(attempt->pid, attempt->tid, "syscall");
+  struct system_call earlier;
+  parse_call(text, &earlier);
   gint64 asked = g_get_monotonic_time();
   gint64 last_running = asked;
   ptrace(PTRACE_INTERRUPT, attempt->tid, 0, 0);
@@ -198,7 +208,7 @@ static enum outcome try_thread(const struct attempt *attempt, double *pause) {
     g_usleep(STOP_LOOK_US);
   }
   bool is_our_stop = status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) == SIGTRAP;
-  bool is_diverted = is_our_stop && divert(attempt);
+  bool is_diverted = is_our_stop && divert(attempt, &earlier);
   double held = (double)(g_get_monotonic_time() - last_running) * 1000;
   *pause = MAX(*pause, held);
   // A signal that came first is passed on.

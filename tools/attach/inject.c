@@ -153,7 +153,8 @@ bool inject_shim(pid_t pid, double *pause) {
     return true;
   g_autoptr(GPtrArray) paths = g_ptr_array_new();
   g_ptr_array_add(paths, shim);
-  add_library(paths, LIBRARY_OPEN(ZYDIS_SONAME, LOAD_FLAGS));
+  if (ZYDIS_SONAME[0]) // arm64 needs no decoder
+    add_library(paths, LIBRARY_OPEN(ZYDIS_SONAME, LOAD_FLAGS));
   add_library(paths, LIBRARY_OPEN(UVSCOPE_LIBUNWIND, LOAD_FLAGS));
   return start_loader(pid, pause) && load(pid, paths);
 }

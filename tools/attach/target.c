@@ -3,6 +3,8 @@
 #include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "attach/cpu.h"
@@ -156,6 +158,45 @@ static bool is_usable(const struct target *target) {
   return true;
 }
 
+// libdw's own reader leaves return addresses signed, and then loses its way at the first of them.
+static bool read_stack_word(Dwfl *modules, Dwarf_Addr address, Dwarf_Word *word, void *target) {
+  (void)modules;
+  if (!read_memory(target, address, word, sizeof *word))
+    return false;
+  *word = cpu_code_address(*word);
+  return true;
+}
+
+static bool read_registers(Dwfl_Thread *thread, void *unused) {
+  (void)unused;
+  struct user_regs_struct registers;
+  if (ptrace(PTRACE_GETREGSET, dwfl_thread_tid(thread), NT_PRSTATUS,
+             &(struct iovec){&registers, sizeof registers}) != 0)
+    return false;
+  uint64_t values[DWARF_REGISTERS_MAX];
+  uint64_t pc;
+  size_t count = cpu_dwarf_registers(&registers, values, &pc);
+  dwfl_thread_state_register_pc(thread, pc);
+  return dwfl_thread_state_registers(thread, 0, count, values);
+}
+
+// Threads are only ever asked for by id, once they are stopped.
+static pid_t list_no_thread(Dwfl *modules, void *target, void **thread) {
+  (void)modules, (void)target, (void)thread;
+  return 0;
+}
+
+static bool accept_thread(Dwfl *modules, pid_t tid, void *target, void **thread) {
+  (void)modules, (void)tid;
+  *thread = target;
+  return true;
+}
+
+static const Dwfl_Thread_Callbacks thread_callbacks = {.next_thread = list_no_thread,
+                                                       .get_thread = accept_thread,
+                                                       .memory_read = read_stack_word,
+                                                       .set_initial_registers = read_registers};
+
 struct target *target_open(pid_t pid, const char *libuv) {
   static const Dwfl_Callbacks callbacks = {find_file, find_no_debug_file, NULL, NULL};
   g_autofree char *memory = g_strdup_printf("/proc/%d/mem", pid);
@@ -172,7 +213,7 @@ struct target *target_open(pid_t pid, const char *libuv) {
   dwfl_report_end(target->modules, NULL, NULL);
   if (!error) {
     dwfl_getmodules(target->modules, learn_module, target, 0);
-    error = dwfl_linux_proc_attach(target->modules, pid, true);
+    error = dwfl_attach_state(target->modules, NULL, pid, &thread_callbacks, target) ? 0 : EIO;
   }
   if (error ? target_refuse(pid, error > 0 ? error : EIO) : is_usable(target))
     return target;
@@ -204,9 +245,17 @@ static uint64_t padding_in(Dwfl_Module *module, size_t size) {
   return 0;
 }
 
+static size_t build_stub(uint8_t code[STUB_MAX], const struct target *target) {
+  size_t size = (uintptr_t)stub_imports - (uintptr_t)stub_start;
+  g_assert(size + sizeof target->imports <= STUB_MAX);
+  memcpy(code, stub_start, size);
+  memcpy(code + size, target->imports, sizeof target->imports);
+  return size + sizeof target->imports;
+}
+
 uint64_t target_place_stub(struct target *target) {
   uint8_t code[STUB_MAX];
-  size_t size = cpu_build_stub(code, target->imports);
+  size_t size = cpu_can_run_stub() ? build_stub(code, target) : 0;
   uint64_t address = 0;
   for (guint i = 0; size && !address && i < target->permanent->len; i++)
     address = padding_in(target->permanent->pdata[i], size);
@@ -223,8 +272,8 @@ bool target_is_called_by_libuv(const struct target *target, uint64_t sp) {
   uint64_t words[12]; // the frame of the C library's wrapper, and its return address
   bool found = false;
   for (size_t i = read_memory(target, sp, words, sizeof words) ? G_N_ELEMENTS(words) : 0; i-- > 0;)
-    found |=
-        target->libuv_module && dwfl_addrmodule(target->modules, words[i]) == target->libuv_module;
+    found |= target->libuv_module &&
+             dwfl_addrmodule(target->modules, cpu_code_address(words[i])) == target->libuv_module;
   return found;
 }
 

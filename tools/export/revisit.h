@@ -33,10 +33,3 @@ bool model_revisit(const struct model *model, const struct visitor *visitor);
 // The part of a process's life that lies in the window.
 uint64_t process_window_start(const struct process *process);
 uint64_t process_window_end(const struct process *process);
-
-static inline uint64_t span_length(const uint64_t *phases) {
-  uint64_t length = 0;
-  for (int i = 0; i < PHASE_COUNT; i++)
-    length += phases[i];
-  return length;
-}

@@ -80,6 +80,19 @@ function inChunks(chunkMs, totalMs, then) {
 
 choose({
   hotLoop: () => later(() => guiltyLoop()),
+  anonymous: () =>
+    later(() => {
+      for (const end = cpuMs() + 80; cpuMs() < end; ) for (let i = 0; i < 1e6; i++) sink ^= i; // nameless
+      for (const end = cpuMs() + 80; cpuMs() < end; ) for (let i = 0; i < 1e6; i++) sink ^= i;
+      for (const end = cpuMs() + 80; cpuMs() < end; ) for (let i = 0; i < 1e6; i++) sink ^= i;
+      for (const end = cpuMs() + 80; cpuMs() < end; ) for (let i = 0; i < 1e6; i++) sink ^= i;
+      guiltyLoop(130);
+    }),
+  besideDependency: (path) =>
+    later(() => {
+      setImmediate(require(path).crunch);
+      guiltyLoop(30);
+    }),
   regex: () => later(guiltyRegex),
   inlined() {
     for (let i = 0; i < 2000; i++) innocentCaller(2);
@@ -118,6 +131,12 @@ choose({
   callbacks() {
     later(() => {
       for (let i = 0; i < 2000; i++) setImmediate(() => guiltyChunk(0.2));
+    });
+  },
+  promiseCallbacks() {
+    later(() => {
+      for (let i = 0; i < 1500; i++) fs.promises.stat('/').then(() => guiltyChunk(0.2));
+      block(40);
     });
   },
   collections() {

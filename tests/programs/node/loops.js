@@ -34,6 +34,12 @@ const scenarios = {
     const keepAlive = setInterval(() => {}, 1000);
     later(() => import('./top-level.mjs').then(() => clearInterval(keepAlive)));
   },
+  revived: () =>
+    process.once('beforeExit', () => {
+      block(100); // nothing is waiting yet
+      later(() => {});
+      blockAndPrint();
+    }),
   exitInStall: () => later(() => process.exit(blockAndPrint() && 0)),
   utilization() {
     let rounds = 0;

@@ -24,6 +24,14 @@ choose({
       readConfig(() => print({ took: performance.now() - queued }));
     }, 20);
   },
+  mixedHashes() {
+    setTimeout(function slowOnes() {
+      for (let i = 0; i < 3; i++) crypto.pbkdf2('a', 'b', 400_000, 64, 'sha512', ignore);
+      (function quickOnes() {
+        for (let i = 0; i < 12; i++) crypto.pbkdf2('a', 'b', 10_000, 64, 'sha512', ignore);
+      })();
+    }, 20);
+  },
   stats(count) {
     for (let i = 0; i < Number(count); i++) fs.stat(__filename, ignore);
   },
@@ -49,7 +57,7 @@ choose({
   stuck(...fifos) {
     setTimeout(function openAll() {
       for (const fifo of fifos) fs.open(fifo, 'r', ignore);
-      readConfig(ignore);
+      for (let i = 0; i < 100; i++) readConfig(ignore);
       print();
     }, 20);
   },
