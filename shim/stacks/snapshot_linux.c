@@ -173,8 +173,8 @@ static bool try_sleeping(struct sampler_thread *thread) {
 // thread of Node's it is only libuv that blocks signals, briefly, as it does around a fork.
 static bool can_receive(struct sampler_thread *thread, int signo) {
   bool is_blocked = !thread->isolate.async_id && proc_thread_blocks_signal(thread->tid, signo);
-  // The thread may have blocked it just after a timer was set. Deleting the timer takes its signal
-  // back only from Linux 6.13 on.
+  // The thread may have blocked it just after a timer was set. Not every Linux takes a signal back
+  // when its timer is deleted.
   if (is_blocked && thread->may_have_signal)
     sample_signal_discard();
   thread->may_have_signal = false;
