@@ -10,8 +10,9 @@
 
 #define INTEGER(name) lttng_ust_field_integer(long, name, value)
 LTTNG_UST_TRACEPOINT_EVENT(yardstick, ten_integers, LTTNG_UST_TP_ARGS(long, value),
-                           LTTNG_UST_TP_FIELDS(INTEGER(a) INTEGER(b) INTEGER(c) INTEGER(d) INTEGER(e)
-                                                   INTEGER(f) INTEGER(g) INTEGER(h) INTEGER(i) INTEGER(j)))
+                           LTTNG_UST_TP_FIELDS(INTEGER(a) INTEGER(b) INTEGER(c) INTEGER(d)
+                                                   INTEGER(e) INTEGER(f) INTEGER(g) INTEGER(h)
+                                                       INTEGER(i) INTEGER(j)))
 
 #endif
 

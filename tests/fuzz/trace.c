@@ -27,9 +27,11 @@ static void set_up(void) {
 }
 
 static void write_input(const uint8_t *data, size_t size) {
-  struct packet_header header = {.magic = CTF_MAGIC, .format = 1, .checksum = packet_checksum(data, size)};
+  struct packet_header header = {
+      .magic = CTF_MAGIC, .format = 1, .checksum = packet_checksum(data, size)};
   header.content_bits = header.packet_bits = (sizeof header + size) * 8;
-  bool is_file = size >= sizeof header.magic && memcmp(data, &header.magic, sizeof header.magic) == 0;
+  bool is_file =
+      size >= sizeof header.magic && memcmp(data, &header.magic, sizeof header.magic) == 0;
   if (ftruncate(file, 0) != 0 || write(file, &header, is_file ? 0 : sizeof header) < 0 ||
       write(file, data, size) < 0)
     abort();

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "os/symbol_file.h"
 #include "os/modules.h"
+#include "os/symbol_file.h"
 #include "stacks/sampler.h"
 
 static _Thread_local char *text;

@@ -7,8 +7,8 @@
 
 #include <cmocka.h>
 
-#include "os/symbol_file.h"
 #include "os/modules.h"
+#include "os/symbol_file.h"
 #include "stacks/gc_log.h"
 
 static const uint64_t MS = 1000000;

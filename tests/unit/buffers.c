@@ -43,7 +43,8 @@ UNIT_TEST(every_event_arrives_whole_and_in_order_or_is_counted_as_lost) {
     struct record_header header;
     struct event event;
     const uint8_t *record = ring_at(&ring, ring.tail, &header);
-    assert_true(event_decode(&event, header.id, record + sizeof header, header.size - sizeof header));
+    assert_true(
+        event_decode(&event, header.id, record + sizeof header, header.size - sizeof header));
     assert_true(event.as.job.job > last && event.as.job.job == header.timestamp);
     assert_string_equal(event.as.job.subject, subject_for(event.as.job.job));
     last = event.as.job.job;

@@ -68,9 +68,12 @@ static uint64_t filter(uint64_t a, uint64_t b) {
 }
 
 static bool hook(enum hook_style style) {
-  struct hook hook = {.style = style, .handler = style == HOOK_WRAP ? (void (*)(void))wrap : (void (*)(void))filter, .argument_count = 2};
+  struct hook hook = {.style = style,
+                      .handler = style == HOOK_WRAP ? (void (*)(void))wrap : (void (*)(void))filter,
+                      .argument_count = 2};
   struct entry_patch patch;
-  if (!arch_build_stub((struct code){(uintptr_t)page, (uintptr_t)end}, &hook, page + STUB_AT, &patch))
+  if (!arch_build_stub((struct code){(uintptr_t)page, (uintptr_t)end}, &hook, page + STUB_AT,
+                       &patch))
     return false;
   memcpy((void *)patch.address, patch.jump, patch.size);
   return true;
@@ -114,9 +117,10 @@ UNIT_TEST(a_filter_keeps_the_registers_that_a_small_callee_leaves_alone) {
   end = page;
   PUT(0x0f, 0x1f, 0x44, 0, 0, 0xc3); // nop; ret
   struct entry_patch patch;
-  assert_true(arch_build_stub((struct code){(uintptr_t)page, (uintptr_t)end},
-                              &(struct hook){.style = HOOK_FILTER, .handler = (void (*)(void))clobbering_filter},
-                              page + STUB_AT, &patch));
+  assert_true(arch_build_stub(
+      (struct code){(uintptr_t)page, (uintptr_t)end},
+      &(struct hook){.style = HOOK_FILTER, .handler = (void (*)(void))clobbering_filter},
+      page + STUB_AT, &patch));
   memcpy(page, patch.jump, patch.size);
   uint64_t sum;
   __asm__ volatile("mov $1, %%eax; mov $2, %%ecx; mov $4, %%edx; mov $8, %%edi; mov $16, %%r8d;"

@@ -22,8 +22,8 @@ static double max_wait_ms(unsigned size, double cores, unsigned kind) {
   g_autoptr(GPtrArray) list = g_ptr_array_new();
   for (int i = 0; i < KINDS; i++)
     g_ptr_array_add(list, &kinds[i]);
-  struct what_if result =
-      replay_run(&(struct replay_input){jobs, job_count, list, cores, (uint64_t)(11 * SECOND)}, size);
+  struct what_if result = replay_run(
+      &(struct replay_input){jobs, job_count, list, cores, (uint64_t)(11 * SECOND)}, size);
   double wait = result.max_waits[kind] / MS;
   g_free(result.max_waits);
   return wait;

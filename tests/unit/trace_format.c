@@ -41,7 +41,8 @@ static struct event random_event(uint64_t *seed) {
     noise[i] = 1 + random_below(seed, 255);
   struct event event = {.id = random_below(seed, EVENT_COUNT)};
   const struct event_class *class = &event_classes[event.id];
-  for (const struct field *field = class->fields; field < class->fields + class->field_count; field++) {
+  for (const struct field *field = class->fields; field < class->fields + class->field_count;
+       field++) {
     void *member = (char *)&event.as + field->offset;
     if (field->type == FIELD_text)
       *(const char **)member = (const char *)noise + random_below(seed, 40);
@@ -56,7 +57,8 @@ static struct event random_event(uint64_t *seed) {
 
 // Events are compared by their encoding, which holds every field.
 static char *digest_of(const struct event *event) {
-  return g_compute_checksum_for_data(G_CHECKSUM_MD5, record, event_encode(record, event->id, 0, &event->as));
+  return g_compute_checksum_for_data(G_CHECKSUM_MD5, record,
+                                     event_encode(record, event->id, 0, &event->as));
 }
 
 struct reading {
@@ -138,7 +140,8 @@ UNIT_TEST(damage_costs_one_packet_is_reported_and_invents_nothing) {
     size_t at = random_below(&seed, size);
     bool cuts = round % 2;
     bytes[at] ^= 0x55;
-    assert_true(g_file_set_contents_full(file, bytes, cuts ? (gssize)at : (gssize)size, 0, 0600, NULL));
+    assert_true(
+        g_file_set_contents_full(file, bytes, cuts ? (gssize)at : (gssize)size, 0, 0600, NULL));
     bytes[at] ^= 0x55;
     struct reading reading = read_back(path);
     assert_true(is_subsequence(reading.digests, written));
@@ -158,7 +161,8 @@ static void put_period(uint32_t worker, uint64_t *seed) {
     busy += span;
   }
   struct bytes spans = histogram_take(&histogram, &bytes);
-  uint64_t stall = random_below(seed, 10) ? 0 : (uint64_t)(10 * MS) + random_below(seed, (uint64_t)(90 * MS));
+  uint64_t stall =
+      random_below(seed, 10) ? 0 : (uint64_t)(10 * MS) + random_below(seed, (uint64_t)(90 * MS));
   enum phase phase = random_below(seed, 3);
   struct span_event span = {.loop = 1, .serial = now, .start = now, .finished = true};
   span.phases[phase] = stall;
@@ -201,7 +205,8 @@ static int add_size(const char *path, const struct stat *status, int type) {
 }
 
 UNIT_TEST(at_the_size_cap_the_totals_stay_right) {
-  struct model *models[] = {record_for_long("whole", NO_CAP), record_for_long("capped", CTF_SMALLEST_CAP)};
+  struct model *models[] = {record_for_long("whole", NO_CAP),
+                            record_for_long("capped", CTF_SMALLEST_CAP)};
   g_autofree char *capped = g_build_filename(root, "capped", NULL);
   ftw(capped, add_size, 4);
   assert_in_range(bytes_on_disk, CTF_SMALLEST_CAP / 2, CTF_SMALLEST_CAP);
@@ -245,7 +250,8 @@ UNIT_TEST(format_1_still_opens) {
   assert_non_null(model);
   assert_int_equal(model->damage->len, 0);
   const struct process *process = model->processes->pdata[0];
-  const struct stall *stall = ((const struct loop *)process->loops->pdata[0])->longest_in_phase[PHASE_TIMERS];
+  const struct stall *stall =
+      ((const struct loop *)process->loops->pdata[0])->longest_in_phase[PHASE_TIMERS];
   assert_string_equal(stall->blame.culprit->function, "blockTheLoop");
   assert_int_equal(stall->cause, CAUSE_SYNC_WAIT);
   assert_near(stall->duration, 150 * MS, 5 * MS);

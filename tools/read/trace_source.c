@@ -87,7 +87,8 @@ static void search(const char *folder, int depth, struct findings *found) {
 }
 
 static struct findings find_traces(const char *path, int depth, GHashTable *known) {
-  struct findings found = {.known = known,.builtin = g_ptr_array_new_with_free_func(g_free),
+  struct findings found = {.known = known,
+                           .builtin = g_ptr_array_new_with_free_func(g_free),
                            .lttng = g_ptr_array_new_with_free_func(g_free)};
   search(path, depth, &found);
   g_ptr_array_sort(found.builtin, compare_paths);
@@ -104,7 +105,8 @@ static void findings_clear(struct findings *found) {
 struct trace_source *trace_source_new(const char *path) {
   struct trace_source *source = g_new0(struct trace_source, 1);
   source->path = g_strdup(path);
-  source->readers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)builtin_reader_free);
+  source->readers =
+      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)builtin_reader_free);
   return source;
 }
 
