@@ -249,9 +249,10 @@ uint64_t ctf_fold_totals(const int *files, size_t count,
   folding->put = put_record;
   folding->context = context;
   bool is_whole = true;
-  for (size_t i = 0; i < 2 * count; i++)
-    is_whole = is_whole &&
-               for_each_event(folding, files[i % count], i < count ? note_live_loop : add_event);
+  for (size_t i = 0; i < count; i++)
+    is_whole = is_whole && for_each_event(folding, files[i], note_live_loop);
+  for (size_t i = 0; i < count; i++)
+    is_whole = is_whole && for_each_event(folding, files[i], add_event);
   if (is_whole)
     put_totals(folding);
   uint64_t until = is_whole ? folding->heartbeat.time : 0;

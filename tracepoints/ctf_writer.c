@@ -53,7 +53,7 @@ static int hold_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
   if (is_held(&stream->file))
     return 0;
   ino_t made = stream->file.inode;
-  struct held_file file;
+  struct held_file file = {.fd = -1};
   int error = hold_folder(writer);
   if (!error)
     error = hold(&file, writer->folder.fd, name_of(stream->prefix, stream->number).text,
@@ -238,7 +238,7 @@ static int make_parents(char *path) {
 static int write_metadata(struct ctf_writer *writer, int64_t wall_offset) {
   char *text = (char *)writer->events.packet;
   size_t length = ctf_metadata(text, PACKET_MAX, wall_offset);
-  struct held_file file;
+  struct held_file file = {.fd = -1};
   int error = hold(&file, writer->folder.fd, CTF_METADATA_FILE, O_WRONLY | O_CREAT | O_EXCL);
   if (error)
     return error;

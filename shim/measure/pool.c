@@ -169,6 +169,7 @@ __attribute__((noinline)) static void emit_job(struct thread *thread, const stru
       os_descriptor_name(PEEK(job->fd), name, sizeof name))
     event->subject = name;
   emit(&thread->detail, is_slow ? EVENT_job : EVENT_short_job, event);
+  event->subject = NULL;
   errno = saved_errno;
 }
 

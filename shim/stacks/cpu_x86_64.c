@@ -69,34 +69,39 @@ static int indirect_call_length(const uint8_t *code) {
   return 2 + index_byte + (mode == 1 ? 1 : mode == 2 || absolute ? 4 : 0);
 }
 
-// With `callee` 0, a call of anything will do.
-static bool follows_call(struct memory *memory, uintptr_t address, uintptr_t callee) {
+enum call { NO_CALL, CALL_OF_ANOTHER, INDIRECT_CALL, CALL_OF_FUNCTION };
+
+static enum call call_before(struct memory *memory, uintptr_t address, uintptr_t function) {
   enum { BEFORE = 7 };
   uint8_t code[BEFORE + 1];
   if (!module_known_at(address) || !memory_read(memory, address - BEFORE, code, sizeof code))
-    return false;
+    return NO_CALL;
   int32_t distance;
   memcpy(&distance, code + BEFORE - 4, sizeof distance);
-  if (code[BEFORE - 5] == 0xe8 && (!callee || address + distance == callee))
-    return true;
+  if (code[BEFORE - 5] == 0xe8)
+    return address + distance == function ? CALL_OF_FUNCTION : CALL_OF_ANOTHER;
   for (int length = 2; length <= BEFORE; length++)
     if (indirect_call_length(code + BEFORE - length) == length)
-      return true;
-  return false;
+      return INDIRECT_CALL;
+  return NO_CALL;
 }
 
 // Locals hold stale return addresses, so the search starts above them, where only pushed registers
-// precede the real one. A match further up, as after alloca, must be a call of this very function.
+// precede the real one. A call of another function there may be a tail call or a PLT entry, or
+// may be stale too, in memory from alloca: so a call of this very function further up wins.
 uintptr_t cpu_find_frame_pointer(struct memory *memory, uintptr_t function, uintptr_t pc,
                                  uintptr_t sp) {
   uintptr_t first =
       (sp + locals_size(memory, function, pc) + STACK_ALIGNMENT - 1) & -(uintptr_t)STACK_ALIGNMENT;
+  uintptr_t doubtful = 0;
   for (uintptr_t fp = first; fp < first + MAX_FRAME_SEARCH; fp += STACK_ALIGNMENT) {
-    bool expected_here = (fp - first) / WORD <= MAX_PUSHES;
-    if (follows_call(memory, memory_word(memory, fp + WORD), expected_here ? 0 : function))
+    enum call call = call_before(memory, memory_word(memory, fp + WORD), function);
+    if (call == CALL_OF_FUNCTION || (call == INDIRECT_CALL && !doubtful))
       return fp;
+    if (call == CALL_OF_ANOTHER && !doubtful && (fp - first) / WORD <= MAX_PUSHES)
+      doubtful = fp;
   }
-  return 0;
+  return doubtful;
 }
 
 // A deoptimization exit is `call [r13 + disp8]`, through the table at V8's root register.

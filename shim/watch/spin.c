@@ -61,7 +61,7 @@ void watch_judge_period(struct thread *thread, struct watch *watch) {
   bool turns_fast = turns * SLOWEST_TURN_WORTH_A_LOOK > elapsed || (turns && !before.time);
   now->has_traffic = turns_fast && os_thread_usage(thread->tid, &now->usage) &&
                      os_thread_traffic(thread->tid, &now->traffic);
-  bool spins = now->has_traffic && before.has_traffic && report_spin(loop, &before, now);
+  bool spins = loop && now->has_traffic && before.has_traffic && report_spin(loop, &before, now);
   if (!watch->is_hot)
     watch->hot_since = now->time;
   watch->is_hot = spins || (turns && before.time &&

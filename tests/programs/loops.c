@@ -86,10 +86,11 @@ static void block_200(uv_timer_t *timer) {
   blocked = sleep_ms(200);
 }
 
-static double late;
+static double due, late;
 
 static void note_lateness(uv_timer_t *timer) {
-  late = now_ms() - *(double *)timer->data;
+  (void)timer;
+  late = now_ms() - due;
 }
 
 static void one_block(void) {
@@ -97,8 +98,7 @@ static void one_block(void) {
   start_timer(loop, &timers[0], block_200, 400);
   start_timer(loop, &timers[1], note_lateness, 450);
   start_timer(loop, &timers[2], do_nothing, 1000);
-  double due = (double)uv_now(loop) + 450;
-  timers[1].data = &due;
+  due = (double)uv_now(loop) + 450;
   double start = now_ms();
   uv_run(loop, UV_RUN_DEFAULT);
   printf("{\"blocked\": %f, \"total\": %f, \"late\": %f}\n", blocked, now_ms() - start, late);
