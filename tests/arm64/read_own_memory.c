@@ -14,7 +14,7 @@ ssize_t process_vm_readv(pid_t pid, const struct iovec *local, unsigned long loc
   if (pipe2(ends, O_CLOEXEC) != 0)
     return -1;
   size_t done = 0;
-  for (ssize_t count = 1; count > 0 && done < local->iov_len; done += count > 0 ? count : 0) {
+  for (ssize_t count = 1; count > 0 && done<local->iov_len; done += count> 0 ? count : 0) {
     const char *from = (const char *)remote->iov_base + done;
     size_t to_block_end = BLOCK - (size_t)from % BLOCK;
     size_t left = local->iov_len - done;

@@ -1,13 +1,13 @@
 # shellcheck shell=bash
 # Runs arm64 programs one at a time under qemu-aarch64. Sourced by scripts/arm64.
 
-# The scenarios that need no sleeping stack, no arm64 child process and no bound on start-up costs.
+# The scenarios that need no sleeping stack, no arm64 child process and no true share of time.
 user_scenarios=(
   'poll timeout|every timeout|is infinite|still one poll|phase outside|nested loop|thread has its own identity|a hang before'
   '^pool(-static)?: |cancelled jobs|only grows|N file calls|real names|slow-I/O cap|stuck pool'
   '^a top-level block in (CommonJS|an ES|execSync)|not idle time|utilization agrees|turns agree'
-  ': cpu, in guilty|: microtasks, in guilty|blocking addon|in a dependency|source map|cpu-prof'
-  'culprits and jobs are all there|1024 workers|exit while Workers|same descriptors'
+  '^(regex|inlined|parse|afterAwait): |blocking addon|in a dependency|source map|cpu-prof'
+  '1024 workers|exit while Workers|same descriptors'
 )
 
 # Usage: user_run_scenarios FILE...

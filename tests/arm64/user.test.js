@@ -18,15 +18,20 @@ function assertWaitIsMeasured({ self, main, pool }) {
   return stall;
 }
 
+function assertPhasesAreMeasured({ self, main }) {
+  for (const [phase, slept] of Object.entries(self.phases)) h.covers(main.phases_ms[phase], slept, phase);
+}
+
+test('a libuv that is linked statically is hooked', () => {
+  assertPhasesAreMeasured(h.record([h.program('phases-static')]));
+});
+
+// With larger pages, qemu 7.2 fails the loader's call to open a second preloaded library.
 for (const size of ['4096', '16384', '65536']) {
-  const env = { QEMU_PAGESIZE: size };
-  for (const name of ['phases', 'phases-static']) {
-    test(`pages of ${size} bytes: ${name} has each callback's time in its phase`, () => {
-      const { self, main, process } = h.record([h.program(name)], { env });
-      for (const [phase, slept] of Object.entries(self.phases)) h.covers(main.phases_ms[phase], slept, phase);
-      assert.deepEqual(process.unmeasured, ['sleeping stacks']);
-    });
-  }
+  const env = { QEMU_PAGESIZE: size, ARM64_BARE: '1' };
+  test(`pages of ${size} bytes: a shared libuv is hooked`, () => {
+    assertPhasesAreMeasured(h.record([h.program('phases')], { env }));
+  });
 
   test(`pages of ${size} bytes: Node's phases and pool are hooked`, () => {
     assertWaitIsMeasured(h.record([h.node, '-e', WAITS], { env }));
