@@ -3,7 +3,6 @@ if(NOT TARGET uvscope)
   return()
 endif()
 
-add_subdirectory(tools/cli)
 include(${CMAKE_CURRENT_LIST_DIR}/documents.cmake)
 
 # The packages take libraries and licence texts from the system that builds them.

@@ -53,7 +53,7 @@ target_compile_definitions(uvscope PRIVATE UVSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(uvscope PRIVATE uvscope_analyzer)
 install(TARGETS uvscope RUNTIME DESTINATION bin)
 
-set(parts export gate html)
+set(parts cli export gate html)
 if(APPLE)
   target_sources(uvscope_analyzer PRIVATE read/lttng_reader_darwin.c)
   target_sources(uvscope PRIVATE launch/lttng_session_darwin.c launch/macho_file.c

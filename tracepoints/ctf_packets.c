@@ -23,8 +23,8 @@ enum packet_verdict packet_judge(const uint8_t *data, size_t available,
     return PACKET_CUT;
   memcpy(header, data, sizeof *header);
   uint64_t size = header->packet_bits / 8;
-  if (header->magic != CTF_MAGIC || header->content_bits != header->packet_bits ||
-      size < sizeof *header || size > PACKET_MAX)
+  if (header->magic != CTF_MAGIC || header->format > TRACE_FORMAT ||
+      header->content_bits != header->packet_bits || size < sizeof *header || size > PACKET_MAX)
     return PACKET_BAD;
   if (size > available)
     return PACKET_CUT;

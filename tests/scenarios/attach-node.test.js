@@ -138,7 +138,8 @@ test('a server under load fails no request, whenever uvscope ends or is killed',
   const [memory, open] = [a.shimMemory(child.pid), descriptors()];
   for (let round = 0; round < 8; round++) await a.round(child.pid);
   const result = await a.startAttach(child.pid, { args: ['--duration', '300ms'] }).stop(0);
-  assert.ok(memory > 0 && a.shimMemory(child.pid) < memory * 2, `${memory} KB, then ${a.shimMemory(child.pid)}`);
+  // Buffers made on first use come to 1.5 MB. A thread's record, if leaked each round, would be 7 MB.
+  assert.ok(memory > 0 && a.shimMemory(child.pid) < memory + 3000, `${memory} KB, then ${a.shimMemory(child.pid)}`);
   h.near(descriptors(), open, 1, 'the count of descriptors');
   assert.equal((await stopLoad()).failed, 0);
   assert.ok(result.main.turns > 10 && h.kindOf(result.pool, 'fs.stat').jobs > 10);

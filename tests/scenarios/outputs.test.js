@@ -58,8 +58,9 @@ test("a session that the user made works, even one started late, and record leav
   assert.equal(lttng('destroy').status, 0); // the current session is still the user's
 
   assert.deepEqual(h.report(path.join(own.trace, 'lttng')).processes.map(({ pid }) => pid), [own.process.pid]);
-  const [late, whole] = h.report(output).processes;
-  assert.deepEqual([late.pid, late.loops[0].role, late.unmeasured], [child.pid, 'main', []]);
+  const { processes } = h.report(output);
+  const [late, whole] = [child, own.process].map(({ pid }) => processes.find((entry) => entry.pid === pid));
+  assert.deepEqual([processes.length, late.loops[0].role, late.unmeasured], [2, 'main', []]);
   assert.equal(h.onlyStall(whole.loops[0]).duration_ms, h.onlyStall(own.main).duration_ms);
 });
 

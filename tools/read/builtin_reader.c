@@ -123,16 +123,13 @@ static size_t skip_damage(const uint8_t *data, size_t size) {
   return next ? (size_t)(next - data) : size - (sizeof magic - 1);
 }
 
-// Returns the format of a packet that is too new to read, or 0.
-static uint32_t read_window(struct builtin_reader *reader, struct stream *stream,
-                            const uint8_t *data, size_t size, const struct event_sink *sink) {
+static void read_window(struct builtin_reader *reader, struct stream *stream, const uint8_t *data,
+                        size_t size, const struct event_sink *sink) {
   struct packet_header header;
   enum packet_verdict verdict;
   while (stream->bad_packets < BAD_PACKETS_MAX &&
          (verdict = packet_judge(data, size, &header)) != PACKET_CUT) {
     stream->bad_packets += verdict == PACKET_BAD;
-    if (verdict == PACKET_WHOLE && header.format > TRACE_FORMAT)
-      return header.format;
     size_t used = verdict == PACKET_WHOLE ? header.packet_bits / 8 : skip_damage(data, size);
     if (verdict == PACKET_BAD || !read_records(reader, packet_records(data, &header), sink))
       note_damage(stream, sink, "corrupted");
@@ -140,84 +137,77 @@ static uint32_t read_window(struct builtin_reader *reader, struct stream *stream
     size -= used;
     stream->offset += used;
   }
-  return 0;
 }
 
 // Only up to the size that the file had at the start, so that a busy writer cannot keep us here.
-static uint32_t read_file(struct builtin_reader *reader, struct stream *stream, int fd,
-                          const struct event_sink *sink) {
+static void read_file(struct builtin_reader *reader, struct stream *stream, int fd,
+                      const struct event_sink *sink) {
   static uint8_t window[WINDOW];
   struct stat status;
   uint64_t end = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
   while (stream->offset < end && stream->bad_packets < BAD_PACKETS_MAX) {
     uint64_t start = stream->offset;
     ssize_t size = pread(fd, window, sizeof window, (off_t)start);
-    uint32_t too_new = size > 0 ? read_window(reader, stream, window, size, sink) : 0;
-    if (too_new)
-      return too_new;
+    if (size > 0)
+      read_window(reader, stream, window, size, sink);
     if (stream->offset == start) {
       // The size grows page by page while a packet is being written.
       g_usleep(1000);
       if (fstat(fd, &status) == 0 && (uint64_t)status.st_size <= start + MAX(size, 0))
         note_damage(stream, sink, "cut short");
-      break;
+      return;
     }
     progress_advance(stream->offset - start);
   }
-  return 0;
 }
 
-static uint32_t read_numbered(struct builtin_reader *reader, struct stream *stream,
-                              const char *prefix, long number, const struct event_sink *sink) {
+static void read_numbered(struct builtin_reader *reader, struct stream *stream, const char *prefix,
+                          long number, const struct event_sink *sink) {
   if (number != stream->number)
     *stream = (struct stream){.number = number};
   g_autofree char *path = stream->path = path_of(reader->folder, prefix, number);
   int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  uint32_t too_new = fd < 0 ? 0 : read_file(reader, stream, fd, sink);
-  if (fd >= 0)
+  if (fd >= 0) {
+    read_file(reader, stream, fd, sink);
     close(fd);
-  else if (errno != ENOENT || stream != &reader->detail) // old detail goes at the size cap
+  } else if (errno != ENOENT || stream != &reader->detail) { // old detail goes at the size cap
     note_damage(stream, sink, g_strerror(errno));
+  }
   stream->path = NULL;
-  return too_new;
 }
 
-static uint32_t read_events(struct builtin_reader *reader, const struct event_sink *sink) {
-  uint32_t too_new = 0;
-  if (!reader->has_started) {
-    g_autoptr(GArray) totals = list_series(reader->folder, CTF_TOTALS_PREFIX, 0);
-    if (totals->len)
-      too_new =
-          read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last_of(totals), sink);
-    reader->events.number = last_of(totals) + 1;
-  }
-  reader->has_started = true;
+static void read_totals(struct builtin_reader *reader, const struct event_sink *sink) {
+  g_autoptr(GArray) totals = list_series(reader->folder, CTF_TOTALS_PREFIX, 0);
+  if (totals->len)
+    read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last_of(totals), sink);
+  reader->events.number = last_of(totals) + 1;
+}
+
+static void read_events(struct builtin_reader *reader, const struct event_sink *sink) {
   g_autoptr(GArray) numbers = list_series(reader->folder, CTF_EVENTS_PREFIX, reader->events.number);
   long expected = reader->events.number;
   if (!numbers->len)
     g_array_append_val(numbers, expected);
-  for (guint i = 0; i < numbers->len && !too_new; i++) {
+  for (guint i = 0; i < numbers->len; i++) {
     long number = g_array_index(numbers, long, i);
     if (number != expected) // fails, and says which file is missing
       read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, expected, sink);
-    too_new = read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, number, sink);
+    read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, number, sink);
     expected = number + 1;
   }
-  return too_new;
 }
 
-bool builtin_reader_read(struct builtin_reader *reader, const struct event_sink *sink,
-                         GError **error) {
+void builtin_reader_read(struct builtin_reader *reader, const struct event_sink *sink) {
   const uint32_t detail =
       EVENT_BIT(job) | EVENT_BIT(short_job) | EVENT_BIT(short_span) | EVENT_BIT(poll);
   if (reader->has_ended)
-    return true;
-  uint32_t too_new = read_events(reader, sink);
+    return;
+  if (!reader->has_started)
+    read_totals(reader, sink);
+  reader->has_started = true;
+  read_events(reader, sink);
   g_autoptr(GArray) numbers = list_series(reader->folder, CTF_DETAIL_PREFIX, reader->detail.number);
-  for (guint i = 0; i < numbers->len && !too_new && (sink->wanted & detail); i++)
-    too_new = read_numbered(reader, &reader->detail, CTF_DETAIL_PREFIX,
-                            g_array_index(numbers, long, i), sink);
-  if (too_new)
-    trace_refuse_format(reader->folder, too_new, error);
-  return !too_new;
+  for (guint i = 0; i < numbers->len && (sink->wanted & detail); i++)
+    read_numbered(reader, &reader->detail, CTF_DETAIL_PREFIX, g_array_index(numbers, long, i),
+                  sink);
 }

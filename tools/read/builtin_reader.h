@@ -12,5 +12,4 @@ struct builtin_reader *builtin_reader_new(const char *folder);
 void builtin_reader_free(struct builtin_reader *reader);
 // Of all its files, in bytes.
 uint64_t builtin_reader_size(const struct builtin_reader *reader);
-bool builtin_reader_read(struct builtin_reader *reader, const struct event_sink *sink,
-                         GError **error);
+void builtin_reader_read(struct builtin_reader *reader, const struct event_sink *sink);

@@ -147,8 +147,8 @@ static gboolean is_gone(void *folder, void *reader, void *folders) {
   return !found->len || !bsearch(&folder, found->pdata, found->len, sizeof folder, compare_paths);
 }
 
-static bool read_builtin(struct trace_source *source, GPtrArray *folders,
-                         const struct event_sink *sink, GError **error) {
+static void read_builtin(struct trace_source *source, GPtrArray *folders,
+                         const struct event_sink *sink) {
   for (guint i = 0; i < folders->len; i++) {
     if (g_hash_table_contains(source->readers, folders->pdata[i]))
       continue;
@@ -157,17 +157,16 @@ static bool read_builtin(struct trace_source *source, GPtrArray *folders,
     progress_expect(builtin_reader_size(reader));
   }
   for (guint i = 0; i < folders->len; i++)
-    if (!builtin_reader_read(g_hash_table_lookup(source->readers, folders->pdata[i]), sink, error))
-      return false;
-  return true;
+    builtin_reader_read(g_hash_table_lookup(source->readers, folders->pdata[i]), sink);
 }
 
 bool trace_source_read(struct trace_source *source, const struct event_sink *sink, GError **error) {
   struct findings found = find_traces(source->path, DEEPEST_TRACE, source->readers);
   if (!found.error || found.error == ENOENT) // after a passing failure, a folder may still be there
     g_hash_table_foreach_remove(source->readers, is_gone, found.builtin);
-  bool succeeded = check_findings(source->path, &found, error) &&
-                   read_builtin(source, found.builtin, sink, error);
+  bool succeeded = check_findings(source->path, &found, error);
+  if (succeeded)
+    read_builtin(source, found.builtin, sink);
   if (succeeded && found.lttng->len && !source->has_read_lttng) {
     source->has_read_lttng = true;
     succeeded = lttng_read(found.lttng, sink, error);
