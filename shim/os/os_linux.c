@@ -224,8 +224,14 @@ uint64_t os_sleep(uint64_t duration, int wake_signal) {
     sigdelset(&blocked, wake_signal);
   // The raw call writes back the time left, and after SIGSTOP restarts with it. libc hides that.
   struct timespec left = to_timespec(duration);
+  uint64_t end = os_monotonic_ns() + duration;
   syscall(SYS_ppoll, NULL, 0, &left, &blocked, _NSIG / 8);
-  return (uint64_t)left.tv_sec * 1000000000 + left.tv_nsec;
+  uint64_t left_ns = (uint64_t)left.tv_sec * 1000000000 + left.tv_nsec;
+  if (left_ns < duration)
+    return left_ns;
+  // qemu-user writes nothing back after a signal, and the whole sleep would pass for a stop.
+  uint64_t now = os_monotonic_ns();
+  return end > now ? end - now : 0;
 }
 
 void os_wait(const _Atomic uint32_t *word, uint32_t value, uint64_t timeout) {
