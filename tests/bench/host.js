@@ -11,6 +11,9 @@ const loop = path.join(h.build, 'bench/bench_loop');
 const subject = (...args) => [h.node, path.join(__dirname, 'subject.js'), ...args];
 const MB = 1 << 20;
 
+// Across CPUs, how threads happen to wake each other changes a job's cost by more than the shim does.
+const onOneCpu = (command) => ['taskset', '-c', h.firstCpu, ...command];
+
 async function withLttng(work) {
   const env = { LTTNG_HOME: h.scratch() };
   const lttng = (...args) => h.run(['lttng', '--no-sessiond', ...args], { env }).status === 0;
@@ -29,7 +32,7 @@ const libuv = () =>
   withLttng(async (env) => {
     const yardstick = () => output([path.join(h.build, 'bench/bench_tracepoint')], env).ns;
     for (const [name, count, pairs] of [['turns', '1000000', 21], ['jobs', '100000', 61]]) {
-      const cost = (variables) => () => output([loop, name, count], variables?.()).ns;
+      const cost = (variables) => () => output(onOneCpu([loop, name, count]), variables?.()).ns;
       const all = await rounds(pairs, {
         bare: cost(),
         shim: cost(shimmed),
@@ -53,9 +56,9 @@ async function node() {
   const events = ['--trace-event-categories', 'node', '--trace-event-file-pattern', '/dev/null'];
   for (const name of ['immediates', 'stats']) {
     const all = await rounds(21, {
-      bare: () => output(subject(name)).ns,
-      shim: () => output(subject(name), shimmed()).ns,
-      events: () => output(subject(name).toSpliced(1, 0, ...events)).ns,
+      bare: () => output(onOneCpu(subject(name))).ns,
+      shim: () => output(onOneCpu(subject(name)), shimmed()).ns,
+      events: () => output(onOneCpu(subject(name).toSpliced(1, 0, ...events))).ns,
     });
     row(`${name}: bare`, median(all, (r) => r.bare, ' ns'));
     row(`${name}: added`, median(all, (r) => r.shim - r.bare, ' ns'));

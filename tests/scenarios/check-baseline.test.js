@@ -74,8 +74,8 @@ test('a job that has come to wait is a regression, and moved figures are shown',
   const hashes = h.record(command('hashes'));
   const quick = saved(hashes, ({ processes: [{ pool }] }) => {
     h.kindOf(pool, 'fs.stat').wait_ms.max = 0.1;
-    pool.max_depth = 1;
+    pool.max_depth = 100;
   });
-  assert.match(against(1, hashes, quick, '--wall'), /OVER +baseline pool wait for fs\.stat[^]*moved +pool depth is \d, was 1/);
+  assert.match(against(1, hashes, quick, '--wall'), /OVER +baseline pool wait for fs\.stat[^]*moved +pool depth is \d, was 100/);
   against(0, hashes, hashes.trace);
 });

@@ -165,7 +165,7 @@ test('doctor says what can be measured, without running the program', async () =
   refuses(['doctor', String(child.pid)], 2, /no process/);
 });
 
-test('an installation still works after a move to a path with a space', () => {
+test('an installation still works after a move to a path with a space', h.unlessSanitized, () => {
   const folder = h.scratch();
   assert.equal(h.run(['cmake', '--install', h.build, '--prefix', path.join(folder, 'a')]).status, 0);
   const moved = path.join(folder, 'my tools');

@@ -65,7 +65,7 @@ test('with mprotect refused, stalls are still measured and the rest is listed', 
   assert.deepEqual([process.pool.jobs, json.verdict === 'healthy', self.blocked >= 120], [null, false, true]);
 });
 
-test('preloaded twice, or beside jemalloc, it counts everything once', () => {
+test('preloaded twice, or beside jemalloc, it counts everything once', h.unlessSanitized, () => {
   const copy = path.join(h.scratch(), 'libuvscope.so');
   fs.copyFileSync(h.shim, copy);
   for (const other of [h.shim, copy, 'libjemalloc.so.2']) {
@@ -106,7 +106,10 @@ test('at its size cap a trace drops old detail and keeps the totals', () => {
 test('a folder that is removed mid-run', async () => {
   const { child, trace } = await h.preload(busyTurns, { env: { UVSCOPE_DETAIL: 'full', UVSCOPE_MAX_SIZE: '2MB' } });
   await sleep(200);
-  fs.rmSync(trace, { recursive: true, maxRetries: 20 });
+  child.kill('SIGSTOP'); // or new files would keep the folder from ever being empty
+  await sleep(50);
+  fs.rmSync(trace, { recursive: true });
+  child.kill('SIGCONT');
   assert.deepEqual(await child.exited, [0, null]);
   assert.ok(!fs.existsSync(trace));
 });
@@ -144,7 +147,7 @@ test('a link planted where a file will go is not followed', async () => {
   assert.ok(h.report(trace).lost_events > 0);
 });
 
-test('a set-uid process ignores the variables, and is refused by record', (t) => {
+test('a set-uid process ignores the variables, and is refused by record', h.unlessSanitized, (t) => {
   if (process.getuid() !== 0) return h.cannotRun(t, 'making a set-uid program of another user takes root');
   // The loader would ignore LD_PRELOAD, so this program has the shim linked in.
   const folder = h.scratch();

@@ -136,7 +136,7 @@ test('given the pid of a process that records, it follows that trace', async (t)
   await app.end();
 });
 
-test('given any other pid, it attaches, and leaves no folder behind', async (t) => {
+test('given any other pid, it attaches, and leaves no folder behind', h.unlessSanitized, async (t) => {
   const app = await subject({ isTraced: false });
   const temporary = h.scratch();
   const { tmux, shows } = terminal(t, app.pid, { TMPDIR: temporary });

@@ -36,6 +36,9 @@ function needs(...commands) {
   }
 }
 
+/** Test options for what a sanitizer's runtime, which the shim then needs, stands in the way of. */
+const unlessSanitized = { skip: Boolean(process.env.ASAN_OPTIONS) && 'not with AddressSanitizer' };
+
 /** The Node that is traced, which need not be the one that runs the tests. */
 const node = process.env.UVSCOPE_SUBJECT ?? process.execPath;
 if (!node) skipFile('there is no Node with a shared libuv; ./dev test gets one with micromamba');
@@ -186,6 +189,6 @@ function ctfEvents(trace, name) {
 
 module.exports = {
   build, cannotRun, covers, ctfEvents, firstCpu, kill, kindOf, lineOf, near, needs, nextOutput, node, onlyStall, preload,
-  program, realStalls, record, report, root, run, scratch, script, shim, skipFile, start, urgent, uvscope,
+  program, realStalls, record, report, root, run, scratch, script, shim, skipFile, start, unlessSanitized, urgent, uvscope,
   uvscopePath, view,
 };
