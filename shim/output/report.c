@@ -35,10 +35,11 @@ static void look_for_io_uring(void) {
   progress.thread_count = thread_count;
 }
 
-static void report_gaps(void) {
+static void report_gaps(bool has_worked, bool is_last) {
   callbacks_report_gaps();
   watchdog_report_gaps();
-  look_for_io_uring();
+  if (has_worked || is_last) // /proc is most of what an idle process would cost
+    look_for_io_uring();
   for (struct gap_event gap; gap_at(progress.gaps, &gap); progress.gaps++)
     emit(trace_ring(), EVENT_gap, &gap);
 }
@@ -88,7 +89,7 @@ void report_period(enum process_ending ending) {
                           .is_last = ending != ENDING_NONE};
   progress.until = period.end;
   period.is_repeat = repeat_for_lttng(period.end);
-  report_gaps();
+  report_gaps(watchdog_saw_work(), period.is_last);
   report_threads(&period);
   report_pool(&period);
   report_job_kinds(false);

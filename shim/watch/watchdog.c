@@ -21,6 +21,7 @@ _Static_assert((int)SAMPLE_RUNNING == THREAD_RUNNING && (int)SAMPLE_SLEEPING == 
                "a sample's state is written as it is");
 
 static uint64_t own_run_queue;
+static bool saw_work;
 
 struct busy {
   uint64_t serial;
@@ -135,6 +136,7 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
     collect_sample(thread, busy.callbacks); // a sleeping thread's is ready at once
   }
   plan->loops_are_active |= has_moved;
+  saw_work |= has_moved || is_due;
   uint64_t wait = clock_between(now, watch->sample_due);
   plan->next_look = wait < plan->next_look ? wait : plan->next_look;
 }
@@ -170,10 +172,15 @@ void watchdog_sleep(uint64_t duration, int wake_signal) {
     EMIT(trace_ring(), pause, .earliest = start, .latest = now, .duration = stopped);
 }
 
+bool watchdog_saw_work(void) {
+  return saw_work;
+}
+
 void watchdog_end_period(void) {
   struct os_usage usage;
-  if (os_thread_usage(os_thread_id(), &usage))
+  if (saw_work && os_thread_usage(os_thread_id(), &usage))
     own_run_queue = usage.run_queue;
+  saw_work = false;
   FOR_EACH_THREAD (thread) {
     if (thread->watch && !thread->has_exited)
       watch_judge_period(thread, thread->watch);

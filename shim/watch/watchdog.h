@@ -18,6 +18,8 @@ struct watchdog_plan watchdog_look(bool is_last);
 // Sleeps, and records any time for which the whole process was stopped meanwhile.
 void watchdog_sleep(uint64_t duration, int wake_signal);
 
+// Whether any loop has worked in this period.
+bool watchdog_saw_work(void);
 void watchdog_end_period(void);
 void watchdog_report_gaps(void);
 void watchdog_retire(struct thread *thread);
