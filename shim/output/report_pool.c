@@ -10,7 +10,7 @@
 // A job this old is listed while it is open, in case it never ends.
 #define OPEN_JOB_AGE MILLISECONDS(50)
 #define QUICK MILLISECONDS(10)
-#define LONGEST_HOLD MILLISECONDS(5000)
+#define LONGEST_HOLD MILLISECONDS(10000)
 enum { LISTED_WAITING = 64, LISTED_AT_END = 1024 };
 
 static struct progress {
