@@ -20,6 +20,7 @@ struct watch {
   uint64_t busy_serial; // names the span or start-up in progress; 0 if there is none
   uint64_t sample_due;
   uint64_t sampled_at;
+  bool sample_is_of_long_span;
   bool span_is_sampled;
   uint64_t callbacks; // as of that sample
   uint64_t turns;

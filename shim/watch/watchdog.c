@@ -74,12 +74,23 @@ static void read_usage(const struct thread *thread, struct watch *watch, bool is
   watch->unwritten_count = 0;
 }
 
+// Naming Node's native frames takes a pass over its symbols, which only a long span is worth.
+static void keep_only_javascript(struct sample *sample) {
+  uint32_t kept = 0;
+  for (uint32_t i = 0; i < sample->frame_count; i++)
+    if (!sample->frames[i].address)
+      sample->frames[kept++] = sample->frames[i];
+  sample->frame_count = kept;
+}
+
 static void collect_sample(const struct thread *thread, uint64_t callbacks) {
   static struct sample sample;
   if (!sampler_collect(thread->sampler, &sample))
     return;
-  // Promise jobs that each follow a callback of libuv's are no chain, but part of those callbacks.
   struct watch *watch = thread->watch;
+  if (!watch->sample_is_of_long_span && session_process()->is_node)
+    keep_only_javascript(&sample);
+  // Promise jobs that each follow a callback of libuv's are no chain, but part of those callbacks.
   sample.in_microtask &= !watch->span_is_sampled || callbacks == watch->callbacks;
   watch->span_is_sampled = true;
   watch->callbacks = callbacks;
@@ -132,6 +143,7 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
       (is_due ||
        (watch->is_hot && !is_long && now - watch->sampled_at >= hot_interval(watch, now)))) {
     watch->sampled_at = now;
+    watch->sample_is_of_long_span = is_due;
     sampler_request(thread->sampler);
     collect_sample(thread, busy.callbacks); // a sleeping thread's is ready at once
   }
