@@ -43,6 +43,7 @@ add_executable(uvscope
   launch/probe.c
   launch/recording.c
   launch/shim_path.c
+  launch/temporary_trace.c
   main.c
   verbs/analysis.c
   verbs/doctor.c

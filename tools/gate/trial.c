@@ -1,11 +1,10 @@
 #include "gate/trial.h"
 
-#include <ftw.h>
-#include <stdio.h>
 #include <sys/wait.h>
 
 #include "analyze/wording.h"
 #include "launch/recording.h"
+#include "launch/temporary_trace.h"
 
 // A span has a phase and a culprit only if it is long enough to be an event, so a limit below the
 // usual 10 ms needs a finer recording.
@@ -63,20 +62,11 @@ struct trial trial_run(struct verdict *verdict, const struct arguments *argument
   return trial;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-  (void)status;
-  (void)type;
-  (void)place;
-  remove(path);
-  return 0;
-}
-
 void trial_finish(struct trial *trial, struct verdict *verdict) {
-  enum { OPEN_FOLDERS_MAX = 8 };
   if (trial->trace && (!trial->temporary || verdict_outcome(verdict) != OUTCOME_PASSED))
     remark_add(verdict->notes, "trace", say("uvscope report %s", trial->trace));
   else if (trial->temporary)
-    nftw(trial->temporary, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
+    temporary_trace_remove(trial->temporary);
   g_free(trial->trace);
   g_free(trial->temporary);
 }

@@ -1,13 +1,12 @@
 #include "launch/probe.h"
 
-#include <ftw.h>
 #include <signal.h>
-#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "launch/shim_path.h"
+#include "launch/temporary_trace.h"
 
 enum { PATIENCE_US = 5000000, POLL_US = 5000 };
 
@@ -36,13 +35,6 @@ static struct model *await_probe(GPid child, char *directory) {
   }
 }
 
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-  (void)status;
-  (void)type;
-  (void)place;
-  return remove(path);
-}
-
 struct model *probe_command(const char *path, char *const *command, bool *failed) {
   g_autoptr(GError) error = NULL;
   g_auto(GStrv) environment = shim_environment(path);
@@ -62,7 +54,7 @@ struct model *probe_command(const char *path, char *const *command, bool *failed
       kill(-child, SIGKILL);
       waitpid(child, NULL, 0);
     }
-    nftw(directory, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    temporary_trace_remove(directory);
   }
   if (error)
     notify("cannot try %s: %s.", path, error->message);

@@ -1,23 +1,10 @@
 #include "live/top_target.h"
 
-#include <ftw.h>
-#include <stdio.h>
-
 #include "attach/attach.h"
 #include "cli/cli.h"
+#include "launch/temporary_trace.h"
 
 #ifdef UVSCOPE_HAS_ATTACH
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
-  (void)status, (void)type, (void)place;
-  return remove(path);
-}
-
-static void remove_folder(const char *folder) {
-  enum { OPEN_FOLDERS = 8 };
-  if (nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) != 0)
-    notify("could not remove the temporary trace %s.", folder);
-}
-
 static bool open_process(struct top_target *target, pid_t pid) {
   if ((target->folder = attach_find_trace(pid)))
     return true;
@@ -26,14 +13,14 @@ static bool open_process(struct top_target *target, pid_t pid) {
     return !fail("%s. Set TMPDIR to a writable folder.", error->message);
   if ((target->attachment = attach_begin(pid, target->folder)))
     return true;
-  remove_folder(target->folder);
+  temporary_trace_remove(target->folder);
   g_clear_pointer(&target->folder, g_free);
   return false;
 }
 
 static void close_process(struct top_target *target) {
   attach_end(target->attachment);
-  remove_folder(target->folder);
+  temporary_trace_remove(target->folder);
 }
 #else
 static bool open_process(struct top_target *target, pid_t pid) {
