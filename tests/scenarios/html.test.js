@@ -6,6 +6,7 @@ const path = require('node:path');
 const { test } = require('node:test');
 const h = require('../support/harness');
 const b = require('../support/browser');
+const { eventually } = require('../support/live');
 
 const troubled = b.recordSubject('troubled', { args: ['--detail', 'full'] });
 const healthy = b.recordSubject('healthy');
@@ -22,6 +23,10 @@ function reads(text, expected) {
   const slack = ((below ? 1 : 0.51) * UNITS[unit]) / 10 ** decimals.length;
   h.near(Number(digits.replaceAll(',', '')) * UNITS[unit], expected, slack, text);
 }
+
+// Playwright's own waiting polls with eval, which the page's policy forbids.
+const untilTrue = (page, expression) =>
+  eventually(async () => assert.ok(await page.evaluate(expression), expression));
 
 const factsOf = (page, selector) =>
   page.$$eval(`${selector} .facts > div`, (rows) =>
@@ -181,7 +186,7 @@ test("a finding's link shows its moment, with the stat queued behind the hashes"
   const { at_ms } = troubled.findings[index];
   const { wait_ms } = troubled.pool.starved[0];
   await page.locator('.finding a').nth(index).click();
-  await page.waitForFunction('document.activeElement.id === "charts"');
+  await untilTrue(page, 'document.activeElement.id === "charts"');
   const [start, end] = await rangeOf(page);
   assert.ok(
     start <= at_ms && end >= at_ms + wait_ms - 10 && start >= at_ms - wait_ms,
@@ -276,7 +281,7 @@ test('it fits a narrow window, follows the dark theme, and redraws when either c
   await page.emulateMedia({ colorScheme: 'dark' });
   assert.notEqual(await ground(), light);
   await page.setViewportSize({ width: 360, height: 700 });
-  await page.waitForFunction('document.querySelector(".plot canvas").clientWidth < 360');
+  await untilTrue(page, 'document.querySelector(".plot canvas").clientWidth < 360');
   assert.ok((await page.evaluate('document.documentElement.scrollWidth')) <= 360);
 });
 
