@@ -33,7 +33,9 @@ for (const [scenario, processes, jobs] of [
   ['longjmp', 1, 1],
   ['sigwait', 1, 1],
 ]) {
-  test(`${scenario}: the host runs, and is recorded whole`, () => {
+  // A forked child's workers reuse the parent's stacks, where AddressSanitizer's old marks remain.
+  const options = ['fork', 'daemonize'].includes(scenario) ? h.unlessSanitized : {};
+  test(`${scenario}: the host runs, and is recorded whole`, options, () => {
     const result = h.record(hostile(scenario));
     assert.deepEqual([result.json.processes.length, result.stderr], [processes, '']);
     recordedWhole(result, jobs);
