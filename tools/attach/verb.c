@@ -18,7 +18,7 @@ static const struct option_spec own_options[] = {
     {"output", 'o', "DIR", "A new or empty folder for the trace (default uvscope-DATE-TIME)"},
     {"duration", 'd', "TIME", "Stop after this long (default: at Ctrl-C)"},
     {"detail", 0, "full|default", "\"full\" writes an event for every span, poll and job"},
-    {"stall", 0, "TIME", "The shortest busy span that is a stall (default 50ms)"},
+    STALL_OPTION,
     {"quiet", 'q', NULL, "Print no report"},
     {0},
 };

@@ -15,7 +15,7 @@ enum { UPDATE_INTERVAL_MS = 1000 };
 
 static const struct option_spec own_options[] = {
     {"listen", 'l', "ADDR", "PORT or HOST:PORT (default " LISTEN_DEFAULT "); port 0 takes any"},
-    {"stall", 0, "TIME", "The shortest busy span that is a stall (default 50ms)"},
+    STALL_OPTION,
     {0},
 };
 

@@ -13,7 +13,7 @@ enum { REFRESH_MS = 400 };
 
 static const struct option_spec own_options[] = {
     {"once", 0, NULL, "Print one frame as plain text; the default when not on a terminal"},
-    {"stall", 0, "TIME", "The shortest busy span that is a stall (default 50ms)"},
+    STALL_OPTION,
     {0},
 };
 

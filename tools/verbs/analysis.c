@@ -7,7 +7,7 @@
 const struct option_spec analysis_options[] = {
     {"from", 0, "TIME", "Leave out what came before this time into the trace"},
     {"to", 0, "TIME", "Leave out what came after it"},
-    {"stall", 0, "TIME", "The shortest busy span that is a stall (default 50ms)"},
+    STALL_OPTION,
     {"startup", 0, NULL, "Count start-up toward lag, findings and limits"},
     {0},
 };

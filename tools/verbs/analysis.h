@@ -6,6 +6,9 @@
 #include "analyze/model.h"
 #include "cli/cli.h"
 
+#define STALL_OPTION                                                                               \
+  { "stall", 0, "TIME", "The shortest busy span that is a stall (default 50ms)" }
+
 // --from, --to, --stall and --startup.
 extern const struct option_spec analysis_options[];
 

@@ -7,7 +7,7 @@
 #include "verbs/verbs.h"
 
 static const struct option_spec own_options[] = {
-    {"stall", 0, "TIME", "The shortest busy span that is a stall (default 50ms)"},
+    STALL_OPTION,
     {"startup", 0, NULL, "Count start-up toward lag and findings"},
     {"start", 0, "on|off", "With \"off\", record only while `uvscope attach` asks"},
     {"quiet", 'q', NULL, "Print no report"},
