@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analyze/wording.h"
+#include "launch/loader.h"
 #include "live/http.h"
 #include "live/listen.h"
 #include "live/metrics.h"
@@ -26,7 +27,7 @@ struct exporter {
 };
 
 static const struct http *load_http(void) {
-  g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+  g_autofree char *self = loader_own_path();
   g_autofree char *path = g_canonicalize_filename("../../lib/" HTTP_LIBRARY, self);
   void *library = dlopen(path, RTLD_NOW | RTLD_NODELETE);
   const struct http *http = library ? dlsym(library, HTTP_SYMBOL) : NULL;
