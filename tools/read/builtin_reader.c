@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "ctf_layout.h"
@@ -17,6 +18,8 @@ struct stream {
   char *path;
   long number;
   uint64_t offset;
+  uint64_t last_timestamp;
+  bool may_be_empty;
   bool is_damaged;
   unsigned bad_packets;
 };
@@ -64,6 +67,20 @@ double builtin_last_written(const char *folder) {
   return g_stat(path, &status) == 0
              ? (double)status.st_mtim.tv_sec + (double)status.st_mtim.tv_nsec / 1e9
              : 0;
+}
+
+bool builtin_has_packets(const char *folder) {
+  g_autoptr(GArray) numbers = list_series(folder, CTF_EVENTS_PREFIX, 0);
+  if (!numbers->len)
+    return false;
+  g_autofree char *path = path_of(folder, CTF_EVENTS_PREFIX, g_array_index(numbers, long, 0));
+  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (fd < 0)
+    return false;
+  g_autofree uint8_t *packet = g_malloc(PACKET_MAX);
+  ssize_t size = pread(fd, packet, PACKET_MAX, 0);
+  close(fd);
+  return packet_judge(packet, MAX(size, 0), &(struct packet_header){0}) == PACKET_WHOLE;
 }
 
 struct builtin_reader *builtin_reader_new(const char *folder) {
@@ -133,10 +150,21 @@ static void read_window(struct builtin_reader *reader, struct stream *stream, co
     size_t used = verdict == PACKET_WHOLE ? header.packet_bits / 8 : skip_damage(data, size);
     if (verdict == PACKET_BAD || !read_records(reader, packet_records(data, &header), sink))
       note_damage(stream, sink, "corrupted");
+    else if (header.timestamp_begin < stream->last_timestamp)
+      note_damage(stream, sink, "repeated or out of order");
+    else
+      stream->last_timestamp = header.timestamp_end;
     data += used;
     size -= used;
     stream->offset += used;
   }
+}
+
+// A process writes its first packet just after it makes the file, so a new file is waited for.
+static bool stays_empty(int fd, struct stat *status) {
+  while (status->st_size == 0 && labs(time(NULL) - status->st_mtime) <= 1 && fstat(fd, status) == 0)
+    g_usleep(1000);
+  return status->st_size == 0;
 }
 
 // Only up to the size that the file had at the start, so that a busy writer cannot keep us here.
@@ -144,7 +172,13 @@ static void read_file(struct builtin_reader *reader, struct stream *stream, int 
                       const struct event_sink *sink) {
   static uint8_t window[WINDOW];
   struct stat status;
-  uint64_t end = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
+  if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode)) {
+    note_damage(stream, sink, "not a regular file");
+    return;
+  }
+  if (!stream->may_be_empty && stays_empty(fd, &status))
+    note_damage(stream, sink, "empty");
+  uint64_t end = status.st_size;
   while (stream->offset < end && stream->bad_packets < BAD_PACKETS_MAX) {
     uint64_t start = stream->offset;
     ssize_t size = pread(fd, window, sizeof window, (off_t)start);
@@ -162,9 +196,10 @@ static void read_file(struct builtin_reader *reader, struct stream *stream, int 
 }
 
 static void read_numbered(struct builtin_reader *reader, struct stream *stream, const char *prefix,
-                          long number, const struct event_sink *sink) {
+                          long number, bool may_be_empty, const struct event_sink *sink) {
   if (number != stream->number)
     *stream = (struct stream){.number = number};
+  stream->may_be_empty = may_be_empty;
   g_autofree char *path = stream->path = path_of(reader->folder, prefix, number);
   int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd >= 0) {
@@ -179,7 +214,7 @@ static void read_numbered(struct builtin_reader *reader, struct stream *stream, 
 static void read_totals(struct builtin_reader *reader, const struct event_sink *sink) {
   g_autoptr(GArray) totals = list_series(reader->folder, CTF_TOTALS_PREFIX, 0);
   if (totals->len)
-    read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last_of(totals), sink);
+    read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last_of(totals), false, sink);
   reader->events.number = last_of(totals) + 1;
 }
 
@@ -191,8 +226,9 @@ static void read_events(struct builtin_reader *reader, const struct event_sink *
   for (guint i = 0; i < numbers->len; i++) {
     long number = g_array_index(numbers, long, i);
     if (number != expected) // fails, and says which file is missing
-      read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, expected, sink);
-    read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, number, sink);
+      read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, expected, false, sink);
+    bool may_be_just_begun = number > 0 && number == last_of(numbers);
+    read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, number, may_be_just_begun, sink);
     expected = number + 1;
   }
 }
@@ -208,6 +244,6 @@ void builtin_reader_read(struct builtin_reader *reader, const struct event_sink 
   read_events(reader, sink);
   g_autoptr(GArray) numbers = list_series(reader->folder, CTF_DETAIL_PREFIX, reader->detail.number);
   for (guint i = 0; i < numbers->len && (sink->wanted & detail); i++)
-    read_numbered(reader, &reader->detail, CTF_DETAIL_PREFIX, g_array_index(numbers, long, i),
+    read_numbered(reader, &reader->detail, CTF_DETAIL_PREFIX, g_array_index(numbers, long, i), true,
                   sink);
 }

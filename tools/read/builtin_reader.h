@@ -7,6 +7,8 @@ struct builtin_reader;
 
 // In seconds; 0 if the folder has no events file.
 double builtin_last_written(const char *folder);
+// True if its oldest events file starts with a whole packet of ours, checksum and all.
+bool builtin_has_packets(const char *folder);
 
 struct builtin_reader *builtin_reader_new(const char *folder);
 void builtin_reader_free(struct builtin_reader *reader);

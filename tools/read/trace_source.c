@@ -15,6 +15,7 @@ enum { DEEPEST_TRACE = 8, METADATA_READ_MAX = 1 << 20 };
 struct trace_source {
   char *path;
   GHashTable *readers; // folder to builtin_reader
+  GHashTable *flaws;   // those passed on so far
   bool has_read_lttng;
 };
 
@@ -22,16 +23,29 @@ struct findings {
   GHashTable *known; // folders that need no second look; may be NULL
   GPtrArray *builtin;
   GPtrArray *lttng;
-  char *too_new; // a folder
+  GPtrArray *flaws; // descriptions of what is damaged, or could hide a process
+  char *too_new;    // a folder
   long newest_format;
   int error;
 };
+
+static void note_unreadable(const char *path, int error, struct findings *found) {
+  found->error = error;
+  if (error == EACCES || error == EIO)
+    g_ptr_array_add(found->flaws, g_strdup_printf("%s: %s", path, g_strerror(error)));
+}
+
+// A process's packets serve without its metadata.
+static void add_without_metadata(const char *folder, const char *how, struct findings *found) {
+  g_ptr_array_add(found->builtin, g_strdup(folder));
+  g_ptr_array_add(found->flaws, g_strdup_printf("%s/" CTF_METADATA_FILE ": %s", folder, how));
+}
 
 static void classify(const char *folder, const char *metadata_path, struct findings *found) {
   g_autofree char *text = g_malloc(METADATA_READ_MAX + 1);
   FILE *file = fopen(metadata_path, "rbe");
   if (!file) {
-    found->error = errno;
+    note_unreadable(metadata_path, errno, found);
     return;
   }
   size_t size = fread(text, 1, METADATA_READ_MAX, file);
@@ -45,13 +59,33 @@ static void classify(const char *folder, const char *metadata_path, struct findi
     found->newest_format = format;
   } else if (!key && memmem(text, size, "\"uvscope:", strlen("\"uvscope:"))) {
     g_ptr_array_add(found->lttng, g_strdup(folder));
-  } else if (key || (size < sizeof "/* CTF 1.8 */" && builtin_last_written(folder) > 0)) {
-    g_ptr_array_add(found->builtin, g_strdup(folder)); // its packets serve without the metadata
+  } else if (key) {
+    g_ptr_array_add(found->builtin, g_strdup(folder));
+  } else if (builtin_has_packets(folder) ||
+             (size < sizeof "/* CTF 1.8 */" && builtin_last_written(folder) > 0)) {
+    add_without_metadata(folder, "corrupted", found);
   }
 }
 
 static int compare_paths(const void *a, const void *b) {
   return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static bool take_if_trace(const char *folder, struct findings *found) {
+  g_autofree char *metadata = g_build_filename(folder, CTF_METADATA_FILE, NULL);
+  bool has_metadata = g_file_test(metadata, G_FILE_TEST_IS_REGULAR);
+  if (!has_metadata && !builtin_has_packets(folder))
+    return false;
+  // A process that has just begun may have written both since the first look.
+  if (has_metadata || g_file_test(metadata, G_FILE_TEST_IS_REGULAR))
+    classify(folder, metadata, found);
+  else
+    add_without_metadata(folder, "missing", found);
+  return true;
+}
+
+static bool is_passed_over(const char *name) {
+  return name[0] == '.' || g_str_equal(name, "node_modules") || g_str_equal(name, "lost+found");
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by `depth`
@@ -60,21 +94,17 @@ static void search(const char *folder, int depth, struct findings *found) {
     g_ptr_array_add(found->builtin, g_strdup(folder));
     return;
   }
-  g_autofree char *metadata = g_build_filename(folder, CTF_METADATA_FILE, NULL);
-  if (g_file_test(metadata, G_FILE_TEST_IS_REGULAR)) {
-    classify(folder, metadata, found);
+  if (take_if_trace(folder, found))
     return;
-  }
   g_autoptr(GDir) listing = depth ? g_dir_open(folder, 0, NULL) : NULL;
   if (depth && !listing)
-    found->error = errno;
+    note_unreadable(folder, errno, found);
   g_autofree char *lttng_copy = NULL;
   guint builtin_before = found->builtin->len;
   for (const char *name; listing && (name = g_dir_read_name(listing));) {
     g_autofree char *child = g_build_filename(folder, name, NULL);
     GStatBuf status;
-    if (name[0] == '.' || strcmp(name, "node_modules") == 0 || g_lstat(child, &status) != 0 ||
-        !S_ISDIR(status.st_mode))
+    if (is_passed_over(name) || g_lstat(child, &status) != 0 || !S_ISDIR(status.st_mode))
       continue;
     if (strcmp(name, LTTNG_SUBFOLDER) == 0)
       lttng_copy = g_steal_pointer(&child);
@@ -89,7 +119,8 @@ static void search(const char *folder, int depth, struct findings *found) {
 static struct findings find_traces(const char *path, int depth, GHashTable *known) {
   struct findings found = {.known = known,
                            .builtin = g_ptr_array_new_with_free_func(g_free),
-                           .lttng = g_ptr_array_new_with_free_func(g_free)};
+                           .lttng = g_ptr_array_new_with_free_func(g_free),
+                           .flaws = g_ptr_array_new_with_free_func(g_free)};
   search(path, depth, &found);
   g_ptr_array_sort(found.builtin, compare_paths);
   g_ptr_array_sort(found.lttng, compare_paths);
@@ -99,6 +130,7 @@ static struct findings find_traces(const char *path, int depth, GHashTable *know
 static void findings_clear(struct findings *found) {
   g_ptr_array_unref(found->builtin);
   g_ptr_array_unref(found->lttng);
+  g_ptr_array_unref(found->flaws);
   g_free(found->too_new);
 }
 
@@ -107,6 +139,7 @@ struct trace_source *trace_source_new(const char *path) {
   source->path = g_strdup(path);
   source->readers =
       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)builtin_reader_free);
+  source->flaws = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
   return source;
 }
 
@@ -116,6 +149,7 @@ const char *trace_source_path(const struct trace_source *source) {
 
 void trace_source_free(struct trace_source *source) {
   g_hash_table_unref(source->readers);
+  g_hash_table_unref(source->flaws);
   g_free(source->path);
   g_free(source);
 }
@@ -160,13 +194,22 @@ static void read_builtin(struct trace_source *source, GPtrArray *folders,
     builtin_reader_read(g_hash_table_lookup(source->readers, folders->pdata[i]), sink);
 }
 
+static void pass_on_flaws(struct trace_source *source, const GPtrArray *flaws,
+                          const struct event_sink *sink) {
+  for (guint i = 0; sink->on_damage && i < flaws->len; i++)
+    if (g_hash_table_add(source->flaws, g_strdup(flaws->pdata[i])))
+      sink->on_damage(sink->context, flaws->pdata[i]);
+}
+
 bool trace_source_read(struct trace_source *source, const struct event_sink *sink, GError **error) {
   struct findings found = find_traces(source->path, DEEPEST_TRACE, source->readers);
   if (!found.error || found.error == ENOENT) // after a passing failure, a folder may still be there
     g_hash_table_foreach_remove(source->readers, is_gone, found.builtin);
   bool succeeded = check_findings(source->path, &found, error);
-  if (succeeded)
+  if (succeeded) {
+    pass_on_flaws(source, found.flaws, sink);
     read_builtin(source, found.builtin, sink);
+  }
   if (succeeded && found.lttng->len && !source->has_read_lttng) {
     source->has_read_lttng = true;
     succeeded = lttng_read(found.lttng, sink, error);
