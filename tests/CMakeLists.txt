@@ -13,22 +13,49 @@ function(add_unit_test name)
   set_tests_properties(unit/${name} PROPERTIES LABELS unit)
 endfunction()
 
+if(UVSCOPE_SANITIZE MATCHES address)
+  add_library(asan_glue SHARED support/asan_glue.c)
+  set_target_properties(asan_glue PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
+  target_link_options(asan_glue INTERFACE
+                      LINKER:--no-as-needed,--wrap=memcpy,--wrap=memmove,--wrap=memset)
+endif()
+
+# Lets this library be preloaded into a plain program in a sanitized build too.
+function(allow_preloading target)
+  if(TARGET asan_glue)
+    target_link_libraries(${target} PRIVATE asan_glue)
+  endif()
+endfunction()
+
+allow_preloading(uvscope_shim)
+
 # Each unit/*.cmake declares the unit tests of one part.
 file(GLOB unit_lists CONFIGURE_DEPENDS unit/*.cmake)
 foreach(list ${unit_lists})
   include(${list})
 endforeach()
 
-if(UVSCOPE_SANITIZE MATCHES address)
-  add_library(asan_glue SHARED support/asan_glue.c)
-  set_target_properties(asan_glue PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
-  target_link_libraries(uvscope_shim PRIVATE -Wl,--no-as-needed asan_glue)
-endif()
-
 add_subdirectory(programs)
 add_subdirectory(bench)
 add_subdirectory(stacks)
 add_subdirectory(symbols)
+
+add_executable(flood support/flood.c)
+set_target_properties(flood PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+target_link_libraries(flood PRIVATE uvscope_format)
+
+# stacks/ adds these two only to a plain build.
+allow_preloading(stacks_harness)
+if(TARGET asan_glue)
+  set(stacks ${CMAKE_CURRENT_SOURCE_DIR}/stacks)
+  # Two of its tests need a process with no C++ unwinder, and the sanitizers' runtime brings one.
+  add_test(NAME stacks.capture
+           COMMAND ${UVSCOPE_NODE} "--test-name-pattern=^(?!<root>|a C program|an unknown V8)."
+                   ${stacks}/capture.test.js)
+  add_test(NAME stacks.soak COMMAND ${UVSCOPE_NODE} ${stacks}/soak.js ${UVSCOPE_NODE} 2500)
+  set_tests_properties(stacks.capture stacks.soak
+                       PROPERTIES ENVIRONMENT HARNESS_BUILD=${CMAKE_CURRENT_BINARY_DIR}/stacks)
+endif()
 
 function(add_scenario name file label)
   add_test(NAME ${name} COMMAND ${UVSCOPE_NODE} ${file})
@@ -46,6 +73,9 @@ foreach(file ${scenarios})
   if(name MATCHES "^node-")
     add_scenario(${name} ${file} node)
     add_scenario(shared-libuv/${name} ${file} shared-node "UVSCOPE_SUBJECT=${UVSCOPE_SHARED_NODE}")
+    if(TARGET asan_glue) # its operator new is the sanitizer's, and Node's leaks are not ours
+      set_property(TEST shared-libuv/${name} APPEND PROPERTY ENVIRONMENT LSAN_OPTIONS=detect_leaks=0)
+    endif()
   else()
     add_scenario(${name} ${file} scenario)
   endif()

@@ -23,11 +23,6 @@ target_link_libraries(launch_probe PRIVATE uvscope_analyzer)
 add_test(NAME ports/launcher COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/launcher.test.js)
 set_tests_properties(ports/launcher PROPERTIES ENVIRONMENT UVSCOPE_BUILD=${PROJECT_BINARY_DIR})
 
-# A sanitized library cannot be preloaded into a plain program.
-if(UVSCOPE_SANITIZE)
-  return()
-endif()
-
 # The shim with the hook on kevent in place of that on epoll, and with the gaps of macOS.
 add_library(uvscope_kevent MODULE ${shim}/entry/interpose_kevent.c ${shim}/entry/interpose_signals.c
                                   ${shim}/entry/interpose_process.c ${shim}/entry/without_attach.c
@@ -36,7 +31,10 @@ target_include_directories(uvscope_kevent PRIVATE include)
 target_link_libraries(uvscope_kevent PRIVATE uvscope_core uvscope_format uvscope_os uvscope_patch
                                              uvscope_stacks)
 target_link_options(uvscope_kevent PRIVATE LINKER:-z,now,--no-undefined)
+allow_preloading(uvscope_kevent)
 
+# The rest stands for users' programs, so it is not sanitized.
+set_directory_properties(PROPERTIES COMPILE_OPTIONS "-Wall;-Wextra" LINK_OPTIONS "")
 add_library(scripted_kqueue SHARED scripted_kqueue.c)
 target_include_directories(scripted_kqueue PUBLIC include)
 set_target_properties(scripted_kqueue PROPERTIES C_VISIBILITY_PRESET default)

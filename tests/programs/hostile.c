@@ -218,17 +218,75 @@ static void turn(void) {
   fflush(stdout);
 }
 
-static void abort_now(uv_timer_t *handle) {
+static void die_now(uv_timer_t *handle) {
   (void)handle;
   printf("{\"ran\": %f}\n", now_ms() - blocked);
   fflush(stdout);
+  if (strcmp(arguments[1], "kill") == 0)
+    kill(getpid(), SIGKILL);
   abort();
 }
 
-static void abort_later(void) {
-  start_timer(uv_default_loop(), &timer, abort_now, 900);
+static void die_later(void) {
+  start_timer(uv_default_loop(), &timer, die_now, 900);
   blocked = now_ms();
   uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+}
+
+static uv_barrier_t meeting;
+static int cancelled;
+
+static void hold_worker(uv_work_t *request) {
+  (void)request;
+  uv_barrier_wait(&meeting);
+  uv_barrier_wait(&meeting);
+}
+
+static void after_work(uv_work_t *request, int status) {
+  (void)request;
+  cancelled += status == UV_ECANCELED;
+}
+
+static void after_stat(uv_fs_t *request) {
+  cancelled += request->result == UV_ECANCELED;
+  uv_fs_req_cleanup(request);
+}
+
+static void after_lookup(uv_getaddrinfo_t *request, int status, struct addrinfo *found) {
+  (void)request;
+  cancelled += status == UV_EAI_CANCELED && !found;
+}
+
+static void after_name(uv_getnameinfo_t *request, int status, const char *host, const char *port) {
+  (void)request;
+  cancelled += status == UV_EAI_CANCELED && !host && !port;
+}
+
+static void after_random(uv_random_t *request, int status, void *buffer, size_t size) {
+  (void)request;
+  cancelled += status == UV_ECANCELED && buffer && size == 1;
+}
+
+// For a pool of one worker.
+static void cancel_each_type(void) {
+  static union uv_any_req running, queued[5];
+  static char byte;
+  uv_loop_t *loop = uv_default_loop();
+  struct sockaddr_in address;
+  CHECK(uv_barrier_init(&meeting, 2) == 0 && uv_ip4_addr("127.0.0.1", 80, &address) == 0);
+  CHECK(uv_queue_work(loop, &running.work, hold_worker, after_work) == 0);
+  uv_barrier_wait(&meeting);
+  CHECK(uv_queue_work(loop, &queued[0].work, nothing, after_work) == 0);
+  CHECK(uv_fs_stat(loop, &queued[1].fs, "/", after_stat) == 0);
+  CHECK(uv_getaddrinfo(loop, &queued[2].getaddrinfo, after_lookup, "localhost", NULL, NULL) == 0);
+  CHECK(uv_getnameinfo(loop, &queued[3].getnameinfo, after_name, (void *)&address, 0) == 0);
+  CHECK(uv_random(loop, &queued[4].random, &byte, 1, 0, after_random) == 0);
+  for (size_t i = 0; i < sizeof queued / sizeof *queued; i++)
+    CHECK(uv_cancel(&queued[i].req) == 0);
+  CHECK(uv_cancel(&running.req) == UV_EBUSY);
+  uv_barrier_wait(&meeting);
+  uv_run(loop, UV_RUN_DEFAULT);
+  printf("{\"cancelled\": %d}\n", cancelled);
 }
 
 int main(int argc, char **argv) {
@@ -248,6 +306,8 @@ int main(int argc, char **argv) {
                                                 {"without-close-range", without_close_range},
                                                 {"sigwait", read_own_signals},
                                                 {"turn", turn},
-                                                {"abort", abort_later},
+                                                {"abort", die_later},
+                                                {"kill", die_later},
+                                                {"cancel", cancel_each_type},
                                                 {0}});
 }

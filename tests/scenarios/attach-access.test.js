@@ -6,6 +6,7 @@ const os = require('node:os');
 const path = require('node:path');
 const { after, afterEach, test } = require('node:test');
 const h = require('../support/harness');
+const { eventually } = require('../support/live');
 const a = require('./attach-support');
 
 a.needsPtrace();
@@ -57,7 +58,7 @@ test('each obstacle gets its cause and its fix', async () => {
   await assertRefused(plain.pid, /more than 0/, { args: ['--duration', '0s'] });
   await assertRefused(plain.pid, /no permission to trace.*UVSCOPE_START=off/, { through: withoutPtrace });
   plain.kill('SIGSTOP');
-  await a.until(() => /State:\tT/.test(fs.readFileSync(`/proc/${plain.pid}/status`, 'utf8')));
+  await eventually(() => assert.match(fs.readFileSync(`/proc/${plain.pid}/status`, 'utf8'), /State:\tT/));
   await assertRefused(plain.pid, /is stopped.*kill -CONT/);
   plain.kill('SIGCONT');
   const first = await a.attach(plain.pid);
@@ -65,7 +66,7 @@ test('each obstacle gets its cause and its fix', async () => {
   await first.stop();
   const env = { ...a.preloading(h.shim), UVSCOPE_DIR: h.scratch() };
   const recording = await a.launch([h.program('attach'), 'old-handle'], { env });
-  await a.until(() => fs.readdirSync(env.UVSCOPE_DIR).length > 0);
+  await eventually(() => assert.ok(fs.readdirSync(env.UVSCOPE_DIR).length > 0));
   await a.sleep(50);
   await assertRefused(recording.pid, new RegExp(`already recording.*uvscope report ${env.UVSCOPE_DIR}/attach-`));
 });
@@ -98,9 +99,9 @@ test('a process can change its user after an attach, and be attached again', asy
 test('UVSCOPE_START=off writes nothing, and is switched on and off with no ptrace', async () => {
   const cwd = h.scratch();
   const child = await a.launch([h.program('attach'), 'old-handle'], { ...dormant, cwd });
-  await a.until(() => a.threadNames(child.pid).includes('uvscope-idle'));
+  await a.becomesIdle(child.pid);
   for (let round = 0; round < 2; round++) await recordBlock(child, child.pid, { through: withoutPtrace });
-  await a.until(() => a.threadNames(child.pid).includes('uvscope-idle'));
+  await a.becomesIdle(child.pid);
   const caught = BigInt(`0x${/SigCgt:\t(\w+)/.exec(fs.readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]}`);
   assert.equal((caught >> BigInt(os.constants.signals.SIGURG - 1)) & 1n, 0n, 'the sampling signal is given back');
   assert.deepEqual(fs.readdirSync(cwd), []);

@@ -133,7 +133,7 @@ test('a server under load fails no request, whenever uvscope ends or is killed',
   const descriptors = () => fs.readdirSync(`/proc/${child.pid}/fd`).length;
   const killed = await a.attach(child.pid);
   await h.kill(killed.tool);
-  await a.until(() => a.threadNames(child.pid).includes('uvscope-idle'));
+  await a.becomesIdle(child.pid);
   await a.round(child.pid);
   const [memory, open] = [a.shimMemory(child.pid), descriptors()];
   for (let round = 0; round < 8; round++) await a.round(child.pid);

@@ -7,6 +7,7 @@ const path = require('node:path');
 const readline = require('node:readline');
 const { setTimeout: sleep } = require('node:timers/promises');
 const h = require('../support/harness');
+const { eventually } = require('../support/live');
 
 const subject = h.script('attach-subject.js');
 const nodeIn = (...args) => [h.node, subject, ...args];
@@ -55,7 +56,7 @@ function startAttach(pid, { args = [], through = [] } = {}) {
     tool,
     trace,
     finished,
-    says: (pattern) => until(() => pattern.test(output.stderr), () => `${pattern} in: ${output.stderr}`),
+    says: (pattern) => eventually(() => assert.match(output.stderr, pattern)),
     /** Ends it as Ctrl-C does, unless `signal` is 0, and reads the trace. */
     async stop(signal = 'SIGINT') {
       if (signal) tool.kill(signal);
@@ -71,12 +72,6 @@ async function attach(pid, options) {
   const attachment = startAttach(pid, options);
   await attachment.says(/recording process/);
   return attachment;
-}
-
-async function until(condition, describe = () => String(condition)) {
-  for (const deadline = Date.now() + 10_000; !condition(); await sleep(5)) {
-    assert.ok(Date.now() < deadline, `waited in vain for ${describe()}`);
-  }
 }
 
 /** Checks the stall of a loop that spins. One that rivals for the CPU made is given no culprit. */
@@ -99,6 +94,9 @@ const threadNames = (pid) =>
       return 'gone';
     }
   });
+
+/** Resolves once the shim in a process waits for the next attachment. */
+const becomesIdle = (pid) => eventually(() => assert.match(threadNames(pid).join(), /uvscope-idle/));
 
 /** Keeps a few requests going to the subject's server, at most `limit` in all. */
 function load(port, limit) {
@@ -145,6 +143,6 @@ function shimMemory(pid) {
 }
 
 module.exports = {
-  assertFirstBlock, assertSpinning, attach, endAll, launch, load, needsPtrace, nodeIn, preloading, round, shimMemory, sleep, startAttach, subject,
-  threadNames, until,
+  assertFirstBlock, assertSpinning, attach, becomesIdle, endAll, launch, load, needsPtrace, nodeIn, preloading, round, shimMemory, sleep, startAttach, subject,
+  threadNames,
 };

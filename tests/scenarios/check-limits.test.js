@@ -4,6 +4,7 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
 const h = require('../support/harness');
+const { eventually } = require('../support/live');
 const { check, command, program, valueOf } = require('./check-support');
 
 const stalled = h.record(command('steps', 'loadConfig:300', 'renderPage:150:check'));
@@ -65,10 +66,7 @@ test('jobs that never start are over the limit', async () => {
   h.run(['mkfifo', ...fifos]);
   const { child, trace } = await h.preload([h.node, h.script('pool.js'), 'stuck', ...fifos]);
   const isOld = ({ age_ms }) => age_ms > 200;
-  for (let tries = 0; tries < 100; tries++) {
-    await new Promise((resolve) => setTimeout(resolve, 200));
-    if (h.view(trace).pool.unfinished.some(isOld)) break;
-  }
+  await eventually(() => assert.ok(h.view(trace).pool.unfinished.some(isOld)));
   await h.kill(child);
   assert.match(check(1, [trace, '--startup', '--max-pool-wait', '100ms']), /fs\.stat.*never started[^]*culprit +fs\.open/);
 });

@@ -14,7 +14,7 @@ function check(status, args, { env, ...options } = {}) {
   const result = h.uvscope(['check', ...args], { ...options, env: { ...offGitHub, TMPDIR: h.scratch(), ...env } });
   const printed = result.stdout + result.stderr;
   assert.equal(result.status, status, `check ${args.join(' ')}\n${printed}`);
-  // A sanitizer exits with 1, as a breach does.
+  // A sanitizer's report in the command under test would pass for a run that cannot be judged.
   assert.doesNotMatch(result.stderr, /Sanitizer|runtime error/);
   return printed;
 }

@@ -165,12 +165,14 @@ test('doctor says what can be measured, without running the program', async () =
   refuses(['doctor', String(child.pid)], 2, /no process/);
 });
 
-test('an installation still works after a move to a path with a space', h.unlessSanitized, () => {
+test('an installation still works after a move to a path with a space', () => {
   const folder = h.scratch();
   assert.equal(h.run(['cmake', '--install', h.build, '--prefix', path.join(folder, 'a')]).status, 0);
   const moved = path.join(folder, 'my tools');
   fs.renameSync(path.join(folder, 'a'), moved);
-  const result = h.run([path.join(moved, 'bin/uvscope'), 'record', ...blocked], { env: { TMPDIR: folder } });
+  // A sanitized shim needs the tests' glue, which is not installed.
+  const env = { TMPDIR: folder, ...(h.isSanitized && { LD_LIBRARY_PATH: path.dirname(h.shim) }) };
+  const result = h.run([path.join(moved, 'bin/uvscope'), 'record', ...blocked], { env });
   assert.equal(result.status, 0);
   assert.match(result.stderr, /^\n(BAD|CRITICAL) /);
 });

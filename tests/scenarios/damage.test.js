@@ -6,11 +6,9 @@ const path = require('node:path');
 const { test } = require('node:test');
 const h = require('../support/harness');
 
-h.needs('prlimit');
+h.needs('babeltrace2', 'prlimit', 'setpriv');
 
-// AddressSanitizer reserves terabytes of addresses, and so gets the cap on time alone.
-const caps = ['prlimit', '--cpu=10', ...(process.env.ASAN_OPTIONS ? [] : [`--data=${64 << 20}`])];
-const capped = (...args) => h.run([...caps, h.uvscopePath, ...args]);
+const capped = (...args) => h.run(h.unprivileged(h.capped([h.uvscopePath, ...args])));
 
 const sample = path.join(h.root, 'tests/traces/format-1');
 
@@ -22,14 +20,14 @@ function damaged(change, name = 'events_0') {
   return trace;
 }
 
-const passes = (trace) => capped('check', trace, '--max-stall', '10s').status === 0;
+const gate = (trace) => capped('check', trace, '--max-stall', '10s').status;
 
 function isSalvaged(trace, notice) {
   const result = capped('report', trace);
   assert.equal(result.status, 0, result.stderr);
   assert.match(result.stdout, notice);
   assert.doesNotMatch(result.stdout, /^healthy/);
-  assert.ok(!passes(trace));
+  assert.equal(gate(trace), 2);
   return result.stdout;
 }
 
@@ -37,16 +35,23 @@ function isRefused(trace, message) {
   const result = capped('report', trace);
   assert.deepEqual([result.status, result.stdout], [2, '']);
   assert.match(result.stderr, message);
-  assert.ok(!passes(trace));
+  assert.equal(gate(trace), 2);
 }
 
 test('the whole trace passes the gate that damaged ones must not', () => {
-  assert.ok(passes(sample));
+  assert.equal(gate(sample), 0);
 });
 
 test('a truncated trace gives what can be saved', () => {
   const trace = damaged((file) => fs.truncateSync(file, fs.statSync(file).size - 20));
   assert.match(isSalvaged(trace, /Damaged trace.*events_0: cut short at byte \d+/), /blockTheLoop/);
+});
+
+test('cut back to the byte that the notice names, a torn file opens in babeltrace2 too', () => {
+  const trace = damaged((file) => fs.truncateSync(file, fs.statSync(file).size - 20), 'detail_0');
+  const [, file, size] = /(.*): cut short at byte (\d+)/.exec(h.report(trace).damage[0]);
+  fs.truncateSync(file, Number(size));
+  assert.ok(h.ctfEvents(trace, 'heartbeat').length > 0);
 });
 
 test('a corrupted packet is stepped over, in either file', () => {
@@ -80,4 +85,83 @@ test('a file that is empty, missing or a FIFO is refused, with no hang', () => {
   isRefused(replaced((file) => fs.writeFileSync(file, '')), /holds no readable event/);
   isRefused(replaced(() => {}), /holds no readable event.*No such file/);
   isRefused(replaced((file) => h.run(['mkfifo', file])), /holds no readable event/);
+});
+
+/** A damaged process beside a whole one, which alone would pass the gate. */
+function besideWhole(change, name) {
+  const trace = damaged(change, name);
+  assert.equal(h.run([h.program('flood'), trace, 'stalls', '1']).status, 0);
+  return trace;
+}
+
+const rewrite = (change) => (file) => fs.writeFileSync(file, change(fs.readFileSync(file)));
+const empty = (file) => {
+  fs.writeFileSync(file, '');
+  fs.utimesSync(file, 0, 0); // a new one is waited for
+};
+
+test('a process whose metadata is lost is still read, and is never passed over', () => {
+  assert.equal(gate(besideWhole(() => {})), 0);
+  for (const change of [fs.rmSync, empty, rewrite((bytes) => bytes.subarray(0, 100)), rewrite((bytes) => bytes.fill(0))]) {
+    const trace = besideWhole(change, 'metadata');
+    isSalvaged(trace, /Damaged trace.*metadata: (missing|corrupted)/);
+    assert.equal(h.report(trace).processes.length, 2);
+  }
+});
+
+test('a process whose events are lost is never passed over', () => {
+  const alone = (change) => (file) => {
+    fs.rmSync(path.join(file, '../detail_0'));
+    change(file);
+  };
+  isSalvaged(besideWhole(alone(empty)), /events_0: empty/);
+  isSalvaged(besideWhole(alone(fs.rmSync)), /events_0: No such file/);
+  isSalvaged(besideWhole(alone((file) => (fs.rmSync(file), fs.mkdirSync(file)))), /events_0: not a regular file/);
+  const emptyTotals = (file) => ['totals_0', 'events_1'].forEach((name) => empty(path.join(file, '..', name)));
+  isSalvaged(besideWhole(alone(emptyTotals)), /totals_0: empty/);
+});
+
+test('a process that this user may not read is never passed over', () => {
+  for (const name of ['.', 'metadata', 'events_0']) {
+    let locked;
+    const trace = besideWhole((file) => fs.chmodSync((locked = file), 0), name);
+    isSalvaged(trace, /Damaged trace.*Permission denied/);
+    fs.chmodSync(locked, 0o700);
+  }
+});
+
+test('packets that come twice are noticed', () => {
+  isSalvaged(damaged(rewrite((bytes) => Buffer.concat([bytes, bytes]))), /events_0: repeated/);
+});
+
+test("what a running process leaves, and a volume's own folder, are no damage", async () => {
+  const justRotated = damaged((file) => empty(path.join(file, '../events_1')));
+  fs.mkdirSync(path.join(justRotated, 'lost+found'), { mode: 0 });
+  assert.equal(gate(justRotated), 0);
+  fs.rmdirSync(path.join(justRotated, 'lost+found'));
+
+  let writer;
+  const justBegun = damaged((file) => {
+    fs.renameSync(file, `${file}.later`);
+    fs.writeFileSync(file, '');
+    writer = h.start(['sh', '-c', 'sleep 0.2 && cat "$0.later" >>"$0"', file]);
+  });
+  assert.equal(gate(justBegun), 0);
+  await writer.exited;
+});
+
+test('no packet can be cut or changed and pass the gate, or bring down a view', () => {
+  const whole = fs.readFileSync(path.join(sample, fs.readdirSync(sample)[0], 'events_0'));
+  const views = [['report', '--json'], ['report', '--html', 'out'], ['export', '--format', 'perfetto', '-o', 'out']];
+  for (let start = 0, round = 0; start < whole.length; round++) {
+    const end = start + Number(whole.readBigUInt64LE(start + 32)) / 8;
+    const middle = (start + 48 + end) >> 1;
+    const cuts = [start + 1, middle].map((size) => (bytes) => bytes.subarray(0, size));
+    const flips = [start, start + 33, middle].map((at) => (bytes) => bytes.fill(~bytes[at], at, at + 1));
+    const traces = [...cuts, ...flips].map((change) => besideWhole(rewrite(change)));
+    assert.deepEqual(traces.map(gate), [2, 2, 2, 2, 2], `the packet at ${start}`);
+    const view = views[round % views.length].map((word) => (word === 'out' ? path.join(h.scratch(), word) : word));
+    assert.equal(capped(...view, traces.at(-1)).status, 0);
+    start = end;
+  }
 });

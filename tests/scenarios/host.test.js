@@ -7,13 +7,15 @@ const path = require('node:path');
 const { test } = require('node:test');
 const { setTimeout: sleep } = require('node:timers/promises');
 const h = require('../support/harness');
+const { eventually } = require('../support/live');
 
-h.needs('babeltrace2', 'lttng-sessiond', 'prlimit', 'unshare');
+h.needs('babeltrace2', 'lttng-sessiond', 'prlimit', 'setpriv', 'unshare');
 
 const hostile = (...args) => [h.program('hostile'), ...args];
 const bare = (trace, env) => ({ env: { LD_PRELOAD: h.shim, UVSCOPE_DIR: trace, ...env } });
 const lastJson = (text) => JSON.parse(text.trim().split('\n').at(-1));
 const folderOf = (trace) => path.join(trace, fs.readdirSync(trace)[0]);
+const hasBegun = (trace) => eventually(() => assert.ok(fs.statSync(path.join(folderOf(trace), 'events_0')).size > 0));
 
 /** The process that printed `self` was recorded whole, as the last with its pid. */
 function recordedWhole({ json, self }, jobs = 1) {
@@ -33,9 +35,7 @@ for (const [scenario, processes, jobs] of [
   ['longjmp', 1, 1],
   ['sigwait', 1, 1],
 ]) {
-  // A forked child's workers reuse the parent's stacks, where AddressSanitizer's old marks remain.
-  const options = ['fork', 'daemonize'].includes(scenario) ? h.unlessSanitized : {};
-  test(`${scenario}: the host runs, and is recorded whole`, options, () => {
+  test(`${scenario}: the host runs, and is recorded whole`, () => {
     const result = h.record(hostile(scenario));
     assert.deepEqual([result.json.processes.length, result.stderr], [processes, '']);
     recordedWhole(result, jobs);
@@ -67,14 +67,25 @@ test('with mprotect refused, stalls are still measured and the rest is listed', 
   assert.deepEqual([process.pool.jobs, json.verdict === 'healthy', self.blocked >= 120], [null, false, true]);
 });
 
-test('preloaded twice, or beside jemalloc, it counts everything once', h.unlessSanitized, () => {
+test('preloaded twice, or beside jemalloc, it counts everything once', () => {
   const copy = path.join(h.scratch(), 'libuvscope.so');
   fs.copyFileSync(h.shim, copy);
-  for (const other of [h.shim, copy, 'libjemalloc.so.2']) {
-    const result = h.record(hostile('plain'), { env: { LD_PRELOAD: other } });
+  const twice = [h.shim, copy].map((other) => h.record(hostile('plain'), { env: { LD_PRELOAD: other } }));
+  // Into the host alone: jemalloc crashes any sanitized program, and the command may be one.
+  const beside = [`libjemalloc.so.2:${h.shim}`, `${h.shim}:libjemalloc.so.2`].map((both) =>
+    h.record(['env', `LD_PRELOAD=${both}`, ...hostile('plain')]),
+  );
+  for (const result of [...twice, ...beside]) {
     assert.deepEqual([result.json.processes.length, result.stderr], [1, '']);
     recordedWhole(result);
   }
+});
+
+test('uv_cancel takes back each type of queued request, and refuses a running one', () => {
+  const { self, pool } = h.record(hostile('cancel'), { env: { UV_THREADPOOL_SIZE: '1', UV_USE_IO_URING: '0' } });
+  const cancelled = Object.fromEntries(pool.kinds.map((kind) => [kind.kind, kind.cancelled]));
+  assert.deepEqual(cancelled, { hold_worker: 0, nothing: 1, 'fs.stat': 1, 'dns.lookup': 1, 'dns.lookupService': 1, random: 1 });
+  assert.deepEqual([self.cancelled, pool.jobs, pool.unfinished], [5, 6, []]);
 });
 
 const busyTurns = hostile('turn', '700');
@@ -93,8 +104,17 @@ test('on a full disk the host goes on, and the trace opens and counts its losses
 });
 
 test('a limit on file size neither kills the host nor spoils the totals', () => {
-  const { self, main, json } = h.record(['prlimit', '--fsize=100000', ...busyTurns], { args: ['--detail', 'full'] });
+  const { self, main, json, trace } = h.record(['prlimit', '--fsize=100000', ...busyTurns], { args: ['--detail', 'full'] });
   assert.deepEqual([main.turns, json.damage, json.lost_events > 0], [self.turns, [], true]);
+  assert.match(h.uvscope(['report', trace]).stdout, /events.* lost/);
+});
+
+test('a limit on file size that leaves no room for a trace is one line on stderr', () => {
+  for (const limit of [0, 1000]) {
+    const result = h.run(['prlimit', `--fsize=${limit}`, ...hostile('plain')], bare(h.scratch()));
+    assert.deepEqual([result.status, lastJson(result.stdout).blocked >= 120], [0, true]);
+    assert.match(result.stderr, /^uvscope: cannot write a trace.*\n$/);
+  }
 });
 
 test('at its size cap a trace drops old detail and keeps the totals', () => {
@@ -116,29 +136,46 @@ test('a folder that is removed mid-run', async () => {
   assert.ok(!fs.existsSync(trace));
 });
 
+test('a folder that becomes unwritable mid-run costs detail, which is counted, and no totals', async () => {
+  const { child, trace } = await h.preload(h.unprivileged(hostile('turn', '1000')), {
+    env: { UVSCOPE_DETAIL: 'full', UVSCOPE_MAX_SIZE: '2MB' },
+  });
+  const output = h.nextOutput(child);
+  await hasBegun(trace);
+  fs.chmodSync(folderOf(trace), 0o500);
+  assert.deepEqual(await child.exited, [0, null]);
+  fs.chmodSync(folderOf(trace), 0o700);
+  const { main, json } = h.view(trace);
+  assert.deepEqual([main.turns, json.lost_events > 0], [lastJson(await output).turns, true]);
+  assert.ok(h.ctfEvents(trace, 'heartbeat').length > 0);
+});
+
 test('when the disk hangs, no turn waits for it, and exit waits only a little', () => {
   const env = { LD_PRELOAD: `${h.shim} ${h.program('libhung_disk.so')}`, UVSCOPE_DETAIL: 'full' };
-  const result = h.run(h.urgent(busyTurns), { ...bare(h.scratch(), env), timeout: 20_000 });
-  assert.equal(result.status, 0);
+  const trace = h.scratch();
+  const result = h.run(h.urgent(busyTurns), { ...bare(trace, env), timeout: 20_000 });
+  assert.deepEqual([result.status, fs.statSync(path.join(folderOf(trace), 'metadata')).size], [0, 0]);
   assert.ok(lastJson(result.stdout).longest_gap < 350);
 });
 
-test('after an abort at most the last 250 ms are missing, and both readers open the trace', () => {
-  const trace = path.join(h.scratch(), 'trace');
-  const result = h.run(h.urgent(['prlimit', '--core=0', ...hostile('abort')]), bare(trace));
-  assert.equal(result.signal, 'SIGABRT');
-  const { main, process } = h.view(trace);
-  assert.ok(main.poll.wait_ms >= lastJson(result.stdout).ran - 250, main.poll.wait_ms);
-  assert.equal(process.ended_by, null);
-  assert.ok(h.ctfEvents(trace, 'heartbeat').length >= 4);
-});
+for (const [scenario, signal] of [['abort', 'SIGABRT'], ['kill', 'SIGKILL']]) {
+  test(`after ${signal} at most the last 250 ms are missing, and both readers open the trace`, () => {
+    const trace = path.join(h.scratch(), 'trace');
+    const result = h.run(h.urgent(['prlimit', '--core=0', ...hostile(scenario)]), bare(trace));
+    assert.equal(result.signal, signal);
+    const { main, process, json } = h.view(trace);
+    assert.ok(main.poll.wait_ms >= lastJson(result.stdout).ran - 250, main.poll.wait_ms);
+    assert.deepEqual([process.ended_by, json.damage], [null, []]);
+    assert.ok(h.ctfEvents(trace, 'heartbeat').length >= 4);
+  });
+}
 
 test('a link planted where a file will go is not followed', async () => {
   const precious = path.join(h.scratch({ precious: 'data' }), 'precious');
   const { child, trace } = await h.preload(hostile('turn', '1500'), {
     env: { UVSCOPE_DETAIL: 'full', UVSCOPE_MAX_SIZE: '2MB' },
   });
-  while (!fs.existsSync(trace) || !fs.readdirSync(trace).length) await sleep(5);
+  await hasBegun(trace);
   const newest = () => Math.max(0, ...fs.readdirSync(folderOf(trace)).map((name) => Number(/^detail_(\d+)/.exec(name)?.[1] ?? 0)));
   child.kill('SIGSTOP');
   await sleep(50);
@@ -149,7 +186,9 @@ test('a link planted where a file will go is not followed', async () => {
   assert.ok(h.report(trace).lost_events > 0);
 });
 
-test('a set-uid process ignores the variables, and is refused by record', h.unlessSanitized, (t) => {
+const needsOptions = h.unlessSanitized('its runtime cannot read its options in a set-uid process');
+
+test('a set-uid process ignores the variables, and is refused by record', needsOptions, (t) => {
   if (process.getuid() !== 0) return h.cannotRun(t, 'making a set-uid program of another user takes root');
   // The loader would ignore LD_PRELOAD, so this program has the shim linked in.
   const folder = h.scratch();
@@ -175,7 +214,7 @@ test('the LTTng daemon dying harms neither the host nor the built-in trace', asy
   const lttng = (...args) => h.run(['lttng', '--no-sessiond', ...args], { env }).status === 0;
   if (lttng('list')) return h.cannotRun(t, 'an lttng-sessiond that is not ours is running');
   const daemon = h.start(['lttng-sessiond', '--no-kernel', '--quiet'], { env, detached: true });
-  for (let tries = 0; !lttng('list') && tries < 100; tries++) await sleep(50);
+  await eventually(() => assert.ok(lttng('list')));
   assert.ok(lttng('create', '--output', h.scratch()) && lttng('enable-event', '-u', 'uvscope:*') && lttng('start'));
   const { child, trace } = await h.preload(busyTurns, { env: { ...env, UVSCOPE_LTTNG: '1' } });
   const output = h.nextOutput(child);

@@ -4,8 +4,8 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
 const { test } = require('node:test');
-const { setTimeout: sleep } = require('node:timers/promises');
 const h = require('../support/harness');
+const { eventually } = require('../support/live');
 
 h.needs('babeltrace2', 'lttng', 'lttng-sessiond', 'lua5.1', 'script');
 
@@ -38,11 +38,35 @@ test('record --lttng: both traces give the same report, and it leaves LTTng as i
   assert.equal(h.ctfEvents(trace, 'span').length, 2 * inLttng);
 });
 
+test('a damaged LTTng trace gets a notice or a refusal, and never passes the gate', () => {
+  const whole = path.join(h.record([h.node, busy], { args: ['--lttng'], env }).trace, 'lttng/ust/uid', String(process.getuid()), '64-bit');
+  const capped = (...args) => h.run(h.capped([h.uvscopePath, ...args], 128));
+  const gate = (trace) => capped('check', trace, '--startup', '--max-stall', '60s').status;
+  assert.equal(gate(whole), 0);
+  const stream = `uvscope_${h.firstCpu}`;
+  const halve = (file) => fs.truncateSync(file, (fs.statSync(file).size >> 1) - 100);
+  const misplaceFirstPacket = (file) => fs.writeFileSync(file, fs.readFileSync(file).fill(1, 19, 20));
+  for (const [name, change] of [
+    ['metadata', halve],
+    [stream, halve],
+    [stream, (file) => fs.truncateSync(file)],
+    [stream, fs.rmSync],
+    [`index/${stream}.idx`, misplaceFirstPacket],
+  ]) {
+    const copy = h.scratch();
+    fs.cpSync(whole, copy, { recursive: true });
+    change(path.join(copy, name));
+    const { stdout, stderr } = capped('report', copy);
+    assert.match(stdout + stderr, /Damaged trace|holds no readable event|probably damaged/, `${name}: ${change}`);
+    assert.equal(gate(copy), 2);
+  }
+});
+
 test("a session that the user made works, even one started late, and record leaves it alone", async (t) => {
   if (!hasDaemon()) {
     const daemon = h.start(['lttng-sessiond', '--no-kernel', '--quiet'], { env });
     t.after(() => h.kill(daemon, 'SIGTERM'));
-    for (let tries = 0; !hasDaemon() && tries < 100; tries++) await sleep(50);
+    await eventually(() => assert.ok(hasDaemon()));
   }
   const { child } = await h.preload([h.node, h.script('culprits.js'), 'idle'], {
     env: { ...env, UVSCOPE_LTTNG: '1' },
@@ -106,10 +130,27 @@ test('a libuv that arrives by dlopen is traced: lua-luv', () => {
   assert.deepEqual([pool.jobs, process.unmeasured], [10, []]);
 });
 
-test('a trace is private', () => {
-  const { trace } = h.record([h.program('loops'), 'idle-handle']);
+test('a trace is private, whatever the umask', () => {
+  const { trace } = h.record(['sh', '-c', 'umask 0 && exec "$@"', 'sh', h.program('loops'), 'idle-handle']);
   const [folder] = fs.readdirSync(trace).map((name) => path.join(trace, name));
   const mode = (file) => fs.statSync(file).mode & 0o777;
   assert.deepEqual([mode(trace), mode(folder)], [0o700, 0o700]);
   assert.deepEqual(new Set(fs.readdirSync(folder).map((name) => mode(path.join(folder, name)))), new Set([0o600]));
+});
+
+test('a trace holds no argument, environment value or payload', () => {
+  const code = `const fs = require('fs');
+    setTimeout(function holdsThem() {
+      const payload = ['secret', 'payload'].join('-');
+      fs.writeFile('/dev/null', payload, () => {});
+      require('crypto').pbkdf2(payload, payload, 200000, 64, 'sha512', () => {});
+      require('child_process').execFileSync('sh', ['-c', 'sleep 0.2', 'secret-of-the-child'], { input: payload });
+    }, 20);`;
+  const script = path.join(h.scratch({ 'app.js': code }), 'app.js');
+  const { trace } = h.record([h.node, '--title=secret-option', script, 'secret-argument'], {
+    args: ['--detail', 'full'],
+    env: { TOKEN: 'secret-value' },
+  });
+  const holds = (text) => h.run(['grep', '-rqF', text, trace]).status === 0;
+  assert.deepEqual([holds('holdsThem'), holds('secret')], [true, false]);
 });

@@ -6,6 +6,7 @@ const path = require('node:path');
 const { test } = require('node:test');
 const h = require('../support/harness');
 const { eventually, fifo, NASTY, subject } = require('../support/live');
+const { preloading } = require('./attach-support');
 
 h.needs('tmux');
 
@@ -136,8 +137,8 @@ test('given the pid of a process that records, it follows that trace', async (t)
   await app.end();
 });
 
-test('given any other pid, it attaches, and leaves no folder behind', h.unlessSanitized, async (t) => {
-  const app = await subject({ isTraced: false });
+test('given any other pid, it attaches, and leaves no folder behind', async (t) => {
+  const app = await subject({ isTraced: false, env: preloading() });
   const temporary = h.scratch();
   const { tmux, shows } = terminal(t, app.pid, { TMPDIR: temporary });
   await shows(RegExp(`pid ${app.pid}`));

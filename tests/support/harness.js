@@ -36,8 +36,10 @@ function needs(...commands) {
   }
 }
 
+const isSanitized = Boolean(process.env.ASAN_OPTIONS);
+
 /** Test options for what a sanitizer's runtime, which the shim then needs, stands in the way of. */
-const unlessSanitized = { skip: Boolean(process.env.ASAN_OPTIONS) && 'not with AddressSanitizer' };
+const unlessSanitized = (reason) => ({ skip: isSanitized && `not with AddressSanitizer: ${reason}` });
 
 /** The Node that is traced, which need not be the one that runs the tests. */
 const node = process.env.UVSCOPE_SUBJECT ?? process.execPath;
@@ -65,6 +67,14 @@ const firstCpu = /Cpus_allowed_list:\s*(\d+)/.exec(fs.readFileSync('/proc/self/s
 
 /** The command at the highest priority that this user may give it. */
 const urgent = (command) => (process.getuid() === 0 ? ['nice', '-n', '-20', ...command] : command);
+
+/** The command without root's right to pass over a file's mode. */
+const unprivileged = (command) =>
+  process.getuid() === 0 ? ['setpriv', '--bounding-set=-dac_override,-dac_read_search', ...command] : command;
+
+/** The command under a cap on CPU time, and on memory unless AddressSanitizer reserves its terabytes. */
+const capped = (command, megabytes = 64) =>
+  ['prlimit', '--cpu=10', ...(isSanitized ? [] : [`--data=${megabytes << 20}`]), ...command];
 
 const program = (name) => path.join(build, 'programs', name);
 const script = (name) => path.join(root, 'tests/programs/node', name);
@@ -188,7 +198,7 @@ function ctfEvents(trace, name) {
 }
 
 module.exports = {
-  build, cannotRun, covers, ctfEvents, firstCpu, kill, kindOf, lineOf, near, needs, nextOutput, node, onlyStall, preload,
-  program, realStalls, record, report, root, run, scratch, script, shim, skipFile, start, unlessSanitized, urgent, uvscope,
-  uvscopePath, view,
+  build, cannotRun, capped, covers, ctfEvents, firstCpu, isSanitized, kill, kindOf, lineOf, near, needs, nextOutput, node,
+  onlyStall, preload, program, realStalls, record, report, root, run, scratch, script, shim, skipFile, start,
+  unlessSanitized, unprivileged, urgent, uvscope, uvscopePath, view,
 };

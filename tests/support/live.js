@@ -28,13 +28,13 @@ async function subject({ trace = path.join(h.scratch(), 'trace'), env, wrap = []
   return { child, pid: child.pid, trace, ask, end };
 }
 
-/** Runs `check` until it stops throwing, and resolves with its result. */
+/** Runs `check` until it stops throwing, and resolves with its result. It tries often at first. */
 async function eventually(check, patience = 20_000) {
-  for (const deadline = Date.now() + patience; ; await sleep(100)) {
+  for (const start = Date.now(); ; await sleep(Math.min(100, 5 + (Date.now() - start) / 10))) {
     try {
       return await check();
     } catch (error) {
-      if (Date.now() > deadline) throw error;
+      if (Date.now() - start > patience) throw error;
     }
   }
 }
