@@ -52,6 +52,13 @@ need_conda() {
     touch "$cache/$name/.complete"
 }
 
+# Prints the path of a Node that has a shared libuv, or nothing if there is none to be had.
+shared_node() {
+  if need_conda node nodejs=26; then
+    echo "$cache/node/bin/node"
+  fi
+}
+
 # Configures and builds a preset, with any further arguments for CMake.
 build() {
   local preset=$1
