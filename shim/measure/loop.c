@@ -18,10 +18,15 @@ static inline void open_span(struct loop *loop, uint64_t now, unsigned phase) {
   POKE(loop->span_start, now);
 }
 
-static inline void charge_phase(struct loop *loop, uint64_t now) {
+static inline unsigned phase_to_charge(const struct loop *loop) {
   unsigned phase = PEEK(loop->phase);
-  phase = phase < PHASE_COUNT ? phase : PHASE_POLL;
+  return phase < PHASE_COUNT ? phase : PHASE_POLL;
+}
+
+static inline void charge_phase(struct loop *loop, uint64_t now) {
+  unsigned phase = phase_to_charge(loop);
   BUMP(loop->span_phases[phase], clock_between(PEEK(loop->mark), now));
+  loop->charged_phases |= 1U << phase;
   POKE(loop->mark, now);
 }
 
@@ -29,6 +34,7 @@ static void discard_span(struct loop *loop) {
   POKE(loop->span_start, 0);
   for (int i = 0; i < PHASE_COUNT; i++)
     POKE(loop->span_phases[i], 0);
+  loop->charged_phases = 0;
 }
 
 static void copy_phases(const struct loop *loop, uint64_t *nanoseconds) {
@@ -56,25 +62,29 @@ __attribute__((cold, noinline)) static void emit_short_span(struct loop *loop, u
   emit(&loop->thread->detail, EVENT_short_span, &span);
 }
 
-static inline void close_span(struct loop *loop, uint64_t now) {
+__attribute__((always_inline)) static inline void close_span(struct loop *loop, uint64_t now) {
   uint64_t start = PEEK(loop->span_start);
   if (UNLIKELY(!start))
     return;
-  charge_phase(loop, now);
   uint64_t duration = clock_to_ns(clock_between(start, now));
   if (UNLIKELY(duration >= options.long_span)) {
+    charge_phase(loop, now);
     emit_long_span(loop, start);
     return;
   }
-  if (UNLIKELY(options.full_detail))
+  if (UNLIKELY(options.full_detail)) {
+    charge_phase(loop, now);
     emit_short_span(loop, start);
+  }
   struct tally *tally = PEEK(loop->tally);
-  histogram_add(&tally->spans, duration);
   POKE(loop->span_start, 0);
-#pragma GCC unroll 8
-  for (int i = 0; i < PHASE_COUNT; i++) {
-    BUMP(tally->phases[i], PEEK(loop->span_phases[i]));
-    POKE(loop->span_phases[i], 0);
+  histogram_add(&tally->spans, duration);
+  unsigned last = phase_to_charge(loop);
+  BUMP(tally->phases[last], clock_between(PEEK(loop->mark), now));
+  for (; loop->charged_phases; loop->charged_phases &= loop->charged_phases - 1) {
+    unsigned phase = __builtin_ctz(loop->charged_phases);
+    BUMP(tally->phases[phase], PEEK(loop->span_phases[phase]));
+    POKE(loop->span_phases[phase], 0);
   }
 }
 
@@ -174,12 +184,14 @@ __attribute__((noinline)) static void infer_poll(struct loop *loop, int timeout)
 void loop_call_begin(struct loop *loop, int timeout) {
   if (UNLIKELY(!loop->has_poll_hook))
     infer_poll(loop, timeout);
-  uint64_t now = clock_ticks();
-  if (loop->is_probing && timeout != 0) { // a probe and its wait have no span between them
-    BUMP(PEEK(loop->tally)->probed, clock_between(PEEK(loop->span_start), now));
+  uint64_t now;
+  if (loop->is_probing && timeout != 0) { // the wait starts where its probe ended, with no span
+    now = PEEK(loop->mark);
     POKE(loop->span_start, 0);
+  } else {
+    now = clock_ticks();
+    close_span(loop, now);
   }
-  close_span(loop, now);
   POKE(loop->mark, now);
   if (timeout != 0)
     POKE(loop->wait_start, now);

@@ -44,6 +44,7 @@ struct loop {
   _Atomic uint64_t span_start; // 0 outside a span
   _Atomic uint64_t wait_start; // 0 outside a poll call that may sleep
   _Atomic uint64_t span_phases[PHASE_COUNT];
+  unsigned charged_phases; // a bit for each of those that is in use
   _Atomic uint64_t callbacks;
   _Atomic uintptr_t last_callback;
   _Atomic int last_ready_fd;
