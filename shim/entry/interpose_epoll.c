@@ -1,7 +1,12 @@
 // Stands in front of the system's poll calls.
 #include <errno.h>
+#include <pthread.h>
+#include <signal.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include "entry/image.h"
 #include "entry/poll_call.h"
 
 // Declared here too, for a libc that is older than the call.
@@ -12,6 +17,34 @@ int epoll_pwait2(int fd, struct epoll_event *events, int capacity, const struct 
 #include "entry/interpose.h"
 
 const struct poller poller = {"epoll_create1", "epoll_pwait", "eventfd"};
+
+// Once a process has a second thread, such as ours, glibc makes each poll cancellable with two
+// atomic operations. One that cannot sleep needs neither, so it goes straight to the kernel, unless
+// another tool stands between us and glibc.
+static void *glibc_wait;
+static void *glibc_pwait;
+
+static void *if_in_glibc(void *function) {
+  struct image image;
+  return image_holding((uintptr_t)function, &image) && image_export(&image, "gnu_get_libc_version")
+             ? function
+             : NULL;
+}
+
+__attribute__((constructor(102))) static void look_for_glibc(void) {
+  glibc_wait = if_in_glibc(NEXT(epoll_wait));
+  glibc_pwait = if_in_glibc(NEXT(epoll_pwait));
+}
+
+static inline int probe(long call, int fd, struct epoll_event *events, int capacity,
+                        const sigset_t *mask) {
+  pthread_testcancel();
+  return (int)syscall(call, fd, events, capacity, 0, mask, _NSIG / 8);
+}
+
+#ifndef SYS_epoll_wait
+#define SYS_epoll_wait SYS_epoll_pwait // as glibc has it on arm64
+#endif
 
 EXPORT int epoll_create1(int flags) {
   poll_call_before_create(CALLER);
@@ -29,7 +62,10 @@ EXPORT int epoll_wait(int fd, struct epoll_event *events, int capacity, int time
   if (!loop)
     return NEXT(epoll_wait)(fd, events, capacity, timeout);
   loop_call_begin(loop, timeout);
-  return finish_poll_call(loop, timeout, NEXT(epoll_wait)(fd, events, capacity, timeout), events);
+  __typeof__(epoll_wait) *next = NEXT(epoll_wait);
+  int count = timeout == 0 && next == glibc_wait ? probe(SYS_epoll_wait, fd, events, capacity, NULL)
+                                                 : next(fd, events, capacity, timeout);
+  return finish_poll_call(loop, timeout, count, events);
 }
 
 EXPORT int epoll_pwait(int fd, struct epoll_event *events, int capacity, int timeout,
@@ -38,8 +74,11 @@ EXPORT int epoll_pwait(int fd, struct epoll_event *events, int capacity, int tim
   if (!loop)
     return NEXT(epoll_pwait)(fd, events, capacity, timeout, mask);
   loop_call_begin(loop, timeout);
-  return finish_poll_call(loop, timeout, NEXT(epoll_pwait)(fd, events, capacity, timeout, mask),
-                          events);
+  __typeof__(epoll_pwait) *next = NEXT(epoll_pwait);
+  int count = timeout == 0 && next == glibc_pwait
+                  ? probe(SYS_epoll_pwait, fd, events, capacity, mask)
+                  : next(fd, events, capacity, timeout, mask);
+  return finish_poll_call(loop, timeout, count, events);
 }
 
 EXPORT int epoll_pwait2(int fd, struct epoll_event *events, int capacity,
