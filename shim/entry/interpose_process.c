@@ -22,6 +22,7 @@ __attribute__((constructor)) static void on_load(void) {
 }
 
 __attribute__((destructor)) static void on_unload(void) {
+  session_start_late_helper();
   session_end(ENDING_EXIT);
 }
 

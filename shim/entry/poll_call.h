@@ -7,6 +7,7 @@
 #include "entry/poller.h"
 #include "measure/loop.h"
 #include "output/options.h"
+#include "output/session.h"
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 
@@ -15,6 +16,7 @@ static inline void poll_call_before_create(uintptr_t caller) {
   thread_birth();
   if (options_load())
     install_for_caller(caller);
+  session_start_late_helper();
   errno = saved_errno;
 }
 

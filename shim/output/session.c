@@ -23,6 +23,7 @@
 enum state { UNSTARTED, PREPARED, DORMANT, RECORDING, FORKED, RESUMING, ENDED };
 
 static _Atomic enum state state;
+static _Atomic bool helper_is_late;
 static struct process_event process;
 
 const struct process_event *session_process(void) {
@@ -70,6 +71,7 @@ static void describe_process(unsigned libuv_version) {
 static void in_forked_child(void) {
   thread_forget_all();
   helper_forget();
+  helper_is_late = false;
   emit_drop_lttng();
   if (state == RECORDING || state == RESUMING || state == DORMANT)
     state = FORKED;
@@ -96,7 +98,12 @@ static void record_from_start(void) {
   if (options.lttng)
     emit_load_lttng();
   clock_calibrate();
-  start_helper();
+  // A second thread makes malloc take locks, and Node allocates much before it has any of its own.
+  helper_is_late = process.is_node && !options.probe;
+  if (helper_is_late)
+    state = RECORDING;
+  else
+    start_helper();
   if (os_thread_id() == getpid())
     loop_registry_expect_main();
   if (options.probe) {
@@ -119,6 +126,11 @@ void session_start(unsigned libuv_version) {
     start_helper();
   else
     record_from_start();
+}
+
+void session_start_late_helper(void) {
+  if (helper_is_late && atomic_exchange(&helper_is_late, false) && state == RECORDING)
+    start_helper();
 }
 
 static bool advance(enum state from, enum state to) {
@@ -187,7 +199,7 @@ void session_give_up(void) {
 
 void session_end(enum process_ending ending) {
   // A child of vfork shares our memory, and must leave its parent's recording alone.
-  if (state != RECORDING || (pid_t)process.pid != getpid())
+  if (state != RECORDING || helper_is_late || (pid_t)process.pid != getpid())
     return;
   int saved_errno = errno;
   if (ending != ENDING_EXEC) {

@@ -8,6 +8,10 @@ bool session_prepare(void);
 // Once they are in. `libuv_version` is 0 if unknown.
 void session_start(unsigned libuv_version);
 
+// In Node the helper starts only now: when the first loop is made, which is before any of the
+// user's code runs, or at exit.
+void session_start_late_helper(void);
+
 // In a forked child, the first call starts a recording of its own.
 bool session_is_recording(void);
 
