@@ -15,14 +15,18 @@
 
 struct histogram {
   _Atomic uint64_t max; // the helper takes it, leaving 0
+  _Atomic unsigned top; // the highest bucket ever used, so that the pages above it stay untouched
   _Atomic uint32_t counts[BUCKET_COUNT];
   uint32_t reported[BUCKET_COUNT]; // the helper's
 };
 
 static inline void histogram_add(struct histogram *histogram, uint64_t value) {
   unsigned bucket = bucket_of(value);
-  if (UNLIKELY(value > PEEK(histogram->max)))
+  if (UNLIKELY(value > PEEK(histogram->max))) {
     POKE(histogram->max, value);
+    if (bucket > PEEK(histogram->top))
+      POKE(histogram->top, bucket);
+  }
   BUMP(histogram->counts[bucket], 1);
 }
 
@@ -30,7 +34,7 @@ static inline void histogram_add(struct histogram *histogram, uint64_t value) {
 static inline struct bytes histogram_take(struct histogram *histogram,
                                           struct bucket_writer *writer) {
   bucket_writer_start(writer, atomic_exchange_explicit(&histogram->max, 0, memory_order_relaxed));
-  for (unsigned i = 0; i < BUCKET_COUNT; i++) {
+  for (unsigned i = 0, top = PEEK(histogram->top); i <= top; i++) {
     uint32_t count = PEEK(histogram->counts[i]);
     if (count == histogram->reported[i])
       continue;
