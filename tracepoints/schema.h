@@ -183,7 +183,8 @@
   FIELD(E, u64, job) \
   FIELD(E, u32, stack) \
   FIELD(E, text, call) \
-  FIELD(E, text, subject)
+  FIELD(E, text, subject) \
+  FIELD(E, u32, origin)
 
 #define FIELDS_usage(FIELD, E) \
   FIELD(E, u32, tid) \

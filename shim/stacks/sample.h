@@ -33,6 +33,10 @@ struct sample {
   // Two samples of one thread differ here if a JavaScript callback, tick or promise job ended
   // between them, and agree if both lie in the same one. 0 if unknown.
   uint64_t job;
+  // A digest of the frames through which the loop entered JavaScript; 0 if unknown. It differs from
+  // one callback to the next, even where they share a `job`. Ticks and promise jobs agree if one
+  // callback set them all off, except that a collection which moves its timer changes theirs.
+  uint32_t origin;
 
   const char *call;    // SAMPLE_SLEEPING: the system call's name, or ""
   const char *subject; // its file, or the child that it waits for, or ""

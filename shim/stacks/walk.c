@@ -14,9 +14,20 @@ enum {
   // Deep recursion in native code must leave room for the JavaScript that called it.
   INNER_NATIVE_FRAMES = 24,
   MAX_LEADING_NATIVE_FRAMES = 32,
+  // A larger frame holds a buffer, such as libuv's list of events, which a callback may write to.
+  MAX_DIGESTED_FRAME = 4096,
 };
 
 static const char TICK_FILE[] = "node:internal/process/task_queues";
+static const char TIMERS_FILE[] = "node:internal/timers";
+
+// The frames that called a callback stand still while it runs, and hold what tells it from the
+// next one: its handle, its timer, or the counter of a loop over messages.
+struct callers {
+  uint64_t native;     // a digest, from the outermost of V8's frames so far; 0 before the first
+  uint64_t javascript; // that of Node's loops over timers and immediates
+  bool is_complete;    // up to a hook of the shim's. Beyond those, a Worker keeps its uv_loop_t
+};
 
 struct walk {
   struct walker *walker;
@@ -29,6 +40,9 @@ struct walk {
   bool closed;     // the next frame is unknown, and one from further out could get its blame
   bool has_javascript;
   bool has_own_code;
+  bool frame_has_tick_loop; // these two tell of one machine frame, with all that is inlined in it
+  bool frame_has_timer_loop;
+  struct callers callers;
   uintptr_t skipped_function;
   uintptr_t script; // the last one that was read, and its name
   char file[MAX_PATH];
@@ -65,6 +79,14 @@ static bool is_tick_loop(const struct sample_frame *frame) {
          strcmp(frame->file, TICK_FILE) == 0;
 }
 
+// These drain the tick and microtask queues between one callback and the next.
+static bool is_timer_loop(const struct sample_frame *frame) {
+  return strcmp(frame->file, TIMERS_FILE) == 0 &&
+         (strcmp(frame->function, "listOnTimeout") == 0 ||
+          strcmp(frame->function, "processTimers") == 0 ||
+          strcmp(frame->function, "processImmediate") == 0);
+}
+
 static bool has_room(const struct walk *walk) {
   return !walk->closed && walk->out->frame_count < SAMPLE_MAX_FRAMES;
 }
@@ -83,7 +105,9 @@ static const char *keep_file(struct sample *out, const char *file) {
 
 static void add_javascript(struct walk *walk, struct sample_frame frame) {
   struct sample *out = walk->out;
-  out->in_microtask |= is_tick_loop(&frame);
+  walk->frame_has_tick_loop |= is_tick_loop(&frame);
+  walk->frame_has_timer_loop |= is_timer_loop(&frame);
+  out->in_microtask |= walk->frame_has_tick_loop;
   if (!wants(walk, frame.file))
     return;
   frame.function = keep_text(out, frame.function);
@@ -144,12 +168,13 @@ static size_t decode_frame(struct walk *walk, const struct v8_frame *frame,
   return found.count;
 }
 
-// Once the sample is full, a frame matters only if it is the user's or may be the tick loop.
+// Once the sample is full, a frame matters only if it is the user's or may be a loop of Node's.
 static bool matters(struct walk *walk, uintptr_t function) {
   if (has_room(walk))
     return true;
   if (read_script(walk, v8_function_shared(&walk->heap, function)) &&
-      (wants(walk, walk->file) || strcmp(walk->file, TICK_FILE) == 0))
+      (wants(walk, walk->file) || strcmp(walk->file, TICK_FILE) == 0 ||
+       strcmp(walk->file, TIMERS_FILE) == 0))
     return true;
   walk->skipped_function = function;
   return false;
@@ -179,10 +204,8 @@ static bool visit_v8_frame(struct walk *walk, uintptr_t address) {
   return true;
 }
 
-static bool visit_and_step(struct walk *walk, const struct module *shim) {
+static bool visit_and_step(struct walk *walk, uintptr_t address, const struct module *shim) {
   struct memory *memory = &walk->walker->memory;
-  uintptr_t address =
-      v8_original_address(&walk->isolate->code, walk->registers.value[CPU_PC] - walk->is_calling);
   const struct module *module = module_known_at(address);
   if (v8_is_code(&walk->isolate->code, address)) {
     // Builtins between JavaScript frames are glue. Those at the top say what is being done.
@@ -197,6 +220,51 @@ static bool visit_and_step(struct walk *walk, const struct module *shim) {
       return step == NATIVE_STEPPED;
   }
   return cpu_step_by_frame_pointer(memory, &walk->registers);
+}
+
+// Adds the frame that the walk has just left, which began at `start`. Never 0.
+static uint64_t digest_frame(struct walk *walk, uint64_t digest, uintptr_t start) {
+  size_t size = walk->registers.value[CPU_SP] - start;
+  for (size_t at = 0; size <= MAX_DIGESTED_FRAME && at < size; at += V8_WORD) {
+    digest = (digest ^ memory_word(&walk->walker->memory, start + at)) * 0x9e3779b97f4a7c15;
+    digest ^= digest >> 29;
+  }
+  return digest ? digest : 1;
+}
+
+static void note_caller(struct walk *walk, uintptr_t address, uintptr_t start,
+                        const struct module *shim) {
+  struct callers *callers = &walk->callers;
+  // A frame that the tick loop is inlined into does not stand still.
+  if (walk->out->in_microtask && walk->frame_has_timer_loop && !walk->frame_has_tick_loop)
+    callers->javascript = digest_frame(walk, callers->javascript, start);
+  if (v8_is_code(&walk->isolate->code, address)) {
+    // The last is V8's entry frame, which has the registers of the native callers.
+    callers->native = digest_frame(walk, 0, start);
+    callers->is_complete = false;
+  } else if (callers->native && !callers->is_complete) {
+    callers->is_complete = module_known_at(address) == shim;
+    if (!callers->is_complete)
+      callers->native = digest_frame(walk, callers->native, start);
+  }
+}
+
+static bool take_frame(struct walk *walk, const struct module *shim) {
+  uintptr_t start = walk->registers.value[CPU_SP];
+  uintptr_t address =
+      v8_original_address(&walk->isolate->code, walk->registers.value[CPU_PC] - walk->is_calling);
+  walk->frame_has_tick_loop = walk->frame_has_timer_loop = false;
+  if (!visit_and_step(walk, address, shim))
+    return false;
+  note_caller(walk, address, start, shim);
+  return true;
+}
+
+static uint32_t origin_of(const struct walk *walk) {
+  bool may_lack_timer_loop = walk->out->in_microtask && !v8_old_unmoved(&walk->heap);
+  if (!walk->callers.is_complete || may_lack_timer_loop)
+    return 0;
+  return (uint32_t)((walk->callers.native ^ walk->callers.javascript) >> 32) | 1;
 }
 
 static struct walk begin(struct walker *walker, struct walk_thread *thread,
@@ -235,14 +303,14 @@ void walk_capture(struct walker *walker, struct walk_thread *thread, const struc
   uintptr_t top = walk.registers.value[CPU_SP];
   memory_reset(&walker->memory, top, capture->stack, capture->stack_size);
   const struct module *shim = module_at((uintptr_t)walk_capture);
-  // Past the copy the stack may have changed. It still serves to find the tick loop, far out.
-  for (int depth = 0; depth < MAX_DEPTH && visit_and_step(&walk, shim); depth++) {
+  // Past the copy the stack may have changed. It still serves to find Node's loops, far out.
+  for (int depth = 0; depth < MAX_DEPTH && take_frame(&walk, shim); depth++) {
     walk.is_calling = true;
     walk.closed |= walk.registers.value[CPU_SP] - top > capture->stack_size;
-    bool complete = walk.closed || (out->frame_count == SAMPLE_MAX_FRAMES && walk.has_own_code);
-    if (complete && (out->in_microtask || !capture->isolate.code.builtins.size))
+    if (walk.closed && !capture->isolate.code.builtins.size)
       break;
   }
+  out->origin = origin_of(&walk);
 }
 
 bool walk_own_javascript(struct walker *walker, struct walk_thread *thread,

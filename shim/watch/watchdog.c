@@ -91,13 +91,16 @@ static void collect_sample(const struct thread *thread, uint64_t callbacks) {
   if (!watch->sample_is_of_long_span && session_process()->is_node)
     keep_only_javascript(&sample);
   // Promise jobs that each follow a callback of libuv's are no chain, but part of those callbacks.
-  sample.in_microtask &= !watch->span_is_sampled || callbacks == watch->callbacks;
+  // The count is read a little after the sample, so it serves only where the stack does not tell.
+  if (!sample.origin && watch->span_is_sampled && callbacks != watch->callbacks)
+    sample.in_microtask = false;
   watch->span_is_sampled = true;
   watch->callbacks = callbacks;
   // Outside JavaScript, the count of libuv's callbacks tells one from the next.
   EMIT(trace_ring(), sample, .tid = thread->tid, .time = sample.time, .state = sample.state,
        .in_microtask = sample.in_microtask, .job = sample.job ? sample.job : callbacks,
-       .stack = stack_table_add(&sample), .call = sample.call, .subject = sample.subject);
+       .stack = stack_table_add(&sample), .call = sample.call, .subject = sample.subject,
+       .origin = sample.origin);
 }
 
 static uint64_t interval_at(uint64_t age) {

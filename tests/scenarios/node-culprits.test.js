@@ -43,6 +43,22 @@ for (const [scenario, cause, name, lineText] of [
   ['awaits', 'microtasks', 'guiltyAwaits'],
   ['promiseCallbacks', 'callbacks', 'guiltyChunk'],
   ['callbacks', 'callbacks', 'guiltyChunk'],
+  ['asyncTimers', 'callbacks', 'guiltyChunk'],
+  ['asyncTimerLists', 'callbacks', 'guiltyChunk'],
+  ['asyncImmediates', 'callbacks', 'guiltyChunk'],
+  ['tickingTimers', 'callbacks', 'guiltyChunk'],
+  ['warmTickingTimers', 'callbacks', 'guiltyChunk'],
+  ['warmTickingImmediates', 'callbacks', 'guiltyChunk'],
+  ['asyncRequests', 'callbacks', 'guiltyChunk'],
+  ['messages', 'callbacks', 'guiltyChunk'],
+  ['asyncMessages', 'callbacks', 'guiltyChunk'],
+  ['ticksAmongTimers', 'microtasks', 'guiltyTick'],
+  ['warmTicksAmongTimers', 'microtasks', 'guiltyTick'],
+  ['warmTicksAmongImmediates', 'microtasks', 'guiltyTick'],
+  ['awaitsAmongImmediates', 'microtasks', 'guiltyAwaits'],
+  ['awaitsInRequest', 'microtasks', 'guiltyAwaits'],
+  ['longMessage', 'cpu', 'guiltyChurn'],
+  ['longAfterAwaitAmongTimers', 'cpu', 'guiltyChurn'],
 ]) {
   test(`${scenario}: ${cause}, in ${name}`, () => {
     const result = record(scenario);

@@ -23,16 +23,37 @@ static double weight_of(const struct sample *sample, struct samples all, uint64_
   return CLAMP(gap, MS, 2 * expected);
 }
 
+static bool origins_differ(const struct sample *a, const struct sample *b) {
+  return a->origin && b->origin && a->origin != b->origin;
+}
+
+// Callbacks of one resource, such as the messages of a port, differ only in their origin.
+static bool share_job(const struct sample *a, const struct sample *b) {
+  return a->job == b->job && (a->in_microtask || b->in_microtask || !origins_differ(a, b));
+}
+
+// Ticks and promise jobs are a flood unless the loop is seen to get from one callback to the next.
+static bool is_in_flood(const struct sample *sample, const struct sample *before,
+                        const struct sample *after) {
+  if (!sample->in_microtask || before->origin == sample->origin || after->origin == sample->origin)
+    return sample->in_microtask;
+  return !origins_differ(sample, before) && !origins_differ(sample, after);
+}
+
 // A callback that neither neighbouring sample saw was short.
 static enum cause cause_of(const struct sample *sample, struct samples all) {
   if (sample->state == THREAD_COLLECTING)
     return CAUSE_GC;
   if (sample->state == THREAD_SLEEPING)
     return CAUSE_SYNC_WAIT;
-  bool is_short = all.end - all.first > 2 &&
-                  (sample == all.first || sample[-1].job != sample->job) &&
-                  (sample + 1 == all.end || sample[1].job != sample->job);
-  return !is_short ? CAUSE_CPU : sample->in_microtask ? CAUSE_MICROTASKS : CAUSE_CALLBACKS;
+  if (all.end - all.first <= 2)
+    return CAUSE_CPU;
+  // At either end, the one neighbour stands for both.
+  const struct sample *before = sample > all.first ? sample - 1 : sample + 1;
+  const struct sample *after = sample + 1 < all.end ? sample + 1 : before;
+  if (share_job(sample, before) || share_job(sample, after))
+    return CAUSE_CPU;
+  return is_in_flood(sample, before, after) ? CAUSE_MICROTASKS : CAUSE_CALLBACKS;
 }
 
 static struct seen read_samples(struct stall *stall, struct samples samples) {

@@ -39,6 +39,7 @@ static void append_bounded(GArray *array, const void *item) {
 static void take_sample(struct process *process, const struct sample_event *event) {
   struct sample sample = {.time = event->time,
                           .job = event->job,
+                          .origin = event->origin,
                           .stack = event->stack,
                           .state = event->state,
                           .in_microtask = event->in_microtask,

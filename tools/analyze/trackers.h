@@ -29,6 +29,7 @@ struct process_tracker {
 struct sample {
   uint64_t time;
   uint64_t job;
+  uint32_t origin; // 0 if unknown
   uint32_t stack;
   enum thread_state state;
   bool in_microtask;

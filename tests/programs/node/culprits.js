@@ -2,6 +2,8 @@
 'use strict';
 const { execSync } = require('node:child_process');
 const fs = require('node:fs');
+const http = require('node:http');
+const net = require('node:net');
 const { block, choose, cpuMs, print } = require('./timing');
 
 const later = (action) => setTimeout(action, 30);
@@ -69,6 +71,18 @@ function guiltyChunk(ms) {
   for (const end = performance.now() + ms; performance.now() < end; ) sink++;
 }
 
+// One long job that keeps the runtime busy too: it allocates, throws, and calls in and out of C++.
+function guiltyChurn() {
+  for (const end = cpuMs() + 300; cpuMs() < end; ) {
+    try {
+      JSON.parse('[1]', () => JSON.parse('{'));
+    } catch {
+      for (let i = 0; i < 1e5; i++) sink = (sink + i) % 1021;
+      sink += new Array(2000).fill(sink).length;
+    }
+  }
+}
+
 function inChunks(chunkMs, totalMs, then) {
   const end = performance.now() + totalMs;
   (function next() {
@@ -76,6 +90,67 @@ function inChunks(chunkMs, totalMs, then) {
     if (performance.now() < end) setImmediate(next);
     else then?.();
   })();
+}
+
+async function afterOneJob() {
+  await 0;
+  guiltyChunk(0.2);
+}
+
+const afterOneTick = () => process.nextTick(guiltyChunk, 0.2);
+
+// The wait has them all come due in one turn.
+function burst(schedule, count = 1500) {
+  later(() => {
+    for (let i = 0; i < count; i++) schedule(i);
+    setImmediate(block, 30);
+  });
+}
+
+// Runs Node's loops over timers, immediates and ticks until V8 has optimized them.
+function warmUp(then, rounds = 300) {
+  const tick = () => process.nextTick(() => sink++);
+  for (let i = 0; i < 200; i++) {
+    setImmediate(tick);
+    setTimeout(tick, 1);
+  }
+  setTimeout(() => (rounds ? warmUp(then, rounds - 1) : then()), 1);
+}
+
+// With another due behind it, a callback's ticks and promise jobs run from Node's loop over them.
+function beforeAnother(schedule, action) {
+  later(() => {
+    schedule(action);
+    schedule(() => {});
+  });
+}
+
+function sendMessages(count, onMessage) {
+  const { port1, port2 } = new MessageChannel();
+  let left = count;
+  port2.on('message', () => {
+    onMessage();
+    if (--left === 0) port2.close();
+  });
+  for (let i = 0; i < count; i++) port1.postMessage('the same each time');
+}
+
+// Connects first, so that all the requests are ready in one poll.
+function sendRequests(count, onRequest) {
+  const clients = [];
+  let accepted = 0;
+  const server = http.createServer(async (request, response) => {
+    await onRequest();
+    response.end();
+    if (--accepted === 0) server.close();
+  });
+  const request = 'GET / HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n';
+  const connect = () => clients.push(net.connect(server.address().port, '127.0.0.1').resume());
+  server.on('connection', () => {
+    if (++accepted < count) connect();
+    else later(() => clients.forEach((client) => client.write(request)));
+  });
+  server.listen(0, '127.0.0.1', connect);
 }
 
 choose({
@@ -139,6 +214,26 @@ choose({
       block(40);
     });
   },
+  asyncTimers: () => burst(() => setTimeout(afterOneJob, 20)),
+  asyncTimerLists: () => burst((i) => setTimeout(afterOneJob, 5 + (i % 20))),
+  asyncImmediates: () => burst(() => setImmediate(afterOneJob)),
+  tickingTimers: () => burst(() => setTimeout(afterOneTick, 20)),
+  warmTickingTimers: () => warmUp(() => burst(() => setTimeout(afterOneTick, 20))),
+  warmTickingImmediates: () => warmUp(() => burst(() => setImmediate(afterOneTick))),
+  asyncRequests: () =>
+    sendRequests(300, async () => {
+      await 0;
+      guiltyChunk(1);
+    }),
+  ticksAmongTimers: () => beforeAnother(setTimeout, () => flood(300)),
+  warmTicksAmongTimers: () => warmUp(() => beforeAnother(setTimeout, () => flood(300))),
+  warmTicksAmongImmediates: () => warmUp(() => beforeAnother(setImmediate, () => flood(300))),
+  awaitsAmongImmediates: () => beforeAnother(setImmediate, guiltyAwaits),
+  awaitsInRequest: () => sendRequests(1, guiltyAwaits),
+  messages: () => later(() => sendMessages(900, () => guiltyChunk(0.3))),
+  asyncMessages: () => later(() => sendMessages(900, afterOneJob)),
+  longMessage: () => later(() => sendMessages(1, guiltyChurn)),
+  longAfterAwaitAmongTimers: () => beforeAnother(setTimeout, () => Promise.resolve().then(guiltyChurn)),
   collections() {
     const heap = Array.from({ length: 2e6 }, (_, id) => ({ id, next: [id] }));
     later(() => {
