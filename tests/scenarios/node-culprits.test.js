@@ -102,6 +102,26 @@ for (const [args, phase, cause, name] of [
   });
 }
 
+// The longest stall of each is not of the leading cause. On a busy machine only a wait keeps its length.
+for (const [stalls, kind, cause, advice] of [
+  ['compute 250 wait 200 ticks 150 wait 200', 'blocking', 'sync-wait', /Atomics.waitAsync/],
+  ['wait 250 ticks 240 ticks 240 ticks 240 ticks 240', 'starvation', 'microtasks', /Break the chain/],
+]) {
+  test(`one function's stalls are one finding, led by ${cause}`, () => {
+    const { trace, main, findings } = record('mixed', ...stalls.split(' '));
+    const own = main.stalls.filter(({ culprit }) => culprit?.function === 'guiltyOfAll');
+    assert.ok(new Set(own.map((stall) => stall.cause)).size > 1);
+    const isGuilty = ({ culprit }) => culprit?.function === 'guiltyOfAll';
+    assert.deepEqual(findings.filter(isGuilty).map((finding) => finding.kind), [kind]);
+    assert.match(findings.find(isGuilty).advice, advice);
+    const groups = JSON.parse(h.uvscope(['report', '--json', '--own-time', trace]).stdout).culprits.filter(isGuilty);
+    assert.deepEqual(groups.map((group) => [group.cause, group.stalls]), [[cause, own.length]]);
+    const sum = (of) => own.reduce((total, stall) => total + of(stall), 0);
+    h.near(groups[0].total_ms, sum((stall) => stall.duration_ms), 0.1, 'the total');
+    for (const [name, ms] of Object.entries(groups[0].causes_ms)) h.near(ms, sum((stall) => stall.causes_ms[name]), 0.1, name);
+  });
+}
+
 test('long collections of a large heap: gc, with the pause time', () => {
   const stall = longest(record('collections'));
   assert.equal(stall.cause, 'gc');

@@ -157,6 +157,14 @@ static void split_time(struct stall *stall, struct span_facts facts, struct usag
   stall->causes[CAUSE_DESCHEDULED] = stall->duration - own;
 }
 
+enum cause causes_leading(const double causes[CAUSE_COUNT]) {
+  enum cause leading = CAUSE_CPU;
+  for (enum cause cause = 0; cause < CAUSE_DESCHEDULED; cause++)
+    if (causes[cause] > causes[leading])
+      leading = cause;
+  return leading;
+}
+
 static void choose_cause(struct stall *stall) {
   if (stall->loop->process->model->options.excuse_descheduled) {
     stall->excused = stall->causes[CAUSE_DESCHEDULED];
@@ -164,10 +172,7 @@ static void choose_cause(struct stall *stall) {
     stall->causes[CAUSE_DESCHEDULED] = 0;
   }
   // The code's own causes are weighed together against the time that it was kept off the CPU.
-  stall->cause = CAUSE_CPU;
-  for (enum cause cause = 0; cause < CAUSE_DESCHEDULED; cause++)
-    if (stall->causes[cause] > stall->causes[stall->cause])
-      stall->cause = cause;
+  stall->cause = causes_leading(stall->causes);
   // A second of its own is critical whatever else went on, as with a hang on a busy host.
   double own = stall->duration - stall->causes[CAUSE_DESCHEDULED];
   if ((own < stall->duration / 2 && own < SECOND) || stall->duration <= 0)

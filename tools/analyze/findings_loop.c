@@ -1,5 +1,6 @@
 #include "analyze/findings.h"
 #include "analyze/measures.h"
+#include "analyze/stalls.h"
 #include "analyze/wording.h"
 
 static const char *advice_for_cpu(const struct stall *stall, const char *where) {
@@ -33,10 +34,10 @@ static const char *advice_for_wait(const struct stall *stall, const char *where)
                                          "execFile, spawn), and await it.";
 }
 
-static const char *advice_for(const struct stall *stall, const char *where) {
+static const char *advice_for(enum cause cause, const struct stall *stall, const char *where) {
   double own = stall->duration - stall->causes[CAUSE_DESCHEDULED];
-  bool needs_a_stack = stall->cause == CAUSE_CPU || stall->cause == CAUSE_SYNC_WAIT;
-  switch (needs_a_stack && !stall->blame.stack ? CAUSE_UNKNOWN : stall->cause) {
+  bool needs_a_stack = cause == CAUSE_CPU || cause == CAUSE_SYNC_WAIT;
+  switch (needs_a_stack && !stall->blame.stack ? CAUSE_UNKNOWN : cause) {
   case CAUSE_CPU:
     return advice_for_cpu(stall, where);
   case CAUSE_SYNC_WAIT:
@@ -98,38 +99,41 @@ static const char *say_group(const struct stall_group *group) {
                                        : say("%s %s times, %s in all, longest %s", what,
                                              say_number((double)group->count),
                                              say_time(group->total), say_time(longest->duration));
-  if (longest->blame.culprit)
-    text = say("%s, in %s", text, say_frame(longest->loop->process, longest->blame.culprit));
-  return longest->finished ? text : say("%s, and still blocked when the trace ended", text);
+  const struct stall *example = stall_group_example(group);
+  if (example->blame.culprit)
+    text = say("%s, in %s", text, say_frame(example->loop->process, example->blame.culprit));
+  return group->has_unfinished ? say("%s, and still blocked when the trace ended", text) : text;
 }
 
 static void add_group_details(struct finding *finding, const struct stall_group *group,
                               const char *where) {
-  const struct stall *longest = group->longest;
-  const struct process *process = longest->loop->process;
+  const struct stall *example = stall_group_example(group);
+  const struct process *process = example->loop->process;
   finding_add_detail(finding,
-                     stall_phase_is_known(longest)
-                         ? say("phase %s, %s", phase_names[longest->phase], say_causes(group))
+                     stall_phase_is_known(example)
+                         ? say("phase %s, %s", phase_names[example->phase], say_causes(group))
                          : say_causes(group));
-  if (where && (!longest->blame.culprit || strstr(where, " < ")))
+  if (where && (!example->blame.culprit || strstr(where, " < ")))
     finding_add_detail(finding, where);
-  if (longest->blame.package)
-    finding_add_detail(finding, say("most of the time was inside %s", longest->blame.package));
-  if (longest->call && longest->subject && g_str_has_prefix(longest->call, "epoll_"))
-    finding_add_detail(finding, say("waiting for the child process %s", longest->subject));
-  else if (longest->call)
-    finding_add_detail(finding, say("asleep in %s%s%s", longest->call, longest->subject ? ": " : "",
-                                    longest->subject ? say_path(process, longest->subject) : ""));
+  if (example->blame.package)
+    finding_add_detail(finding, say("most of the time was inside %s", example->blame.package));
+  if (example->call && example->subject && g_str_has_prefix(example->call, "epoll_"))
+    finding_add_detail(finding, say("waiting for the child process %s", example->subject));
+  else if (example->call)
+    finding_add_detail(finding, say("asleep in %s%s%s", example->call, example->subject ? ": " : "",
+                                    example->subject ? say_path(process, example->subject) : ""));
+  const struct loop *loop = group->longest->loop;
   guint loop_count = g_hash_table_size(group->loops);
   finding_add_detail(finding, loop_count > 1
                                   ? say("in %u loops, longest in the %s of %s", loop_count,
-                                        say_loop(longest->loop), say_process(process))
-                                  : say_place(longest->loop));
+                                        say_loop(loop), say_process(loop->process))
+                                  : say_place(loop));
 }
 
 static void add_group(struct model *model, const struct stall_group *group, enum severity of_lag) {
   const struct stall *longest = group->longest;
-  const char *where = say_blame(longest->loop->process, &longest->blame);
+  const struct stall *example = stall_group_example(group);
+  const char *where = say_blame(example->loop->process, &example->blame);
   struct finding finding = {.kind = group->cause == CAUSE_DESCHEDULED  ? "descheduled"
                                     : group->cause == CAUSE_MICROTASKS ? "starvation"
                                                                        : "blocking",
@@ -137,10 +141,9 @@ static void add_group(struct model *model, const struct stall_group *group, enum
                             .weight = group->total,
                             .process = longest->loop->process,
                             .instant = longest->start,
-                            .culprit = longest->blame.culprit};
-  add_group_details(
-      finding_add(model, finding, say_group(group), advice_for(longest, where ? where : "")), group,
-      where);
+                            .culprit = example->blame.culprit};
+  const char *advice = advice_for(group->cause, example, where ? where : "");
+  add_group_details(finding_add(model, finding, say_group(group), advice), group, where);
 }
 
 // A loop's lag is laid to the group that took the most of its time.

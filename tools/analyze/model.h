@@ -72,14 +72,16 @@ struct stall {
   GArray *profile; // of stack_time
 };
 
-// The stalls of one culprit and cause, in all processes.
+// The stalls of one culprit, in all processes. Those that have none are grouped by cause.
 struct stall_group {
-  enum cause cause;
+  enum cause cause;        // the leading one; never CAUSE_DESCHEDULED where there is a culprit
   bool is_below_threshold; // spans that are too short to be stalls, but add to lag
+  bool has_unfinished;
   uint64_t count;
   double total;
   double causes[CAUSE_COUNT];
   struct stall *longest;
+  struct stall *longest_by_cause[CAUSE_UNKNOWN + 1];
   GHashTable *loops; // to their time in this group, a double
 };
 

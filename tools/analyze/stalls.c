@@ -25,6 +25,8 @@ void stall_unref(struct stall *stall) {
 
 void stall_group_free(struct stall_group *group) {
   stall_unref(group->longest);
+  for (size_t i = 0; i < G_N_ELEMENTS(group->longest_by_cause); i++)
+    stall_unref(group->longest_by_cause[i]);
   g_hash_table_unref(group->loops);
   g_free(group);
 }
@@ -36,32 +38,53 @@ static void keep_longer(struct stall **kept, struct stall *stall) {
   *kept = stall_ref(stall);
 }
 
-static char *group_key(const struct stall *stall, bool is_below_threshold) {
+const struct stall *stall_group_example(const struct stall_group *group) {
+  const struct stall *example = group->longest_by_cause[group->cause];
+  return example ? example : group->longest;
+}
+
+// NULL if it has no culprit, or a new one for which there is no room.
+static char *culprit_key(const struct stall *stall, bool is_below_threshold) {
   const struct frame *culprit = stall->blame.culprit;
-  if (!culprit || stall->loop->process->model->groups->len >= GROUPS_MAX)
-    return g_strdup_printf("%d %d", is_below_threshold, stall->cause);
-  return g_strdup_printf("%d %d %s\n%s\n%u", is_below_threshold, stall->cause, culprit->function,
-                         culprit->file ? culprit->file : "", culprit->function_start);
+  if (!culprit)
+    return NULL;
+  GHashTable *groups = stall->loop->process->model->tracker->groups;
+  g_autofree char *key =
+      g_strdup_printf("%d %s\n%s\n%u", is_below_threshold, culprit->function,
+                      culprit->file ? culprit->file : "", culprit->function_start);
+  bool has_room = g_hash_table_size(groups) < GROUPS_MAX || g_hash_table_contains(groups, key);
+  return has_room ? g_steal_pointer(&key) : NULL;
+}
+
+static struct stall_group *group_for(const struct stall *stall, const char *key,
+                                     bool is_below_threshold) {
+  struct model *model = stall->loop->process->model;
+  struct stall_group *group = g_hash_table_lookup(model->tracker->groups, key);
+  if (group)
+    return group;
+  group = g_new(struct stall_group, 1);
+  *group = (struct stall_group){
+      .cause = stall->cause, .is_below_threshold = is_below_threshold, .loops = table_of_doubles()};
+  g_hash_table_insert(model->tracker->groups, g_strdup(key), group);
+  g_ptr_array_add(model->groups, group);
+  return group;
 }
 
 static void add_to_group(struct stall *stall, bool is_below_threshold) {
-  struct model *model = stall->loop->process->model;
-  g_autofree char *key = group_key(stall, is_below_threshold);
-  struct stall_group *group = g_hash_table_lookup(model->tracker->groups, key);
-  if (!group) {
-    group = g_new(struct stall_group, 1);
-    *group = (struct stall_group){.cause = stall->cause,
-                                  .is_below_threshold = is_below_threshold,
-                                  .loops = table_of_doubles()};
-    g_hash_table_insert(model->tracker->groups, g_steal_pointer(&key), group);
-    g_ptr_array_add(model->groups, group);
-  }
+  g_autofree char *by_culprit = culprit_key(stall, is_below_threshold);
+  g_autofree char *by_cause = g_strdup_printf("%d %d", is_below_threshold, stall->cause);
+  struct stall_group *group =
+      group_for(stall, by_culprit ? by_culprit : by_cause, is_below_threshold);
   group->count++;
   group->total += stall->duration;
+  group->has_unfinished |= !stall->finished;
   for (int i = 0; i < CAUSE_COUNT; i++)
     group->causes[i] += stall->causes[i];
+  if (by_culprit)
+    group->cause = causes_leading(group->causes);
   table_add(group->loops, stall->loop, stall->duration);
   keep_longer(&group->longest, stall);
+  keep_longer(&group->longest_by_cause[stall->cause], stall);
 }
 
 static void list_stall(struct loop *loop, struct stall *stall) {

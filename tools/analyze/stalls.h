@@ -8,6 +8,9 @@ void stalls_judge_until(struct process *process, uint64_t instant);
 void stalls_judge_rest(struct process *process);
 void stalls_rank_groups(struct model *model);
 
+// The longest stall that has the group's leading cause as its own; or else the longest.
+const struct stall *stall_group_example(const struct stall_group *group);
+
 // The span or start-up that a loop is in as of the last heartbeat, explained but not counted.
 // NULL if there is none. Release it with stall_unref().
 struct stall *stall_in_progress(struct loop *loop);

@@ -1,6 +1,7 @@
 #include "gate/explain.h"
 
 #include "analyze/measures.h"
+#include "analyze/stalls.h"
 #include "analyze/wording.h"
 
 enum { HOLDERS_SHOWN = 3 };
@@ -34,14 +35,24 @@ static void explain_stall(struct result *result, const struct stall *stall) {
   }
 }
 
+// One of the leading cause if it can be, as that is what the advice is for. NULL if none is known.
+static const struct stall *example_in_phase(const struct stall_group *group, int phase) {
+  const struct stall *example = stall_group_example(group);
+  for (size_t i = 0; i < G_N_ELEMENTS(group->longest_by_cause); i++)
+    if (!example || (phase != ANY_PHASE && (int)example->phase != phase))
+      example = group->longest_by_cause[i];
+  return example && (phase == ANY_PHASE || (int)example->phase == phase) ? example : NULL;
+}
+
 // The stalls that took most of a loop's time, if they took `least` or more.
 static const struct stall *heaviest_stall(const struct loop *loop, int phase, double least) {
   const struct stall *heaviest = NULL;
   FOR_EACH (const struct stall_group, group, loop->process->model->groups) {
     const double *time = g_hash_table_lookup(group->loops, loop);
-    if (time && *time > least && (phase == ANY_PHASE || (int)group->longest->phase == phase)) {
+    const struct stall *example = example_in_phase(group, phase);
+    if (time && *time > least && example) {
       least = *time;
-      heaviest = group->longest;
+      heaviest = example;
     }
   }
   return heaviest;

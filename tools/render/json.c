@@ -4,6 +4,7 @@
 
 #include "analyze/measures.h"
 #include "analyze/pool.h"
+#include "analyze/stalls.h"
 
 static json_t *number(double value) {
   return isfinite(value) ? json_real(round(value * 1e6) / 1e6) : json_null();
@@ -220,13 +221,13 @@ static json_t *finding_json(const struct finding *finding) {
 }
 
 static json_t *culprit_json(const struct stall_group *group) {
-  const struct stall *longest = group->longest;
-  return json_pack("{s:o, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "culprit",
-                   json_frame(longest->blame.culprit), "package", longest->blame.package, "cause",
-                   cause_name(group->cause), "stalls", count((double)group->count), "loops",
-                   count(g_hash_table_size(group->loops)), "total_ms",
-                   json_milliseconds(group->total), "max_ms", json_milliseconds(longest->duration),
-                   "causes_ms", causes(group->cause, group->causes));
+  const struct blame *blame = &stall_group_example(group)->blame;
+  return json_pack(
+      "{s:o, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "culprit", json_frame(blame->culprit),
+      "package", blame->package, "cause", cause_name(group->cause), "stalls",
+      count((double)group->count), "loops", count(g_hash_table_size(group->loops)), "total_ms",
+      json_milliseconds(group->total), "max_ms", json_milliseconds(group->longest->duration),
+      "causes_ms", causes(group->cause, group->causes));
 }
 
 json_t *json_report(const struct model *model) {

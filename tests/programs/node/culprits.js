@@ -83,6 +83,13 @@ function guiltyChurn() {
   }
 }
 
+// Each way of blocking is in this one function, and the kind is its argument.
+function guiltyOfAll(how, end) {
+  if (how === 'wait') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, end - performance.now());
+  else if (how === 'compute') while (performance.now() < end) for (let i = 0; i < 1e5; i++) sink ^= i;
+  else if (performance.now() < end) process.nextTick(guiltyOfAll, how, end);
+}
+
 function inChunks(chunkMs, totalMs, then) {
   const end = performance.now() + totalMs;
   (function next() {
@@ -234,6 +241,12 @@ choose({
   asyncMessages: () => later(() => sendMessages(900, afterOneJob)),
   longMessage: () => later(() => sendMessages(1, guiltyChurn)),
   longAfterAwaitAmongTimers: () => beforeAnother(setTimeout, () => Promise.resolve().then(guiltyChurn)),
+  mixed: function next(how, ms, ...rest) {
+    later(() => {
+      guiltyOfAll(how, performance.now() + Number(ms));
+      if (rest.length) setImmediate(next, ...rest);
+    });
+  },
   collections() {
     const heap = Array.from({ length: 2e6 }, (_, id) => ({ id, next: [id] }));
     later(() => {
