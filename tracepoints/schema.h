@@ -204,7 +204,8 @@
   FIELD(E, u64, turns) \
   FIELD(E, i32, descriptor) \
   FIELD(E, text, descriptor_name) \
-  FIELD(E, u32, callback)
+  FIELD(E, u32, callback) \
+  FIELD(E, u64, slept)
 
 #define FIELDS_job_site(FIELD, E) \
   FIELD(E, u64, job) \

@@ -14,6 +14,13 @@ struct activity {
   bool has_traffic;
 };
 
+// What a thread did between two such readings.
+struct effort {
+  uint64_t turns;
+  uint64_t cpu;
+  uint64_t awake; // running, or ready to
+};
+
 enum { UNWRITTEN_USAGES = 3 };
 
 struct watch {
@@ -30,6 +37,8 @@ struct watch {
   bool is_hot; // it barely slept in the last period, so it is sampled even in short spans
   uint64_t hot_since;
   struct activity activity;
+  struct effort last_effort; // in the last period; nothing if a spin's end has been found in it
+  bool spun;                 // in that period
 };
 
 static inline bool loop_is_watched(const struct loop *loop) {

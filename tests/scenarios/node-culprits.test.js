@@ -208,13 +208,23 @@ test('with a source map, beside the script or inline, the culprit is in the orig
   }
 });
 
-test('a loop that is never idle is overloaded; one that gets nowhere spins; chunks are neither', () => {
+test('a loop that is never idle is overloaded; chunks of work are no overload and no spin', () => {
   const overloaded = record('overload');
   assert.equal(overloaded.findings.find(({ kind }) => kind === 'overload').culprit.function, 'guiltyChunk');
   assert.ok(!kinds(overloaded).includes('spin'));
-  assert.ok(kinds(record('spin')).includes('spin'));
   assert.deepEqual(kinds(record('chunks')).filter((kind) => ['spin', 'overload'].includes(kind)), []);
 });
+
+// The delays move the spin's ends within the periods that the shim judges.
+for (const delay of ['10', '110']) {
+  test(`a spin counts from 1 s on, and has its true length (after ${delay} ms)`, () => {
+    const { findings, self } = record('spin', '1200', delay);
+    const [, seconds] = findings.find(({ kind }) => kind === 'spin').summary.match(/spun for ([\d.]+) s/);
+    h.near(seconds * 1000, self.spun, 150, 'its length');
+    const short = record('spin', '850', delay);
+    assert.ok(!kinds(short).includes('spin') || short.self.spun > 950, JSON.stringify(short.findings));
+  });
+}
 
 test("the host's own signal handlers see only its own signals, and sampling goes on", () => {
   const result = record('undisturbed');

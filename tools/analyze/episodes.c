@@ -6,8 +6,7 @@
 
 #define OVERLOAD_UTILIZATION 0.9
 #define OVERLOAD_LENGTH (5 * SECOND)
-// The shim looks at whole periods, and so misses up to one at each end of a spin of a second.
-#define SPIN_LENGTH (0.75 * SECOND)
+#define SPIN_LENGTH SECOND
 #define SPIN_GAP (0.5 * SECOND)
 
 static void run_clear(struct run *run) {
@@ -48,12 +47,17 @@ void episodes_add_spin(struct loop *loop, const struct spin_event *spin) {
   struct run *run = &loop->tracker->spin_run;
   if (!window_holds(loop->process, spin->begin, spin->end))
     return;
-  if (time_between(run->end, spin->begin) > SPIN_GAP) {
+  bool is_first = time_between(run->end, spin->begin) > SPIN_GAP;
+  if (is_first) {
     run_end(run, &loop->tracker->best_spin_run);
     run->episode.start = spin->begin;
   }
   run->end = spin->end;
-  run->episode.duration += time_between(spin->begin, spin->end);
+  // Sleep in the first period came before the spin, and sleep in the last one after it.
+  double length = time_between(spin->begin, spin->end);
+  double slept = MIN((double)spin->slept, length);
+  run->episode.duration += run->last_slept + length - slept;
+  run->last_slept = is_first ? 0 : slept;
   run->episode.turns += spin->turns;
   // A majority vote: each period tells only of its last callback, which may be a passing timer.
   run->callback = run->callback_lead ? run->callback : spin->callback;

@@ -53,6 +53,7 @@ struct run {
   double waited;
   double busy;
   double longest_span;
+  double last_slept; // in a spin's latest period
   uint32_t callback; // a frame
   int callback_lead;
   GHashTable *samples; // stack number to count

@@ -266,12 +266,17 @@ choose({
   }),
   overload: () => later(() => inChunks(2, 5600)),
   chunks: () => later(() => inChunks(0.2, 1500)),
-  spin() {
-    let done = false;
-    setTimeout(() => (done = true), 1700);
-    (function guiltyPoll() {
-      if (!done) setImmediate(guiltyPoll);
-    })();
+  spin(ms, delay) {
+    setTimeout(() => {
+      const start = performance.now();
+      let done = false;
+      setTimeout(() => (done = true), Number(ms));
+      (function guiltyPoll() {
+        if (!done) return setImmediate(guiltyPoll);
+        print({ spun: performance.now() - start });
+        return later(() => {});
+      })();
+    }, Number(delay));
   },
   undisturbed() {
     const seen = [];
