@@ -4,6 +4,10 @@
 
 enum { INLINE_DEPTH_MAX = 16, STACK_DEPTH_MAX = 256 };
 
+// The shim's table holds fewer than this, and gives new numbers when it starts over
+// (shim/watch/stack_table.c). So no sample that is yet to come has an older one.
+enum { NUMBERS_IN_USE = 16384 };
+
 struct module {
   const char *path;
   const char *build_id;
@@ -13,6 +17,7 @@ struct module {
 struct entry {
   struct stack *resolved;
   struct frame_event frame;
+  bool is_needed;     // only while the store forgets
   size_t frame_count; // not 0 for a stack
   uint32_t frames[];
 };
@@ -21,6 +26,8 @@ struct stack_store {
   const struct process *process;
   GHashTable *modules;
   GHashTable *entries;
+  uint32_t latest;
+  guint kept; // when it last forgot
 };
 
 static void entry_free(void *entry) {
@@ -30,8 +37,9 @@ static void entry_free(void *entry) {
 
 struct stack_store *stack_store_new(const struct process *process) {
   struct stack_store *store = g_new(struct stack_store, 1);
-  *store = (struct stack_store){process, g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                g_hash_table_new_full(NULL, NULL, NULL, entry_free)};
+  *store = (struct stack_store){.process = process,
+                                .modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                .entries = g_hash_table_new_full(NULL, NULL, NULL, entry_free)};
   return store;
 }
 
@@ -46,6 +54,7 @@ static struct entry *entry_new(struct stack_store *store, uint32_t number, size_
     return NULL;
   struct entry *entry = g_malloc0(sizeof *entry + frame_count * sizeof *entry->frames);
   entry->frame_count = frame_count;
+  store->latest = number;
   g_hash_table_insert(store->entries, GUINT_TO_POINTER(number), entry);
   return entry;
 }
@@ -68,6 +77,39 @@ void stack_store_take(struct stack_store *store, const struct event *event) {
     if (count && (entry = entry_new(store, event->as.stack.stack, count)))
       memcpy(entry->frames, event->as.stack.frames.data, count * sizeof(uint32_t));
   }
+}
+
+bool stack_store_is_crowded(const struct stack_store *store) {
+  return g_hash_table_size(store->entries) > store->kept + NUMBERS_IN_USE;
+}
+
+static struct entry *mark_needed(struct stack_store *store, uint32_t number) {
+  struct entry *entry = g_hash_table_lookup(store->entries, GUINT_TO_POINTER(number));
+  if (entry)
+    entry->is_needed = true;
+  return entry;
+}
+
+void stack_store_keep(struct stack_store *store, uint32_t number) {
+  const struct entry *entry = mark_needed(store, number);
+  for (size_t i = 0; entry && i < entry->frame_count; i++)
+    mark_needed(store, entry->frames[i]);
+}
+
+void stack_store_forget(struct stack_store *store) {
+  for (uint32_t age = 0; age < NUMBERS_IN_USE; age++)
+    stack_store_keep(store, store->latest - age);
+  GHashTableIter entries;
+  g_hash_table_iter_init(&entries, store->entries);
+  for (void *number, *value; g_hash_table_iter_next(&entries, &number, &value);) {
+    struct entry *entry = value;
+    // Native frames are written late, so `latest` can be one from before the newest.
+    if (entry->is_needed || GPOINTER_TO_UINT(number) - store->latest < NUMBERS_IN_USE)
+      entry->is_needed = false;
+    else
+      g_hash_table_iter_remove(&entries);
+  }
+  store->kept = g_hash_table_size(store->entries);
 }
 
 const char *package_of(const char *path) {

@@ -150,6 +150,7 @@ static void take_heartbeat(struct follower *follower, struct followed_process *f
   }
   drain(follower, followed);
   forget_ended_loops(followed);
+  forget_stacks(process);
 }
 
 static void take_jobs(struct followed_process *followed, const struct job_summary_event *summary) {

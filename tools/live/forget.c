@@ -1,6 +1,8 @@
 #include "live/forget.h"
 
-#include "analyze/trackers.h"
+#include "analyze/episodes.h"
+#include "analyze/stacks.h"
+#include "analyze/stalls.h"
 
 void forget_history(struct model *model) {
   g_hash_table_remove_all(model->tracker->groups);
@@ -10,8 +12,27 @@ void forget_history(struct model *model) {
     FOR_EACH (struct loop, loop, process->loops) {
       g_ptr_array_set_size(loop->stalls, 0);
       g_hash_table_remove_all(loop->profile);
+      for (int phase = 0; phase < STALL_PHASE_COUNT; phase++)
+        g_clear_pointer(&loop->longest_in_phase[phase], stall_unref);
+      episodes_clear(loop);
+      loop->overload = loop->spin = (struct episode){0};
     }
   }
+}
+
+void forget_stacks(struct process *process) {
+  struct stack_store *stacks = process->tracker->stacks;
+  if (!stack_store_is_crowded(stacks))
+    return;
+  forget_history(process->model);
+  GHashTableIter threads;
+  g_hash_table_iter_init(&threads, process->tracker->threads);
+  for (void *evidence; g_hash_table_iter_next(&threads, NULL, &evidence);) {
+    FOR_EACH_VALUE (const struct sample, sample, ((struct evidence *)evidence)->samples) {
+      stack_store_keep(stacks, sample->stack);
+    }
+  }
+  stack_store_forget(stacks);
 }
 
 static bool thread_has_other_loop(const struct loop *loop) {
