@@ -102,17 +102,17 @@ for (const [args, phase, cause, name] of [
   });
 }
 
-// The longest stall of each is not of the leading cause. On a busy machine only a wait keeps its length.
+// The longest stall of each is not of the leading cause.
 for (const [stalls, kind, cause, advice] of [
   ['compute 250 wait 200 ticks 150 wait 200', 'blocking', 'sync-wait', /Atomics.waitAsync/],
-  ['wait 250 ticks 240 ticks 240 ticks 240 ticks 240', 'starvation', 'microtasks', /Break the chain/],
+  ['wait 250 ticks 200 ticks 200 ticks 200', 'starvation', 'microtasks', /Break the chain/],
 ]) {
   test(`one function's stalls are one finding, led by ${cause}`, () => {
     const { trace, main, findings } = record('mixed', ...stalls.split(' '));
     const own = main.stalls.filter(({ culprit }) => culprit?.function === 'guiltyOfAll');
     assert.ok(new Set(own.map((stall) => stall.cause)).size > 1);
     const isGuilty = ({ culprit }) => culprit?.function === 'guiltyOfAll';
-    assert.deepEqual(findings.filter(isGuilty).map((finding) => finding.kind), [kind]);
+    assert.deepEqual(findings.filter(isGuilty).map((finding) => finding.kind), [kind], JSON.stringify(own));
     assert.match(findings.find(isGuilty).advice, advice);
     const groups = JSON.parse(h.uvscope(['report', '--json', '--own-time', trace]).stdout).culprits.filter(isGuilty);
     assert.deepEqual(groups.map((group) => [group.cause, group.stalls]), [[cause, own.length]]);

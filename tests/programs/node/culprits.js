@@ -83,11 +83,15 @@ function guiltyChurn() {
   }
 }
 
-// Each way of blocking is in this one function, and the kind is its argument.
-function guiltyOfAll(how, end) {
-  if (how === 'wait') Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, end - performance.now());
-  else if (how === 'compute') while (performance.now() < end) for (let i = 0; i < 1e5; i++) sink ^= i;
-  else if (performance.now() < end) process.nextTick(guiltyOfAll, how, end);
+// Blocks in any of three ways. `end` is in CPU time, so that rivals take nothing from the work.
+function guiltyOfAll(how, ms, end = cpuMs() + ms) {
+  if (how === 'wait') {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+    return;
+  }
+  do for (let i = 0; i < 2e4; i++) sink = (sink + i) % 1021;
+  while (how === 'compute' && cpuMs() < end);
+  if (cpuMs() < end) process.nextTick(guiltyOfAll, how, ms, end);
 }
 
 function inChunks(chunkMs, totalMs, then) {
@@ -243,7 +247,7 @@ choose({
   longAfterAwaitAmongTimers: () => beforeAnother(setTimeout, () => Promise.resolve().then(guiltyChurn)),
   mixed: function next(how, ms, ...rest) {
     later(() => {
-      guiltyOfAll(how, performance.now() + Number(ms));
+      guiltyOfAll(how, Number(ms));
       if (rest.length) setImmediate(next, ...rest);
     });
   },
