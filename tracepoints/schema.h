@@ -183,7 +183,8 @@
   FIELD(E, u64, job) \
   FIELD(E, u32, stack) \
   FIELD(E, text, call) \
-  FIELD(E, text, subject)
+  FIELD(E, text, subject) \
+  FIELD(E, u32, origin)
 
 #define FIELDS_usage(FIELD, E) \
   FIELD(E, u32, tid) \
@@ -203,7 +204,8 @@
   FIELD(E, u64, turns) \
   FIELD(E, i32, descriptor) \
   FIELD(E, text, descriptor_name) \
-  FIELD(E, u32, callback)
+  FIELD(E, u32, callback) \
+  FIELD(E, u64, slept)
 
 #define FIELDS_job_site(FIELD, E) \
   FIELD(E, u64, job) \

@@ -43,6 +43,22 @@ for (const [scenario, cause, name, lineText] of [
   ['awaits', 'microtasks', 'guiltyAwaits'],
   ['promiseCallbacks', 'callbacks', 'guiltyChunk'],
   ['callbacks', 'callbacks', 'guiltyChunk'],
+  ['asyncTimers', 'callbacks', 'guiltyChunk'],
+  ['asyncTimerLists', 'callbacks', 'guiltyChunk'],
+  ['asyncImmediates', 'callbacks', 'guiltyChunk'],
+  ['tickingTimers', 'callbacks', 'guiltyChunk'],
+  ['warmTickingTimers', 'callbacks', 'guiltyChunk'],
+  ['warmTickingImmediates', 'callbacks', 'guiltyChunk'],
+  ['asyncRequests', 'callbacks', 'guiltyChunk'],
+  ['messages', 'callbacks', 'guiltyChunk'],
+  ['asyncMessages', 'callbacks', 'guiltyChunk'],
+  ['ticksAmongTimers', 'microtasks', 'guiltyTick'],
+  ['warmTicksAmongTimers', 'microtasks', 'guiltyTick'],
+  ['warmTicksAmongImmediates', 'microtasks', 'guiltyTick'],
+  ['awaitsAmongImmediates', 'microtasks', 'guiltyAwaits'],
+  ['awaitsInRequest', 'microtasks', 'guiltyAwaits'],
+  ['longMessage', 'cpu', 'guiltyChurn'],
+  ['longAfterAwaitAmongTimers', 'cpu', 'guiltyChurn'],
 ]) {
   test(`${scenario}: ${cause}, in ${name}`, () => {
     const result = record(scenario);
@@ -83,6 +99,26 @@ for (const [args, phase, cause, name] of [
     assert.ok(h.view(trace).main.stalls[0].duration_ms >= 550);
     blames(main.stalls[0], cause, name);
     assert.match(findings[0].summary, /still blocked/);
+  });
+}
+
+// The longest stall of each is not of the leading cause.
+for (const [stalls, kind, cause, advice] of [
+  ['compute 250 wait 200 ticks 150 wait 200', 'blocking', 'sync-wait', /Atomics.waitAsync/],
+  ['wait 250 ticks 200 ticks 200 ticks 200', 'starvation', 'microtasks', /Break the chain/],
+]) {
+  test(`one function's stalls are one finding, led by ${cause}`, () => {
+    const { trace, main, findings } = record('mixed', ...stalls.split(' '));
+    const own = main.stalls.filter(({ culprit }) => culprit?.function === 'guiltyOfAll');
+    assert.ok(new Set(own.map((stall) => stall.cause)).size > 1);
+    const isGuilty = ({ culprit }) => culprit?.function === 'guiltyOfAll';
+    assert.deepEqual(findings.filter(isGuilty).map((finding) => finding.kind), [kind], JSON.stringify(own));
+    assert.match(findings.find(isGuilty).advice, advice);
+    const groups = JSON.parse(h.uvscope(['report', '--json', '--own-time', trace]).stdout).culprits.filter(isGuilty);
+    assert.deepEqual(groups.map((group) => [group.cause, group.stalls]), [[cause, own.length]]);
+    const sum = (of) => own.reduce((total, stall) => total + of(stall), 0);
+    h.near(groups[0].total_ms, sum((stall) => stall.duration_ms), 0.1, 'the total');
+    for (const [name, ms] of Object.entries(groups[0].causes_ms)) h.near(ms, sum((stall) => stall.causes_ms[name]), 0.1, name);
   });
 }
 
@@ -172,13 +208,23 @@ test('with a source map, beside the script or inline, the culprit is in the orig
   }
 });
 
-test('a loop that is never idle is overloaded; one that gets nowhere spins; chunks are neither', () => {
+test('a loop that is never idle is overloaded; chunks of work are no overload and no spin', () => {
   const overloaded = record('overload');
   assert.equal(overloaded.findings.find(({ kind }) => kind === 'overload').culprit.function, 'guiltyChunk');
   assert.ok(!kinds(overloaded).includes('spin'));
-  assert.ok(kinds(record('spin')).includes('spin'));
   assert.deepEqual(kinds(record('chunks')).filter((kind) => ['spin', 'overload'].includes(kind)), []);
 });
+
+// The delays move the spin's ends within the periods that the shim judges.
+for (const delay of ['10', '110']) {
+  test(`a spin counts from 1 s on, and has its true length (after ${delay} ms)`, () => {
+    const { findings, self } = record('spin', '1200', delay);
+    const [, seconds] = findings.find(({ kind }) => kind === 'spin').summary.match(/spun for ([\d.]+) s/);
+    h.near(seconds * 1000, self.spun, 150, 'its length');
+    const short = record('spin', '850', delay);
+    assert.ok(!kinds(short).includes('spin') || short.self.spun > 950, JSON.stringify(short.findings));
+  });
+}
 
 test("the host's own signal handlers see only its own signals, and sampling goes on", () => {
   const result = record('undisturbed');

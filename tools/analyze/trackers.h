@@ -29,6 +29,7 @@ struct process_tracker {
 struct sample {
   uint64_t time;
   uint64_t job;
+  uint32_t origin; // 0 if unknown
   uint32_t stack;
   enum thread_state state;
   bool in_microtask;
@@ -52,6 +53,7 @@ struct run {
   double waited;
   double busy;
   double longest_span;
+  double last_slept; // in a spin's latest period
   uint32_t callback; // a frame
   int callback_lead;
   GHashTable *samples; // stack number to count
