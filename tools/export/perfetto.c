@@ -11,7 +11,8 @@
 
 struct export {
   struct event_writer writer;
-  uint64_t job_count; // numbers the flows, whose ids all processes share
+  uint64_t job_count;    // numbers the flows, whose ids all processes share
+  GHashTable *poll_ends; // loop to the uint64_t end of its last poll
 };
 
 static void put_slice(struct export *export, const struct track *track, const char *category,
@@ -50,12 +51,23 @@ static void on_span(const struct loop *loop, uint64_t start, const uint64_t *pha
                 NULL);
 }
 
+// A wait starts where its probe ended, but the shim dates each by its own reading of the clock.
+static uint64_t start_after_last_poll(struct export *export, const struct loop *loop,
+                                      const struct poll_event *poll) {
+  uint64_t *end = g_hash_table_lookup(export->poll_ends, loop);
+  if (!end)
+    g_hash_table_insert(export->poll_ends, (void *)loop, end = g_new0(uint64_t, 1));
+  uint64_t start = MAX(poll->start, *end + 1);
+  *end = start + poll->duration;
+  return start;
+}
+
 static void on_poll(const struct loop *loop, const struct poll_event *poll, void *context) {
   struct event_writer *writer = &((struct export *)context)->writer;
   if (loop->role == ROLE_INTERNAL)
     return;
   event_begin(writer, loop_track(context, loop, TRACK_POLLS), 'X', "poll",
-              poll->timeout_ms ? "wait" : "probe", poll->start);
+              poll->timeout_ms ? "wait" : "probe", start_after_last_poll(context, loop, poll));
   event_time(writer, "dur", (int64_t)poll->duration);
   fprintf(writer->file, ",\"args\":{\"turn\":%" PRIu64 ",\"timeout_ms\":%d,\"events\":%d}",
           poll->turn, poll->timeout_ms, poll->events);
@@ -175,7 +187,8 @@ static void on_job(const struct process *process, const struct job_event *job, c
 }
 
 bool export_perfetto(const struct model *model, FILE *file) {
-  struct export export = {0};
+  g_autoptr(GHashTable) poll_ends = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  struct export export = {.poll_ends = poll_ends};
   event_writer_open(&export.writer, model, file);
   struct visitor visitor = {.context = &export,
                             .on_summary = on_summary,
