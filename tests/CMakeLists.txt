@@ -44,19 +44,6 @@ add_executable(flood support/flood.c)
 set_target_properties(flood PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
 target_link_libraries(flood PRIVATE uvscope_format)
 
-# stacks/ adds these two only to a plain build.
-allow_preloading(stacks_harness)
-if(TARGET asan_glue)
-  set(stacks ${CMAKE_CURRENT_SOURCE_DIR}/stacks)
-  # Two of its tests need a process with no C++ unwinder, and the sanitizers' runtime brings one.
-  add_test(NAME stacks.capture
-           COMMAND ${UVSCOPE_NODE} "--test-name-pattern=^(?!<root>|a C program|an unknown V8)."
-                   ${stacks}/capture.test.js)
-  add_test(NAME stacks.soak COMMAND ${UVSCOPE_NODE} ${stacks}/soak.js ${UVSCOPE_NODE} 2500)
-  set_tests_properties(stacks.capture stacks.soak
-                       PROPERTIES ENVIRONMENT HARNESS_BUILD=${CMAKE_CURRENT_BINARY_DIR}/stacks)
-endif()
-
 function(add_scenario name file label)
   add_test(NAME ${name} COMMAND ${UVSCOPE_NODE} ${file})
   set_tests_properties(${name} PROPERTIES

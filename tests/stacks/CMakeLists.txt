@@ -33,8 +33,8 @@ target_include_directories(stacks_forgetting PRIVATE ${PROJECT_SOURCE_DIR}/tests
 target_link_libraries(stacks_forgetting PRIVATE uvscope_analyzer PkgConfig::CMOCKA)
 add_test(NAME stacks.forgetting COMMAND stacks_forgetting)
 
-# A sanitized library cannot be preloaded into a plain Node.
-if(UVSCOPE_NODE AND NOT UVSCOPE_SANITIZE)
+allow_preloading(stacks_harness)
+if(UVSCOPE_NODE)
   add_test(NAME stacks.capture COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/capture.test.js)
   add_test(NAME stacks.soak COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/soak.js
                                     ${UVSCOPE_NODE} 2500)

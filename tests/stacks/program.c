@@ -125,7 +125,9 @@ int main(int argc, char **argv) {
   take_over_sigurg();
   spin_with_signals_blocked();
   spin_in_child();
+#ifndef __SANITIZE_ADDRESS__ // whose runtime brings one
   expect(!dlsym(RTLD_DEFAULT, "_Unwind_RaiseException"), "a new unwinder for C++ exceptions");
+#endif
   expect(dup(0) == first_free, "a foreign descriptor");
   return 0;
 }
