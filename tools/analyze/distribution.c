@@ -4,32 +4,36 @@
 #include <math.h>
 #include <string.h>
 
-static double *widened(double *old, unsigned old_length, unsigned shift, unsigned length) {
-  double *wider = g_new0(double, length);
-  if (old_length)
-    memcpy(wider + shift, old, old_length * sizeof *old);
-  g_free(old);
-  return wider;
+static void insert_bucket(struct distribution *to, unsigned at, unsigned index) {
+  if ((to->length & (to->length - 1)) == 0) { // room is made in powers of two
+    unsigned room = MAX(1, 2 * to->length);
+    to->indices = g_renew(uint16_t, to->indices, room);
+    to->counts = g_renew(double, to->counts, room);
+    to->sums = g_renew(double, to->sums, room);
+  }
+  size_t later = to->length++ - at;
+  memmove(to->indices + at + 1, to->indices + at, later * sizeof *to->indices);
+  memmove(to->counts + at + 1, to->counts + at, later * sizeof *to->counts);
+  memmove(to->sums + at + 1, to->sums + at, later * sizeof *to->sums);
+  to->indices[at] = index;
+  to->counts[at] = to->sums[at] = 0;
 }
 
-static void add_to_bucket(struct distribution *to, unsigned index, double count, double sum) {
-  enum { STEP = 32 };
-  if (index < to->first || index >= to->first + to->length) {
-    unsigned low = index / STEP * STEP;
-    unsigned first = to->length ? MIN(to->first, low) : low;
-    unsigned length = MAX(to->first + to->length, low + STEP) - first;
-    to->counts = widened(to->counts, to->length, to->first - first, length);
-    to->sums = widened(to->sums, to->length, to->first - first, length);
-    to->first = first;
-    to->length = length;
-  }
-  to->counts[index - to->first] += count;
-  to->sums[index - to->first] += sum;
+// Buckets come in order, so the search starts `at` the place that the last call returned.
+static unsigned add_to_bucket(struct distribution *to, unsigned at, unsigned index, double count,
+                              double sum) {
+  while (at < to->length && to->indices[at] < index)
+    at++;
+  if (at == to->length || to->indices[at] != index)
+    insert_bucket(to, at, index);
+  to->counts[at] += count;
+  to->sums[at] += sum;
   to->count += count;
+  return at;
 }
 
 void distribution_add(struct distribution *distribution, double value) {
-  add_to_bucket(distribution, bucket_of((uint64_t)MIN(value, 1e18)), 1, value);
+  add_to_bucket(distribution, 0, bucket_of((uint64_t)MIN(value, 1e18)), 1, value);
   distribution->max = MAX(distribution->max, value);
 }
 
@@ -50,19 +54,20 @@ void distribution_add_encoded(struct distribution *distribution, struct bytes en
   double correction = fabs(sum - estimated) < estimated / 60 ? sum / estimated : 1;
   reader = bucket_reader_start(encoded);
   distribution->max = MAX(distribution->max, (double)reader.max);
-  while (bucket_reader_next(&reader))
-    add_to_bucket(distribution, reader.index, weight * reader.count,
-                  weight * reader.count * estimate(&reader) * correction);
+  for (unsigned at = 0; bucket_reader_next(&reader);)
+    at = add_to_bucket(distribution, at, reader.index, weight * reader.count,
+                       weight * reader.count * estimate(&reader) * correction);
 }
 
 void distribution_merge(struct distribution *into, const struct distribution *from) {
-  for (unsigned i = 0; i < from->length; i++)
+  for (unsigned i = 0, at = 0; i < from->length; i++)
     if (from->counts[i] > 0)
-      add_to_bucket(into, from->first + i, from->counts[i], from->sums[i]);
+      at = add_to_bucket(into, at, from->indices[i], from->counts[i], from->sums[i]);
   into->max = MAX(into->max, from->max);
 }
 
 void distribution_clear(struct distribution *distribution) {
+  g_free(distribution->indices);
   g_free(distribution->counts);
   g_free(distribution->sums);
   *distribution = (struct distribution){0};

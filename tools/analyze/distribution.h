@@ -3,11 +3,11 @@
 
 #include "buckets.h"
 
-// Holds only the range of buckets in use, as a fleet has many distributions. Zero is empty.
+// Holds only the buckets in use, in order, as a fleet has many distributions. Zero is empty.
 struct distribution {
+  uint16_t *indices;
   double *counts;
   double *sums;
-  unsigned first;
   unsigned length;
   double count;
   double max;

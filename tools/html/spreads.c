@@ -31,7 +31,7 @@ static struct poll_calls bands_from_totals(const struct loop *loop) {
       process_lacks(loop->process, "turns") ? NAN : loop_zero_timeouts(loop);
   polls.bands[BAND_INFINITE].count = loop->activity.timeout_infinite;
   for (unsigned i = 0; i < timeouts->length; i++) {
-    unsigned band = band_of_bucket(timeouts->first + i);
+    unsigned band = band_of_bucket(timeouts->indices[i]);
     polls.bands[band].count += timeouts->counts[i];
     polls.bands[band].asked += timeouts->sums[i] * MS;
   }
