@@ -1,54 +1,104 @@
 #include "buckets.h"
 
+#include <string.h>
+
+// At most 56 at a time. The byte in use is always cleared beyond the last bit.
+static void put_bits(struct bucket_writer *writer, uint64_t value, unsigned count) {
+  uint8_t *out = writer->data + writer->bits / 8;
+  uint64_t word = *out | value << writer->bits % 8;
+  memcpy(out, &word, sizeof word);
+  writer->bits += count;
+}
+
+// Elias's gamma code: N zeros and a one, then the N bits that follow the value's highest.
 static void put(struct bucket_writer *writer, uint64_t value) {
-  for (; value >= 0x80; value >>= 7)
-    writer->data[writer->size++] = (uint8_t)(value | 0x80);
-  writer->data[writer->size++] = (uint8_t)value;
+  unsigned width = 63 - __builtin_clzll(value);
+  put_bits(writer, (uint64_t)1 << width, width + 1);
+  put_bits(writer, value ^ (uint64_t)1 << width, width);
 }
 
 void bucket_writer_start(struct bucket_writer *writer, uint64_t max) {
-  writer->size = 0;
-  writer->previous = 0;
-  put(writer, max);
+  writer->data[0] = 0;
+  writer->bits = 0;
+  writer->next_index = 0;
+  put(writer, (max < BUCKET_NUMBER_MAX ? max : BUCKET_NUMBER_MAX - 1) + 1);
 }
 
 void bucket_writer_add(struct bucket_writer *writer, unsigned index, uint64_t count) {
-  put(writer, index - writer->previous);
-  put(writer, count);
-  writer->previous = (uint16_t)index;
+  if (!count)
+    return;
+  put(writer, index - writer->next_index + 1);
+  put(writer, count < BUCKET_NUMBER_MAX ? count : BUCKET_NUMBER_MAX);
+  writer->next_index = index + 1;
 }
 
 struct bytes bucket_writer_bytes(const struct bucket_writer *writer) {
-  bool empty = writer->size == 1 && writer->data[0] == 0;
-  return (struct bytes){writer->data, empty ? 0 : writer->size};
+  bool is_empty = writer->bits == 1;
+  return (struct bytes){writer->data, is_empty ? 0 : (uint16_t)((writer->bits + 7) / 8)};
 }
 
-static bool take(struct bytes *in, uint64_t *value) {
-  *value = 0;
-  for (unsigned shift = 0; in->size && shift < 64; shift += 7) {
-    uint8_t byte = *in->data++;
-    in->size--;
-    *value |= (uint64_t)(byte & 0x7f) << shift;
-    if (byte < 0x80)
-      return true;
-  }
-  return false;
+// The next 57 bits or more, with zeros past the end.
+static uint64_t peek(const struct bucket_reader *reader) {
+  size_t at = reader->bits / 8;
+  uint64_t word = 0;
+  if (at + sizeof word <= reader->encoded.size)
+    memcpy(&word, reader->encoded.data + at, sizeof word);
+  else if (at < reader->encoded.size)
+    memcpy(&word, reader->encoded.data + at, reader->encoded.size - at);
+  return word >> reader->bits % 8;
+}
+
+// 0 if no whole number is left.
+static uint64_t take(struct bucket_reader *reader) {
+  uint64_t prefix = peek(reader) & BUCKET_NUMBER_MAX;
+  if (!prefix)
+    return 0;
+  unsigned width = __builtin_ctzll(prefix);
+  uint64_t highest = (uint64_t)1 << width;
+  reader->bits += width + 1;
+  uint64_t value = highest | (peek(reader) & (highest - 1));
+  reader->bits += width;
+  return reader->bits <= (size_t)reader->encoded.size * 8 ? value : 0;
 }
 
 struct bucket_reader bucket_reader_start(struct bytes encoded) {
-  struct bucket_reader reader = {.rest = encoded};
-  if (!take(&reader.rest, &reader.max))
-    reader.max = 0;
+  struct bucket_reader reader = {.encoded = encoded};
+  uint64_t first = take(&reader);
+  reader.max = first ? first - 1 : 0;
   return reader;
 }
 
 bool bucket_reader_next(struct bucket_reader *reader) {
-  uint64_t step;
-  uint64_t count;
-  if (!take(&reader->rest, &step) || !take(&reader->rest, &count) ||
-      step >= BUCKET_COUNT - reader->index || count > BUCKET_COUNT_MAX)
+  uint64_t step = take(reader);
+  uint64_t count = take(reader);
+  if (!step || !count || step > BUCKET_COUNT - reader->next_index)
     return false;
-  reader->index += step;
+  reader->next_index += step;
+  reader->index = reader->next_index - 1;
   reader->count = count;
   return true;
+}
+
+static void add_count(struct bucket_sum *sum, unsigned index, uint64_t count) {
+  sum->counts[index] += count;
+  sum->end = index < sum->end ? sum->end : index + 1;
+}
+
+void bucket_sum_add_value(struct bucket_sum *sum, uint64_t value) {
+  sum->max = value > sum->max ? value : sum->max;
+  add_count(sum, bucket_of(value), 1);
+}
+
+void bucket_sum_add(struct bucket_sum *sum, struct bytes encoded) {
+  struct bucket_reader reader = bucket_reader_start(encoded);
+  sum->max = reader.max > sum->max ? reader.max : sum->max;
+  while (bucket_reader_next(&reader))
+    add_count(sum, reader.index, reader.count);
+}
+
+struct bytes bucket_sum_encode(const struct bucket_sum *sum, struct bucket_writer *writer) {
+  bucket_writer_start(writer, sum->max);
+  for (unsigned i = 0; i < sum->end; i++)
+    bucket_writer_add(writer, i, sum->counts[i]);
+  return bucket_writer_bytes(writer);
 }

@@ -12,10 +12,13 @@ enum {
   BUCKET_BITS = 5,
   BUCKET_RANGE_BITS = 45, // 9.7 hours in nanoseconds; the last bucket takes the rest
   BUCKET_COUNT = (BUCKET_RANGE_BITS - BUCKET_BITS + 1) << BUCKET_BITS,
-  BUCKETS_ENCODED_MAX = 10 + BUCKET_COUNT * 9,
+  BUCKETS_ENCODED_MAX = 32 + BUCKET_COUNT * 98 / 8,
 };
 
-#define BUCKET_COUNT_MAX (((uint64_t)1 << 49) - 1)
+_Static_assert(3 * BUCKETS_ENCODED_MAX + 256 <= RECORD_MAX, "a summary has three histograms");
+
+// Of a count, and of the largest value: 6.5 days in nanoseconds.
+#define BUCKET_NUMBER_MAX (((uint64_t)1 << 49) - 1)
 
 static inline unsigned bucket_of(uint64_t value) {
   unsigned shift = 63 - BUCKET_BITS - __builtin_clzll(value | (1U << BUCKET_BITS));
@@ -33,26 +36,40 @@ static inline uint64_t bucket_middle(unsigned index) {
   return (bucket_floor(index) + bucket_floor(index + 1)) / 2;
 }
 
-// On the wire: the largest value, then for each bucket in use its distance from the previous one
-// and its count, all as LEB128. An empty histogram is no bytes.
+// On the wire: the largest value plus one, then for each bucket in use its distance from the
+// previous one and its count, as a stream of bits. Most take 2 to 8. An empty histogram is no
+// bytes.
 struct bucket_writer {
   uint8_t data[BUCKETS_ENCODED_MAX];
-  uint16_t size;
-  uint16_t previous;
+  size_t bits;
+  unsigned next_index;
 };
 
 void bucket_writer_start(struct bucket_writer *writer, uint64_t max);
-// Indices must ascend, and counts be at most BUCKET_COUNT_MAX.
+// Indices must ascend.
 void bucket_writer_add(struct bucket_writer *writer, unsigned index, uint64_t count);
 struct bytes bucket_writer_bytes(const struct bucket_writer *writer);
 
 struct bucket_reader {
-  struct bytes rest;
+  struct bytes encoded;
+  size_t bits;
+  unsigned next_index;
   uint64_t max;
   unsigned index;
   uint64_t count;
 };
 
 struct bucket_reader bucket_reader_start(struct bytes encoded);
-// Steps to the next bucket. False at the end, or at the first malformed byte.
+// Steps to the next bucket. False at the end, or at the first malformed number.
 bool bucket_reader_next(struct bucket_reader *reader);
+
+// Many histograms as one. All zeros is empty.
+struct bucket_sum {
+  uint64_t max;
+  unsigned end; // past the highest bucket in use
+  uint64_t counts[BUCKET_COUNT];
+};
+
+void bucket_sum_add_value(struct bucket_sum *sum, uint64_t value);
+void bucket_sum_add(struct bucket_sum *sum, struct bytes encoded);
+struct bytes bucket_sum_encode(const struct bucket_sum *sum, struct bucket_writer *writer);

@@ -13,22 +13,26 @@
 #define CTF_EVENTS_PREFIX "events_"
 #define CTF_DETAIL_PREFIX "detail_"
 #define CTF_TOTALS_PREFIX "totals_"
+// The one file of its series. It is emptied now and then, and never outgrows CTF_RECENT_MAX.
+#define CTF_RECENT_PREFIX "recent_"
 #define CTF_FORMAT_KEY "uvscope_format"
 #define CTF_MAGIC 0xC1FC1FC1U
 
-enum { PACKET_MAX = 65536 };
+enum { PACKET_MAX = 65536, CTF_RECENT_MAX = 2 * PACKET_MAX };
 
 struct packet_header {
   uint32_t magic;
   uint32_t format;
+  uint64_t checksum; // of all that follows it in the packet
   uint64_t timestamp_begin;
   uint64_t timestamp_end;
-  uint64_t content_bits;
-  uint64_t packet_bits;
-  uint64_t checksum; // of the records
+  uint32_t content_bits;
+  uint32_t packet_bits; // with the padding
+  uint64_t offset;      // in its file, which tells of packets that were lost or moved
 };
 
-uint64_t packet_checksum(const uint8_t *records, size_t size);
+// Puts `header` before the records and the padding, with its magic number, format and checksum.
+void packet_seal(uint8_t *packet, struct packet_header header);
 
 enum packet_verdict { PACKET_WHOLE, PACKET_CUT, PACKET_BAD };
 
@@ -47,7 +51,7 @@ struct record_cursor {
 static inline struct record_cursor packet_records(const uint8_t *packet,
                                                   const struct packet_header *header) {
   return (struct record_cursor){.next = packet + sizeof *header,
-                                .left = header->packet_bits / 8 - sizeof *header};
+                                .left = header->content_bits / 8 - sizeof *header};
 }
 
 static inline bool record_next(struct record_cursor *cursor) {

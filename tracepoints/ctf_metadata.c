@@ -37,9 +37,9 @@ static void add_preamble(struct text *text, int64_t wall_offset) {
       (wall_offset - nanoseconds) / 1000000000, nanoseconds);
   add(text, "typealias integer { size = 64; align = 8; map = clock.monotonic.value; } := instant;\n"
             "\nstream {\n"
-            "  packet.context := struct {\n    u32 format;\n    instant timestamp_begin;\n"
-            "    instant timestamp_end;\n    u64 content_size;\n    u64 packet_size;\n"
-            "    u64 checksum;\n  };\n"
+            "  packet.context := struct {\n    u32 format;\n    u64 checksum;\n"
+            "    instant timestamp_begin;\n    instant timestamp_end;\n"
+            "    u32 content_size;\n    u32 packet_size;\n    u64 offset;\n  };\n"
             "  event.header := struct { u16 id; instant timestamp; };\n"
             "  event.context := struct { u16 size; };\n};\n");
 }

@@ -1,31 +1,21 @@
 #include "ctf_totals.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "buckets.h"
 #include "ctf_layout.h"
+#include "job_times.h"
+#include "sparse.h"
 
-enum { LOOP_SLOTS = 1024, KIND_SLOTS = 256 };
+enum { LOOP_SLOTS = 1024 };
 
 // Loops that have ended are added to one of these, by role. They cannot meet a real id.
 #define RETIRED_ID(role) (UINT32_MAX - (role))
-
-struct sum {
-  uint64_t max;
-  uint64_t counts[BUCKET_COUNT];
-};
 
 struct loop_total {
   struct loop_event identity;
   struct loop_summary_event summary;
   struct span_event longest[PHASE_COUNT];
-  struct sum sums[3];
-};
-
-struct kind_total {
-  struct job_summary_event summary;
-  struct sum sums[3];
+  struct bucket_sum sums[3];
 };
 
 // Only the pages in use cost memory, and only while the folding lasts.
@@ -42,7 +32,8 @@ struct folding {
   uint8_t record[RECORD_MAX];
   struct bucket_writer writers[3];
   struct loop_total loops[LOOP_SLOTS + ROLE_COUNT];
-  struct kind_total kinds[KIND_SLOTS];
+  struct job_summary_event kinds[JOB_TIMES_KINDS];
+  struct job_times_sums times;
 };
 
 static void put(struct folding *folding, enum event_id id, const void *fields) {
@@ -106,21 +97,6 @@ static struct loop_total *total_of_loop(struct folding *folding, uint32_t id) {
   return total;
 }
 
-static void add_encoded(struct sum *sum, struct bytes encoded) {
-  struct bucket_reader reader = bucket_reader_start(encoded);
-  sum->max = reader.max > sum->max ? reader.max : sum->max;
-  while (bucket_reader_next(&reader))
-    sum->counts[reader.index] += reader.count;
-}
-
-static struct bytes encode(const struct sum *sum, struct bucket_writer *writer) {
-  bucket_writer_start(writer, sum->max);
-  for (unsigned i = 0; i < BUCKET_COUNT; i++)
-    if (sum->counts[i])
-      bucket_writer_add(writer, i, sum->counts[i] & BUCKET_COUNT_MAX);
-  return bucket_writer_bytes(writer);
-}
-
 // Time before a loop was ready is start-up, which its own event accounts for.
 static bool is_startup(const struct loop_total *total, bool loading) {
   return loading && total->identity.stage > STAGE_LOADING;
@@ -136,8 +112,8 @@ static void add_loop_summary(struct folding *folding, const struct loop_summary_
   sum->timeout_infinite += in->timeout_infinite;
   sum->woken_by_event += in->woken_by_event;
   sum->woken_by_signal += in->woken_by_signal;
-  add_encoded(&total->sums[1], in->timeouts);
-  add_encoded(&total->sums[2], in->timer_lateness);
+  bucket_sum_add(&total->sums[1], in->timeouts);
+  bucket_sum_add(&total->sums[2], in->timer_lateness);
   if (is_startup(total, in->loading))
     return;
   sum->waiting = in->waiting && !total->identity.end;
@@ -145,7 +121,7 @@ static void add_loop_summary(struct folding *folding, const struct loop_summary_
   sum->probed += in->probed;
   for (int i = 0; i < PHASE_COUNT; i++)
     sum->phases[i] += in->phases[i];
-  add_encoded(&total->sums[0], in->spans);
+  bucket_sum_add(&total->sums[0], in->spans);
 }
 
 static void add_span(struct folding *folding, const struct span_event *span) {
@@ -158,22 +134,20 @@ static void add_span(struct folding *folding, const struct span_event *span) {
   if (span_length(span->phases) > span_length(longest->phases))
     *longest = *span;
   uint64_t length = span_length(folded.phases);
-  total->sums[0].counts[bucket_of(length)] += length != 0;
-  total->sums[0].max = length > total->sums[0].max ? length : total->sums[0].max;
+  if (length)
+    bucket_sum_add_value(&total->sums[0], length);
   for (int i = 0; i < PHASE_COUNT; i++)
     total->summary.phases[i] += folded.phases[i];
 }
 
 static void add_job_summary(struct folding *folding, const struct job_summary_event *in) {
-  struct kind_total *total = &folding->kinds[in->kind % KIND_SLOTS];
-  total->summary.begin = total->summary.begin ? total->summary.begin : in->begin;
-  total->summary.end = in->end;
-  total->summary.submitted += in->submitted;
-  total->summary.cancelled += in->cancelled;
-  total->summary.worked += in->worked;
-  add_encoded(&total->sums[0], in->waits);
-  add_encoded(&total->sums[1], in->runs);
-  add_encoded(&total->sums[2], in->deliveries);
+  struct job_summary_event *sum = &folding->kinds[in->kind % JOB_TIMES_KINDS];
+  sum->kind = in->kind;
+  sum->begin = sum->begin ? sum->begin : in->begin;
+  sum->end = in->end;
+  sum->submitted += in->submitted;
+  sum->cancelled += in->cancelled;
+  sum->worked += in->worked;
 }
 
 static void add_pool_summary(struct pool_summary_event *sum, struct pool_summary_event in) {
@@ -193,6 +167,8 @@ static void add_event(struct folding *folding, const struct event *event) {
     add_span(folding, &event->as.span);
   else if (event->id == EVENT_job_summary)
     add_job_summary(folding, &event->as.job_summary);
+  else if (event->id == EVENT_job_times)
+    job_times_add(&folding->times, &event->as.job_times);
   else if (event->id == EVENT_pool_summary)
     add_pool_summary(&folding->pool, event->as.pool_summary);
   else if (event->id == EVENT_heartbeat)
@@ -203,9 +179,9 @@ static void put_loop(struct folding *folding, struct loop_total *total) {
   struct loop_summary_event *summary = &total->summary;
   put(folding, EVENT_loop, &total->identity);
   summary->loop = total->identity.loop;
-  summary->spans = encode(&total->sums[0], &folding->writers[0]);
-  summary->timeouts = encode(&total->sums[1], &folding->writers[1]);
-  summary->timer_lateness = encode(&total->sums[2], &folding->writers[2]);
+  summary->spans = bucket_sum_encode(&total->sums[0], &folding->writers[0]);
+  summary->timeouts = bucket_sum_encode(&total->sums[1], &folding->writers[1]);
+  summary->timer_lateness = bucket_sum_encode(&total->sums[2], &folding->writers[2]);
   put(folding, EVENT_loop_summary, summary);
   for (struct span_event *span = total->longest; span < total->longest + PHASE_COUNT; span++) {
     span->loop = total->identity.loop;
@@ -221,15 +197,12 @@ static void put_totals(struct folding *folding) {
   for (size_t role = 0; role < ROLE_COUNT; role++)
     if (folding->loops[LOOP_SLOTS + role].identity.loop)
       put_loop(folding, &folding->loops[LOOP_SLOTS + role]);
-  for (uint32_t kind = 0; kind < KIND_SLOTS; kind++) {
-    struct kind_total *total = &folding->kinds[kind];
-    if (!total->summary.end)
-      continue;
-    total->summary.kind = kind;
-    total->summary.waits = encode(&total->sums[0], &folding->writers[0]);
-    total->summary.runs = encode(&total->sums[1], &folding->writers[1]);
-    total->summary.deliveries = encode(&total->sums[2], &folding->writers[2]);
-    put(folding, EVENT_job_summary, &total->summary);
+  for (uint32_t kind = 0; kind < JOB_TIMES_KINDS; kind++) {
+    const struct job_times_event *times = job_times_of(&folding->times, kind);
+    if (folding->kinds[kind].end)
+      put(folding, EVENT_job_summary, &folding->kinds[kind]);
+    if (times)
+      put(folding, EVENT_job_times, times);
   }
   if (folding->pool.end)
     put(folding, EVENT_pool_summary, &folding->pool);
@@ -239,13 +212,9 @@ static void put_totals(struct folding *folding) {
 
 uint64_t ctf_fold_totals(const int *files, size_t count,
                          void (*put_record)(void *context, const uint8_t *record), void *context) {
-  struct folding *folding = mmap(NULL, sizeof *folding, PROT_READ | PROT_WRITE,
-                                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (folding == MAP_FAILED)
+  struct folding *folding = sparse_map(sizeof *folding);
+  if (!folding)
     return 0;
-#ifdef MADV_NOHUGEPAGE
-  madvise(folding, sizeof *folding, MADV_NOHUGEPAGE);
-#endif
   folding->put = put_record;
   folding->context = context;
   bool is_whole = true;

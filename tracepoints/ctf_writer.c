@@ -78,32 +78,22 @@ static int write_whole(int fd, const void *data, size_t size, uint64_t offset) {
 }
 
 static void flush_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
-  if (stream->record_count == 0)
+  struct packet_buffer *buffer = &stream->buffer;
+  if (buffer->record_count == 0)
     return;
-  size_t size = sizeof(struct packet_header) + stream->size;
-  struct packet_header header = {
-      .magic = CTF_MAGIC,
-      .format = TRACE_FORMAT,
-      .timestamp_begin = stream->first_timestamp,
-      .timestamp_end = stream->last_timestamp,
-      .content_bits = size * 8,
-      .packet_bits = size * 8,
-      .checksum = packet_checksum(stream->packet + sizeof header, stream->size),
-  };
-  memcpy(stream->packet, &header, sizeof header);
+  packet_buffer_finish(buffer);
   if (hold_stream(writer, stream) ||
-      write_whole(stream->file.fd, stream->packet, size, stream->file_size))
-    stream->lost += stream->record_count;
+      write_whole(stream->file.fd, buffer->data, buffer->size, buffer->offset))
+    stream->lost += buffer->record_count;
   else
-    stream->file_size += size;
-  stream->record_count = 0;
-  stream->size = 0;
+    buffer->offset += buffer->size;
+  packet_buffer_clear(buffer);
 }
 
 static void start_next_file(struct ctf_stream *stream) {
   release(&stream->file);
   stream->file.inode = 0;
-  stream->file_size = 0;
+  stream->buffer.offset = 0;
   stream->number++;
 }
 
@@ -118,10 +108,10 @@ static void note_dropped(struct ctf_writer *writer, uint64_t until) {
 
 static void rotate_detail(struct ctf_writer *writer) {
   struct ctf_stream *stream = &writer->detail;
-  if (stream->file_size + PACKET_MAX <= stream->file_limit)
+  if (stream->buffer.offset + PACKET_MAX <= stream->file_limit)
     return;
   start_next_file(stream);
-  writer->detail_starts[stream->number % CTF_DETAIL_FILES] = stream->last_timestamp;
+  writer->detail_starts[stream->number % CTF_DETAIL_FILES] = stream->buffer.last_timestamp;
   if (stream->number < CTF_DETAIL_FILES)
     return;
   remove_file(writer, CTF_DETAIL_PREFIX, stream->number - CTF_DETAIL_FILES);
@@ -147,7 +137,7 @@ static int open_to_read(struct ctf_writer *writer, const char *prefix, unsigned 
 static bool fold_oldest_events(struct ctf_writer *writer) {
   static struct ctf_stream stream;
   unsigned oldest = writer->oldest_events;
-  memset(&stream, 0, offsetof(struct ctf_stream, packet));
+  memset(&stream, 0, offsetof(struct ctf_stream, buffer.data));
   if (hold_folder(writer) ||
       hold(&stream.file, writer->folder.fd, UNFINISHED_TOTALS, O_WRONLY | O_CREAT | O_EXCL))
     return false;
@@ -176,7 +166,7 @@ static bool fold_oldest_events(struct ctf_writer *writer) {
 
 // Only between periods, so that each file holds whole ones.
 static bool rotate_events(struct ctf_writer *writer) {
-  if (writer->events.file_size < writer->events.file_limit)
+  if (writer->events.buffer.offset < writer->events.file_limit)
     return false;
   start_next_file(&writer->events);
   hold_stream(writer, &writer->events);
@@ -188,38 +178,43 @@ static bool rotate_events(struct ctf_writer *writer) {
 
 void ctf_writer_append(struct ctf_writer *writer, struct ctf_stream *stream,
                        const uint8_t *record) {
-  struct record_header header;
-  memcpy(&header, record, sizeof header);
-  if (sizeof(struct packet_header) + stream->size + header.size > PACKET_MAX) {
+  if (!packet_buffer_has_room(&stream->buffer, record)) {
     flush_stream(writer, stream);
     rotate_detail(writer);
   }
-  if (header.timestamp < stream->last_timestamp)
-    header.timestamp = stream->last_timestamp;
-  if (stream->record_count++ == 0)
-    stream->first_timestamp = header.timestamp;
-  stream->last_timestamp = header.timestamp;
-  uint8_t *out = stream->packet + sizeof(struct packet_header) + stream->size;
-  memcpy(out, record, header.size);
-  memcpy(out, &header, sizeof header);
-  stream->size += header.size;
+  packet_buffer_add(&stream->buffer, record);
 }
 
+// The same file serves for good, since the process may have given up the right to make another.
+static void empty_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
+  packet_buffer_clear(&stream->buffer);
+  if (stream->buffer.offset && !hold_stream(writer, stream) && !ftruncate(stream->file.fd, 0))
+    stream->buffer.offset = 0;
+}
+
+// In this order, so that a kill at any point leaves each job's times in one file or in both.
 bool ctf_writer_flush(struct ctf_writer *writer) {
   flush_stream(writer, &writer->detail);
   rotate_detail(writer);
+  if (writer->held)
+    flush_stream(writer, &writer->recent);
   flush_stream(writer, &writer->events);
+  if (!writer->held)
+    empty_stream(writer, &writer->recent);
   return rotate_events(writer);
 }
 
 int ctf_writer_hold(struct ctf_writer *writer) {
   int error = hold_stream(writer, &writer->events);
+  error = error ? error : hold_stream(writer, &writer->recent);
   return error ? error : hold_stream(writer, &writer->detail);
 }
 
 void ctf_writer_release(struct ctf_writer *writer) {
   release(&writer->events.file);
   release(&writer->detail.file);
+  release(&writer->recent.file);
+  ctf_writer_forget_held(writer);
   release(&writer->folder);
 }
 
@@ -236,7 +231,7 @@ static int make_parents(char *path) {
 }
 
 static int write_metadata(struct ctf_writer *writer, int64_t wall_offset) {
-  char *text = (char *)writer->events.packet;
+  char *text = (char *)writer->events.buffer.data;
   size_t length = ctf_metadata(text, PACKET_MAX, wall_offset);
   struct held_file file = {.fd = -1};
   int error = hold(&file, writer->folder.fd, CTF_METADATA_FILE, O_WRONLY | O_CREAT | O_EXCL);
@@ -250,7 +245,7 @@ static int write_metadata(struct ctf_writer *writer, int64_t wall_offset) {
 }
 
 static void start_stream(struct ctf_stream *stream, const char *prefix, uint64_t file_limit) {
-  memset(stream, 0, offsetof(struct ctf_stream, packet));
+  memset(stream, 0, offsetof(struct ctf_stream, buffer.data));
   stream->file.fd = -1;
   stream->prefix = prefix;
   stream->file_limit = file_limit;
@@ -261,9 +256,12 @@ int ctf_writer_open(struct ctf_writer *writer, const char *parent, const char *n
   writer->folder.fd = -1;
   writer->oldest_events = 0;
   writer->detail_since = 0;
-  // Half for each series. The events' half has a share for the totals and for overruns.
+  writer->held = NULL;
+  writer->flood_start = 0;
+  // Half for each series. The events' half has a share for the rest and for overruns.
   start_stream(&writer->events, CTF_EVENTS_PREFIX, size_cap / 2 / (CTF_EVENTS_FILES + 1));
   start_stream(&writer->detail, CTF_DETAIL_PREFIX, size_cap / 2 / CTF_DETAIL_FILES);
+  start_stream(&writer->recent, CTF_RECENT_PREFIX, CTF_RECENT_MAX - PACKET_MAX);
   if (snprintf(writer->path, sizeof writer->path, "%s/%s", parent, name) >= PATH_MAX)
     return -ENAMETOOLONG;
   int error = make_parents(writer->path);

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "ctf_layout.h"
+#include "ctf_buffer.h"
 #include "events.h"
 
 enum { CTF_DETAIL_FILES = 8, CTF_EVENTS_FILES = 3 };
@@ -27,13 +27,8 @@ struct ctf_stream {
   unsigned number;
   uint64_t file_limit;
   struct held_file file;
-  uint64_t file_size;
   uint64_t lost; // records that could not be written
-  uint64_t first_timestamp;
-  uint64_t last_timestamp;
-  size_t record_count;
-  size_t size;
-  uint8_t packet[PACKET_MAX];
+  struct packet_buffer buffer;
 };
 
 struct ctf_writer {
@@ -41,6 +36,9 @@ struct ctf_writer {
   struct held_file folder;
   struct ctf_stream events;
   struct ctf_stream detail;
+  struct ctf_stream recent;
+  struct held_times *held; // the sums of what is in `recent`, until they go to `events`
+  uint64_t flood_start;
   unsigned oldest_events;                   // the first file that is not yet folded into totals
   uint64_t detail_starts[CTF_DETAIL_FILES]; // by file number
   uint64_t detail_since;                    // all before this instant is cut down to totals
@@ -50,7 +48,11 @@ struct ctf_writer {
 int ctf_writer_open(struct ctf_writer *writer, const char *parent, const char *name,
                     int64_t wall_offset, uint64_t size_cap);
 
-// Takes one encoded record. A timestamp that would run backwards is raised, as CTF demands.
+// Takes one encoded record, for whichever file it belongs in.
+void ctf_writer_route(struct ctf_writer *writer, const uint8_t *record, bool is_detail);
+void ctf_writer_forget_held(struct ctf_writer *writer);
+
+// The same for a given file.
 void ctf_writer_append(struct ctf_writer *writer, struct ctf_stream *stream, const uint8_t *record);
 
 // Returns true if a new events file begins here. Earlier ones will be cut down to their totals, so

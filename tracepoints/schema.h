@@ -21,6 +21,8 @@
   EVENT(job_kind) \
   EVENT(pool_summary) \
   EVENT(job_summary) \
+  EVENT(job_times) \
+  EVENT(recent_job_times) \
   EVENT(job) \
   EVENT(short_job) \
   EVENT(open_job) \
@@ -133,10 +135,19 @@
   FIELD(E, u64, end) \
   FIELD(E, u64, submitted) \
   FIELD(E, u64, cancelled) \
+  FIELD(E, u64, worked)
+
+#define FIELDS_job_times(FIELD, E) \
+  FIELD(E, u32, kind) \
+  FIELD(E, u64, begin) \
+  FIELD(E, u64, end) \
+  FIELD(E, u8, was_held) \
   FIELD(E, u64, worked) \
   FIELD(E, bytes, waits) \
   FIELD(E, bytes, runs) \
   FIELD(E, bytes, deliveries)
+
+#define FIELDS_recent_job_times FIELDS_job_times
 
 #define FIELDS_job(FIELD, E) \
   FIELD(E, u64, job) \

@@ -41,8 +41,7 @@ struct kind_tally {
   struct histogram waits, runs, deliveries;
   struct {
     uint64_t submitted, cancelled, worked;
-    uint64_t timed, times_until; // jobs submitted, and the instant, when the histograms last went
-  } reported;                    // the helper's
+  } reported; // the helper's
 };
 
 struct job_store {

@@ -9,8 +9,6 @@
 
 // A job this old is listed while it is open, in case it never ends.
 #define OPEN_JOB_AGE MILLISECONDS(50)
-#define QUICK MILLISECONDS(10)
-#define LONGEST_HOLD MILLISECONDS(10000)
 enum { LISTED_WAITING = 64, LISTED_AT_END = 1024 };
 
 static struct progress {
@@ -56,26 +54,17 @@ void report_job_kinds(bool again) {
 
 #define TAKE(counter) counter_take(PEEK(tally->counter), &tally->reported.counter)
 
-// Histograms are most of a busy server's trace. Those of a flood of quick jobs can wait a few
-// periods, when there are enough before them that a kill in between would change no percentile.
-static bool may_hold_back_times(const struct kind_tally *tally, uint64_t submitted,
-                                const struct period *period) {
-  enum { FLOOD = 32, HISTORY = 10 };
-  return !period->is_last && submitted >= FLOOD &&
-         period->end - tally->reported.times_until < LONGEST_HOLD &&
-         (tally->reported.submitted - tally->reported.timed) * HISTORY < tally->reported.timed &&
-         PEEK(tally->waits.max) < QUICK && PEEK(tally->runs.max) < QUICK &&
-         PEEK(tally->deliveries.max) < QUICK;
-}
-
-static void take_times(struct kind_tally *tally, struct job_summary_event *summary) {
+static void report_times(struct kind_tally *tally, const struct job_summary_event *summary) {
   static struct bucket_writer writers[3];
-  summary->worked = TAKE(worked);
-  summary->waits = histogram_take(&tally->waits, &writers[0]);
-  summary->runs = histogram_take(&tally->runs, &writers[1]);
-  summary->deliveries = histogram_take(&tally->deliveries, &writers[2]);
-  tally->reported.times_until = summary->end;
-  tally->reported.timed = tally->reported.submitted;
+  struct job_times_event times = {.kind = summary->kind,
+                                  .begin = summary->begin,
+                                  .end = summary->end,
+                                  .worked = summary->worked,
+                                  .waits = histogram_take(&tally->waits, &writers[0]),
+                                  .runs = histogram_take(&tally->runs, &writers[1]),
+                                  .deliveries = histogram_take(&tally->deliveries, &writers[2])};
+  if (times.waits.size || times.runs.size || times.deliveries.size)
+    emit(trace_ring(), EVENT_job_times, &times);
 }
 
 void report_jobs(struct thread *thread, const struct period *period) {
@@ -87,12 +76,12 @@ void report_jobs(struct thread *thread, const struct period *period) {
                                         .begin = period->begin,
                                         .end = period->end,
                                         .submitted = TAKE(submitted),
-                                        .cancelled = TAKE(cancelled)};
-    if (!summary.submitted && !summary.cancelled && PEEK(tally->worked) == tally->reported.worked)
+                                        .cancelled = TAKE(cancelled),
+                                        .worked = TAKE(worked)};
+    if (!summary.submitted && !summary.cancelled && !summary.worked)
       continue;
-    if (thread->has_exited || !may_hold_back_times(tally, summary.submitted, period))
-      take_times(tally, &summary);
     emit(trace_ring(), EVENT_job_summary, &summary);
+    report_times(tally, &summary);
     progress.kind_is_used[kind] = true;
   }
 }

@@ -81,7 +81,7 @@ struct cursor {
 
 // Each ring is in order of time. Merging them keeps the stream so.
 struct merge {
-  struct ctf_stream *stream;
+  bool is_detail;
   struct cursor cursors[MERGE_WIDTH];
   size_t count;
 };
@@ -93,9 +93,9 @@ static void run_merge(struct merge *merge) {
       if (merge->cursors[i].header.timestamp < first->header.timestamp)
         first = &merge->cursors[i];
     if (has_files)
-      ctf_writer_append(&writer, merge->stream, first->record);
+      ctf_writer_route(&writer, first->record, merge->is_detail);
     else if (relay)
-      relay->append(first->record, merge->stream == &writer.detail);
+      relay->append(first->record, merge->is_detail);
     first->position += first->header.size;
     if (first->position < first->end) {
       first->record = ring_at(first->ring, first->position, &first->header);
@@ -119,12 +119,12 @@ static void add_to_merge(struct merge *merge, struct ring *ring) {
 void trace_collect(void) {
   struct merge merge;
   merge.count = 0;
-  merge.stream = &writer.detail;
+  merge.is_detail = true;
   FOR_EACH_THREAD (thread) {
     add_to_merge(&merge, &thread->detail);
   }
   run_merge(&merge);
-  merge.stream = &writer.events;
+  merge.is_detail = false;
   FOR_EACH_THREAD (thread) {
     add_to_merge(&merge, &thread->events);
   }

@@ -4,6 +4,7 @@
 #include "os/symbol_file.h"
 #include "output/trace.h"
 
+// A follower keeps only the latest NUMBERS_IN_USE (tools/analyze/stacks.c), which must be no fewer.
 enum { TABLE_SIZE = 16384, UNNAMED_MAX = 512, MODULE_BITS = 4096 };
 
 // Frames and stacks are known by a 64-bit hash alone. When the table fills, it starts over.

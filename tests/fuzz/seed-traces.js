@@ -4,15 +4,16 @@ const fs = require('node:fs');
 const path = require('node:path');
 
 const HEADER_SIZE = 48;
-const SIZE_FIELD = 32;
+const CONTENT_FIELD = 32;
+const SIZE_FIELD = 36;
 const samples = path.join(__dirname, '../traces');
 
 function recordsOf(file) {
   const bytes = fs.readFileSync(file);
   const records = [];
   for (let at = 0, size; at < bytes.length; at += size) {
-    size = Number(bytes.readBigUInt64LE(at + SIZE_FIELD)) / 8;
-    records.push(bytes.subarray(at + HEADER_SIZE, at + size));
+    size = bytes.readUInt32LE(at + SIZE_FIELD) / 8;
+    records.push(bytes.subarray(at + HEADER_SIZE, at + bytes.readUInt32LE(at + CONTENT_FIELD) / 8));
   }
   return records;
 }

@@ -27,13 +27,17 @@ static void set_up(void) {
 }
 
 static void write_input(const uint8_t *data, size_t size) {
-  struct packet_header header = {
-      .magic = CTF_MAGIC, .format = 1, .checksum = packet_checksum(data, size)};
-  header.content_bits = header.packet_bits = (sizeof header + size) * 8;
+  static uint8_t packet[PACKET_MAX];
+  uint32_t magic = CTF_MAGIC;
+  uint32_t whole = (uint32_t)(sizeof(struct packet_header) + size);
   bool is_file =
-      size >= sizeof header.magic && memcmp(data, &header.magic, sizeof header.magic) == 0;
-  if (ftruncate(file, 0) != 0 || write(file, &header, is_file ? 0 : sizeof header) < 0 ||
-      write(file, data, size) < 0)
+      whole > PACKET_MAX || (size >= sizeof magic && !memcmp(data, &magic, sizeof magic));
+  if (!is_file) {
+    memcpy(packet + sizeof(struct packet_header), data, size);
+    packet_seal(packet,
+                (struct packet_header){.content_bits = whole * 8, .packet_bits = whole * 8});
+  }
+  if (ftruncate(file, 0) != 0 || write(file, is_file ? data : packet, is_file ? size : whole) < 0)
     abort();
 }
 

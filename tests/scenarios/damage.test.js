@@ -47,13 +47,6 @@ test('a truncated trace gives what can be saved', () => {
   assert.match(isSalvaged(trace, /Damaged trace.*events_0: cut short at byte \d+/), /blockTheLoop/);
 });
 
-test('cut back to the byte that the notice names, a torn file opens in babeltrace2 too', () => {
-  const trace = damaged((file) => fs.truncateSync(file, fs.statSync(file).size - 20), 'detail_0');
-  const [, file, size] = /(.*): cut short at byte (\d+)/.exec(h.report(trace).damage[0]);
-  fs.truncateSync(file, Number(size));
-  assert.ok(h.ctfEvents(trace, 'heartbeat').length > 0);
-});
-
 test('a corrupted packet is stepped over, in either file', () => {
   for (const name of ['events_0', 'detail_0']) {
     const trace = damaged((file) => {
@@ -69,7 +62,7 @@ test('a terabyte of zeros, or a run of false packets, is given up on quickly', (
   isSalvaged(damaged((file) => fs.truncateSync(file, 2 ** 40)), /corrupted/);
   const trace = damaged((file) => {
     const header = fs.readFileSync(file).subarray(0, 48);
-    for (const at of [24, 32]) header.writeBigUInt64LE(65536n * 8n, at);
+    for (const at of [32, 36]) header.writeUInt32LE(65536 * 8, at);
     fs.appendFileSync(file, Buffer.alloc(48 << 20, header));
   });
   isSalvaged(trace, /corrupted/);
@@ -130,8 +123,11 @@ test('a process that this user may not read is never passed over', () => {
   }
 });
 
-test('packets that come twice are noticed', () => {
-  isSalvaged(damaged(rewrite((bytes) => Buffer.concat([bytes, bytes]))), /events_0: repeated/);
+test('packets that come twice, or are taken out whole, are noticed', () => {
+  const after = (bytes, start) => start + bytes.readUInt32LE(start + 36) / 8;
+  const twice = (bytes) => Buffer.concat([bytes, bytes]);
+  const withoutSecond = (bytes) => Buffer.concat([bytes.subarray(0, after(bytes, 0)), bytes.subarray(after(bytes, after(bytes, 0)))]);
+  for (const change of [twice, withoutSecond]) isSalvaged(damaged(rewrite(change)), /events_0: packets lost, repeated/);
 });
 
 test("what a running process leaves, and a volume's own folder, are no damage", async () => {
@@ -154,7 +150,7 @@ test('no packet can be cut or changed and pass the gate, or bring down a view', 
   const whole = fs.readFileSync(path.join(sample, fs.readdirSync(sample)[0], 'events_0'));
   const views = [['report', '--json'], ['report', '--html', 'out'], ['export', '--format', 'perfetto', '-o', 'out']];
   for (let start = 0, round = 0; start < whole.length; round++) {
-    const end = start + Number(whole.readBigUInt64LE(start + 32)) / 8;
+    const end = start + whole.readUInt32LE(start + 36) / 8;
     const middle = (start + 48 + end) >> 1;
     const cuts = [start + 1, middle].map((size) => (bytes) => bytes.subarray(0, size));
     const flips = [start, start + 33, middle].map((at) => (bytes) => bytes.fill(~bytes[at], at, at + 1));

@@ -50,7 +50,7 @@ for (const [name, args] of Object.entries(writers)) {
       ...before.map((entry) => path.join(process, entry)),
     ]) {
       const bytes = fs.readFileSync(path.resolve(folder, other));
-      assertRefused(write(path.resolve(folder, other)), /exists, and is not .* Remove it/);
+      assertRefused(write(path.resolve(folder, other)), bytes.length ? /exists, and is not .* Remove it/ : /is inside a trace/);
       assert.ok(fs.readFileSync(path.resolve(folder, other)).equals(bytes));
     }
     assertRefused(write(trace), /is a folder/);

@@ -87,8 +87,8 @@ static void slow_jobs(uint32_t i) {
   bucket_writer_start(&waits, 1000 * MS);
   bucket_writer_add(&waits, bucket_of(STALL), count - 1);
   bucket_writer_add(&waits, bucket_of(1000 * MS), 1);
-  PUT(job_summary, .begin = ORIGIN, .end = now, .submitted = count,
-      .waits = bucket_writer_bytes(&waits));
+  PUT(job_summary, .begin = ORIGIN, .end = now, .submitted = count);
+  PUT(job_times, .begin = ORIGIN, .end = now, .waits = bucket_writer_bytes(&waits));
 }
 
 static void queued_jobs(uint32_t i) {

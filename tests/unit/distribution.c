@@ -127,15 +127,40 @@ UNIT_TEST(lag_follows_its_definition) {
   }
 }
 
+UNIT_TEST(buckets_are_read_as_they_were_written) {
+  static struct bucket_writer writer;
+  static uint64_t counts[BUCKET_COUNT];
+  for (uint64_t round = 0, seed = 6; round < 300; round++) {
+    uint64_t max = random_duration(&seed);
+    bucket_writer_start(&writer, max);
+    for (unsigned i = 0; i < BUCKET_COUNT; i++) {
+      uint64_t count = random_below(&seed, (uint64_t)2 << random_below(&seed, 49));
+      // The first round is the largest that a histogram can be.
+      counts[i] = !round ? BUCKET_NUMBER_MAX : random_below(&seed, round) ? 0 : count;
+      bucket_writer_add(&writer, i, counts[i]);
+    }
+    struct bucket_reader reader = bucket_reader_start(bucket_writer_bytes(&writer));
+    assert_int_equal(reader.max, max);
+    for (unsigned i = 0; i < BUCKET_COUNT; i++)
+      assert_true(!counts[i] ||
+                  (bucket_reader_next(&reader) && reader.index == i && reader.count == counts[i]));
+    assert_false(bucket_reader_next(&reader));
+  }
+}
+
 UNIT_TEST(malformed_buckets_stop_the_reader) {
-  const uint8_t past_the_last_bucket[] = {5, 3, 1, 0xff, 0x7f, 1};
-  const uint8_t cut_short[] = {5, 3, 0x80};
-  struct bucket_reader reader = bucket_reader_start((struct bytes){past_the_last_bucket, 6});
-  assert_true(bucket_reader_next(&reader));
-  assert_int_equal(reader.index, 3);
-  assert_false(bucket_reader_next(&reader));
-  reader = bucket_reader_start((struct bytes){cut_short, 3});
-  assert_false(bucket_reader_next(&reader));
+  static struct bucket_writer writer;
+  for (int is_cut = 0; is_cut < 2; is_cut++) {
+    bucket_writer_start(&writer, 5);
+    bucket_writer_add(&writer, 3, 1);
+    bucket_writer_add(&writer, is_cut ? 4 : BUCKET_COUNT, 1000);
+    struct bytes bytes = bucket_writer_bytes(&writer);
+    bytes.size -= is_cut;
+    struct bucket_reader reader = bucket_reader_start(bytes);
+    assert_true(bucket_reader_next(&reader));
+    assert_int_equal(reader.index, 3);
+    assert_false(bucket_reader_next(&reader));
+  }
 }
 
 int main(void) {
@@ -145,6 +170,7 @@ int main(void) {
       cmocka_unit_test(merging_equals_adding_to_one),
       cmocka_unit_test(one_block_of_200_ms_in_a_second),
       cmocka_unit_test(lag_follows_its_definition),
+      cmocka_unit_test(buckets_are_read_as_they_were_written),
       cmocka_unit_test(malformed_buckets_stop_the_reader),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

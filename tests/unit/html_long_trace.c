@@ -108,7 +108,9 @@ static void put_job(uint32_t kind, uint16_t worker, uint64_t wait, uint64_t run)
       .state = JOB_DELIVERED, .queued = now - PERIOD + job_count % 8, .wait = wait, .run = run,
       .cpu = (int64_t)run, .subject = kind == KIND_OPEN ? path : "");
   PUT(events, job_summary, .kind = kind, .begin = now - PERIOD, .end = now, .submitted = 1,
-      .worked = run, .waits = histogram(&waits, wait, 1), .runs = histogram(&runs, run, 1));
+      .worked = run);
+  PUT(events, job_times, .kind = kind, .begin = now - PERIOD, .end = now, .worked = run,
+      .waits = histogram(&waits, wait, 1), .runs = histogram(&runs, run, 1));
 }
 
 static void put_pool(bool is_spike) {

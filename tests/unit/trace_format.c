@@ -1,6 +1,7 @@
 // Writes traces with the shim's writer, and reads them back with the analyzer.
 #include <ftw.h>
 #include <glib/gstdio.h>
+#include <unistd.h>
 
 #include "analyze/measures.h"
 #include "ctf_writer.h"
@@ -30,7 +31,7 @@ static void close_trace(void) {
 
 static void put(enum event_id id, const void *fields) {
   event_encode(record, id, now, fields);
-  ctf_writer_append(&writer, id == EVENT_short_job ? &writer.detail : &writer.events, record);
+  ctf_writer_route(&writer, record, id == EVENT_short_job);
 }
 
 #define PUT(name, ...) put(EVENT_##name, &(struct name##_event){__VA_ARGS__})
@@ -128,6 +129,35 @@ static bool is_subsequence(const GPtrArray *part, const GPtrArray *whole) {
   return matched == part->len;
 }
 
+static bool is_packet_edge(const char *file, size_t offset) {
+  size_t at = 0;
+  for (struct packet_header header; at < offset; at += header.packet_bits / 8)
+    memcpy(&header, file + at, sizeof header);
+  return at == offset;
+}
+
+// SIGKILL ends a write at a page's edge.
+UNIT_TEST(every_page_ends_a_packet) {
+  static const char text[TEXT_MAX] = {[0 ... TEXT_MAX - 2] = 'x'};
+  uint64_t seed = 11;
+  g_autofree char *path = open_trace("pages", NO_CAP);
+  for (int i = 0; i < 20000; i++) {
+    PUT(gap, .what = text + random_below(&seed, TEXT_MAX), .why = "");
+    if (random_below(&seed, i < 10000 ? 3 : 300) == 0)
+      ctf_writer_flush(&writer);
+  }
+  close_trace();
+  g_autofree char *file = g_build_filename(path, "process", CTF_EVENTS_PREFIX "0", NULL);
+  g_autofree char *bytes = NULL;
+  gsize size;
+  assert_true(g_file_get_contents(file, &bytes, &size, NULL));
+  for (size_t page = 0; page + CTF_PAGE < size; page += CTF_PAGE)
+    assert_true(is_packet_edge(bytes + page, CTF_PAGE));
+  struct reading reading = read_back(path);
+  assert_true(reading.digests->len == 20000 && !reading.damage);
+  g_ptr_array_unref(reading.digests);
+}
+
 UNIT_TEST(damage_costs_one_packet_is_reported_and_invents_nothing) {
   uint64_t seed = 8;
   g_autofree char *path = open_trace("damaged", NO_CAP);
@@ -140,12 +170,12 @@ UNIT_TEST(damage_costs_one_packet_is_reported_and_invents_nothing) {
     size_t at = random_below(&seed, size);
     bool cuts = round % 2;
     bytes[at] ^= 0x55;
-    assert_true(
-        g_file_set_contents_full(file, bytes, cuts ? (gssize)at : (gssize)size, 0, 0600, NULL));
+    assert_true(g_file_set_contents_full(file, bytes, (gssize)size, 0, 0600, NULL));
+    assert_int_equal(truncate(file, (off_t)(cuts ? at : size)), 0);
     bytes[at] ^= 0x55;
     struct reading reading = read_back(path);
     assert_true(is_subsequence(reading.digests, written));
-    assert_int_equal(reading.damage, reading.digests->len < written->len);
+    assert_int_equal(reading.damage, !cuts || !is_packet_edge(bytes, at));
     assert_true(cuts || reading.digests->len + 200 > written->len);
     g_ptr_array_unref(reading.digests);
   }
@@ -176,20 +206,25 @@ static void put_period(uint32_t worker, uint64_t *seed) {
   PUT(loop_summary, .loop = worker, .begin = begin, .end = now, .turns = 2, .waited = PERIOD);
   PUT(loop_summary, .loop = 1, .begin = begin, .end = now, .turns = 301, .timeout_finite = 7,
       .waited = PERIOD - busy - stall, .phases = {[PHASE_POLL] = busy}, .spans = spans);
-  PUT(job_summary, .kind = 3, .begin = begin, .end = now, .submitted = 300, .worked = busy,
-      .waits = spans, .runs = spans);
+  PUT(job_summary, .kind = 3, .begin = begin, .end = now, .submitted = 300, .worked = busy);
+  PUT(job_times, .kind = 3, .begin = begin, .end = now, .worked = busy, .waits = spans,
+      .runs = spans);
   PUT(pool_summary, .begin = begin, .end = now, .size = 4, .max_depth = random_below(seed, 100000));
   PUT(heartbeat, .time = now, .detail_since = writer.detail_since);
   ctf_writer_flush(&writer);
 }
 
-static struct model *record_for_long(const char *name, uint64_t cap) {
-  uint64_t seed = 9;
-  g_autofree char *path = open_trace(name, cap);
+static void put_start(void) {
   PUT(process, .format = TRACE_FORMAT, .identity = 1, .pid = 1, .start = now, .is_node = true,
       .long_span = (uint64_t)(10 * MS), .stall = (uint64_t)(50 * MS));
   PUT(loop, .loop = 1, .tid = 1, .stage = STAGE_READY, .start = now, .ready = now);
   PUT(job_kind, .kind = 3, .label = "fs.stat");
+}
+
+static struct model *record_for_long(const char *name, uint64_t cap) {
+  uint64_t seed = 9;
+  g_autofree char *path = open_trace(name, cap);
+  put_start();
   for (uint32_t period = 0; period < 6000; period++)
     put_period(2 + period, &seed);
   close_trace();
@@ -243,6 +278,39 @@ UNIT_TEST(at_the_size_cap_the_totals_stay_right) {
   }
 }
 
+static double timed_jobs(char *path, double from, double to) {
+  struct model *model = model_load(&path, 1, &(struct model_options){.from = from, .to = to}, NULL);
+  assert_int_equal(model->damage->len, 0);
+  const struct process *process = model->processes->pdata[0];
+  double count = ((const struct job_kind *)process->pool.kinds->pdata[0])->waits.count;
+  model_free(model);
+  return count;
+}
+
+UNIT_TEST(wherever_a_flood_is_killed_each_job_is_timed_once) {
+  uint64_t seed = 10;
+  g_autofree char *path = open_trace("flood", NO_CAP);
+  g_autofree char *recent = g_build_filename(path, "process", CTF_RECENT_PREFIX "0", NULL);
+  put_start();
+  int releases = 0;
+  for (uint32_t period = 1; period <= 100; period++) {
+    g_autofree char *before = NULL;
+    gsize size;
+    assert_true(g_file_get_contents(recent, &before, &size, NULL));
+    put_period(1 + period, &seed);
+    assert_near(timed_jobs(path, 0, 0), 300.0 * period, 0);
+    if (!size || writer.recent.buffer.offset)
+      continue;
+    releases++; // now as if it had been killed just before the file was emptied
+    assert_int_equal(pwrite(writer.recent.file.fd, before, size, 0), size);
+    assert_near(timed_jobs(path, 0, 0), 300.0 * period, 0);
+    assert_int_equal(ftruncate(writer.recent.file.fd, 0), 0);
+  }
+  assert_in_range(releases, 4, 8);
+  assert_near(timed_jobs(path, 9 * SECOND, 11 * SECOND), 300 * 10, 1);
+  close_trace();
+}
+
 // A stored trace of each format version must open, whole, in every later release.
 UNIT_TEST(format_1_still_opens) {
   char *path = SAMPLES "/format-1";
@@ -272,8 +340,10 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(what_is_written_is_read),
       cmocka_unit_test(an_event_from_before_a_field_existed_has_it_empty),
+      cmocka_unit_test(every_page_ends_a_packet),
       cmocka_unit_test(damage_costs_one_packet_is_reported_and_invents_nothing),
       cmocka_unit_test(at_the_size_cap_the_totals_stay_right),
+      cmocka_unit_test(wherever_a_flood_is_killed_each_job_is_timed_once),
       cmocka_unit_test(format_1_still_opens),
   };
   int failures = cmocka_run_group_tests(tests, NULL, NULL);

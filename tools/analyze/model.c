@@ -16,8 +16,7 @@ enum { GAPS_MAX = 64, DAMAGE_MAX = 20 };
 #define DETAIL_NOT_NEEDED (EVENT_BIT(short_span) | EVENT_BIT(poll) | EVENT_BIT(short_job))
 
 const char *intern_subject(const struct process *process, const char *subject) {
-  return subject && *subject && !process->model->options.skip_subjects ? text_intern(subject)
-                                                                       : NULL;
+  return subject && *subject && !process->model->options.is_following ? text_intern(subject) : NULL;
 }
 
 GHashTable *table_of_doubles(void) {
@@ -211,8 +210,11 @@ static bool find_start(struct model *model, const char *path, GError **error) {
 }
 
 bool model_update(struct model *model, GError **error) {
-  struct event_sink sink = {~DETAIL_NOT_NEEDED | model->options.observed_events, model, on_event,
-                            on_lost, on_damage};
+  // A follower gets recent times once they are summed, and would otherwise count them twice.
+  uint32_t skipped =
+      DETAIL_NOT_NEEDED | (model->options.is_following ? EVENT_BIT(recent_job_times) : 0);
+  struct event_sink sink = {~skipped | model->options.observed_events, model, on_event, on_lost,
+                            on_damage};
   bool has_window = model->options.from > 0 || model->options.to > 0;
   model->tracker->trace = 0;
   FOR_EACH (struct trace_source, source, model->tracker->sources) {

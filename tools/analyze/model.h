@@ -236,7 +236,7 @@ struct model_options {
   double stall;    // 0 for what each process was recorded with
   bool count_startup;
   bool excuse_descheduled;
-  bool skip_subjects; // paths and hosts are kept for good, which a long-lived view cannot afford
+  bool is_following; // for a long-lived view, which cannot afford to keep paths and hosts
   void *context;
   // A stall that this accepts is shown, and counts toward nothing.
   bool (*is_allowed)(const struct stall *stall, void *context);

@@ -20,6 +20,7 @@ struct pool_tracker {
   struct job_kind *kinds[KIND_NUMBERS]; // by their number in the trace, until the end
   const char *names[KIND_NUMBERS];
   float longest_waits[KIND_NUMBERS];
+  uint64_t summed_until[KIND_NUMBERS];
   GArray *open_jobs;
   GHashTable *sites; // job to stack number
   struct growth growth;
@@ -105,9 +106,29 @@ static void take_job_summary(struct process *process, const struct job_summary_e
   kind->jobs += summary->submitted;
   kind->cancelled += summary->cancelled;
   kind->worked += (double)summary->worked;
-  distribution_add_encoded(&kind->waits, summary->waits, 1, 0);
-  distribution_add_encoded(&kind->runs, summary->runs, 1, (double)summary->worked);
-  distribution_add_encoded(&kind->deliveries, summary->deliveries, 1, 0);
+}
+
+static void add_times(struct process *process, const struct job_times_event *times) {
+  double length = time_between(times->begin, times->end);
+  double weight = times->was_held && length > 0
+                      ? window_overlap(process, times->begin, times->end) / length
+                      : window_holds(process, times->begin, times->end);
+  if (weight <= 0)
+    return;
+  struct job_kind *kind = kind_numbered(&process->pool, times->kind);
+  distribution_add_encoded(&kind->waits, times->waits, weight, 0);
+  distribution_add_encoded(&kind->runs, times->runs, weight, (double)times->worked);
+  distribution_add_encoded(&kind->deliveries, times->deliveries, weight, 0);
+}
+
+// Recent times are read last, and their sum may have come already.
+static void take_times(struct process *process, const struct event *event) {
+  const struct job_times_event *times = &event->as.job_times;
+  uint64_t *summed_until = &process->pool.tracker->summed_until[times->kind % KIND_NUMBERS];
+  if (event->id == EVENT_job_times || times->end > *summed_until)
+    add_times(process, times);
+  if (times->was_held)
+    *summed_until = times->end;
 }
 
 static struct job job_of(const struct job_event *event) {
@@ -185,6 +206,8 @@ void pool_take(struct process *process, const struct event *event) {
     take_pool_summary(process, &event->as.pool_summary);
   } else if (event->id == EVENT_job_summary) {
     take_job_summary(process, &event->as.job_summary);
+  } else if (event->id == EVENT_job_times || event->id == EVENT_recent_job_times) {
+    take_times(process, event);
   } else if (event->id == EVENT_job) {
     add_slow_job(process, job_of(&event->as.job), event->as.job.subject);
   } else if (event->id == EVENT_open_job) {

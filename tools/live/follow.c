@@ -153,14 +153,12 @@ static void take_heartbeat(struct follower *follower, struct followed_process *f
   forget_stacks(process);
 }
 
-static void take_jobs(struct followed_process *followed, const struct job_summary_event *summary) {
-  void *number = GUINT_TO_POINTER(summary->kind);
-  struct job_kind *jobs = g_hash_table_lookup(followed->new_jobs, number);
+static struct job_kind *new_jobs_of(struct followed_process *followed, uint32_t kind) {
+  struct job_kind *jobs = g_hash_table_lookup(followed->new_jobs, GUINT_TO_POINTER(kind));
   if (!jobs)
-    g_hash_table_insert(followed->new_jobs, number, jobs = g_new0(struct job_kind, 1));
-  jobs->jobs += summary->submitted;
-  jobs->worked += (double)summary->worked;
-  distribution_add_encoded(&jobs->waits, summary->waits, 1, 0);
+    g_hash_table_insert(followed->new_jobs, GUINT_TO_POINTER(kind),
+                        jobs = g_new0(struct job_kind, 1));
+  return jobs;
 }
 
 static void on_event(struct process *process, const struct event *event, void *context) {
@@ -168,7 +166,12 @@ static void on_event(struct process *process, const struct event *event, void *c
   if (event->id == EVENT_heartbeat) {
     take_heartbeat(context, followed);
   } else if (event->id == EVENT_job_summary) {
-    take_jobs(followed, &event->as.job_summary);
+    struct job_kind *jobs = new_jobs_of(followed, event->as.job_summary.kind);
+    jobs->jobs += event->as.job_summary.submitted;
+    jobs->worked += (double)event->as.job_summary.worked;
+  } else if (event->id == EVENT_job_times) {
+    const struct job_times_event *times = &event->as.job_times;
+    distribution_add_encoded(&new_jobs_of(followed, times->kind)->waits, times->waits, 1, 0);
   } else if (event->id == EVENT_pool_summary) {
     struct slice *slice = window_slice(&followed->pool, event->as.pool_summary.end);
     slice->max_depth = MAX(slice->max_depth, event->as.pool_summary.max_depth);
@@ -247,9 +250,10 @@ struct follower *follower_open(const char *path, double window, double stall,
                                struct listener listener) {
   struct follower *follower = g_new(struct follower, 1);
   struct model_options options = {.stall = stall,
-                                  .skip_subjects = true,
+                                  .is_following = true,
                                   .context = follower,
                                   .observed_events = EVENT_BIT(heartbeat) | EVENT_BIT(job_summary) |
+                                                     EVENT_BIT(job_times) |
                                                      EVENT_BIT(pool_summary) | EVENT_BIT(open_job),
                                   .on_event = on_event,
                                   .on_span = on_span};

@@ -18,7 +18,6 @@ struct stream {
   char *path;
   long number;
   uint64_t offset;
-  uint64_t last_timestamp;
   bool may_be_empty;
   bool is_damaged;
   unsigned bad_packets;
@@ -150,10 +149,8 @@ static void read_window(struct builtin_reader *reader, struct stream *stream, co
     size_t used = verdict == PACKET_WHOLE ? header.packet_bits / 8 : skip_damage(data, size);
     if (verdict == PACKET_BAD || !read_records(reader, packet_records(data, &header), sink))
       note_damage(stream, sink, "corrupted");
-    else if (header.timestamp_begin < stream->last_timestamp)
-      note_damage(stream, sink, "repeated or out of order");
-    else
-      stream->last_timestamp = header.timestamp_end;
+    else if (header.offset != stream->offset)
+      note_damage(stream, sink, "packets lost, repeated or out of order");
     data += used;
     size -= used;
     stream->offset += used;
@@ -233,6 +230,49 @@ static void read_events(struct builtin_reader *reader, const struct event_sink *
   }
 }
 
+static bool is_whole_packets(const uint8_t *data, size_t size) {
+  struct packet_header header;
+  size_t at = 0;
+  while (packet_judge(data + at, size - at, &header) == PACKET_WHOLE && header.offset == at)
+    at += header.packet_bits / 8;
+  return at == size;
+}
+
+// The writer may empty the file at any moment, so it is copied at one go.
+static GBytes *copy_recent(const char *path) {
+  enum { ATTEMPTS = 3 };
+  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (fd < 0)
+    return NULL;
+  uint8_t *data = g_malloc(CTF_RECENT_MAX);
+  ssize_t size = pread(fd, data, CTF_RECENT_MAX, 0);
+  for (int i = 1; i < ATTEMPTS && size > 0 && !is_whole_packets(data, size); i++) {
+    g_usleep(1000);
+    size = pread(fd, data, CTF_RECENT_MAX, 0);
+  }
+  close(fd);
+  return g_bytes_new_take(data, MAX(size, 0));
+}
+
+// It is copied before the events are read, and passed on after them. Whatever was summed in between
+// is then in both, and the model takes it once.
+static void read_events_and_recent(struct builtin_reader *reader, const struct event_sink *sink) {
+  g_autofree char *path = path_of(reader->folder, CTF_RECENT_PREFIX, 0);
+  g_autoptr(GBytes) recent = copy_recent(path);
+  int error = errno;
+  read_events(reader, sink);
+  // A process that had only just begun has made the file by now.
+  if (reader->has_ended || (!recent && error == ENOENT && g_file_test(path, G_FILE_TEST_EXISTS)))
+    return;
+  struct stream stream = {.path = path};
+  gsize size = 0;
+  const uint8_t *data = recent ? g_bytes_get_data(recent, &size) : NULL;
+  if (size)
+    read_window(reader, &stream, data, size, sink);
+  if (reader->has_identity && (!recent || stream.offset < size))
+    note_damage(&stream, sink, recent ? "cut short" : g_strerror(error));
+}
+
 void builtin_reader_read(struct builtin_reader *reader, const struct event_sink *sink) {
   const uint32_t detail =
       EVENT_BIT(job) | EVENT_BIT(short_job) | EVENT_BIT(short_span) | EVENT_BIT(poll);
@@ -241,7 +281,10 @@ void builtin_reader_read(struct builtin_reader *reader, const struct event_sink 
   if (!reader->has_started)
     read_totals(reader, sink);
   reader->has_started = true;
-  read_events(reader, sink);
+  if (sink->wanted & EVENT_BIT(recent_job_times))
+    read_events_and_recent(reader, sink);
+  else
+    read_events(reader, sink);
   g_autoptr(GArray) numbers = list_series(reader->folder, CTF_DETAIL_PREFIX, reader->detail.number);
   for (guint i = 0; i < numbers->len && (sink->wanted & detail); i++)
     read_numbered(reader, &reader->detail, CTF_DETAIL_PREFIX, g_array_index(numbers, long, i), true,

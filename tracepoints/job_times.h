@@ -1,0 +1,18 @@
+// Adds up job_times events, kind by kind.
+#pragma once
+
+#include "buckets.h"
+
+enum { JOB_TIMES_KINDS = 256 };
+
+// Large, but only the pages in use are ever written. All zeros is empty.
+struct job_times_sums {
+  struct job_times_event events[JOB_TIMES_KINDS];
+  struct bucket_writer writers[3];
+  struct bucket_sum sums[JOB_TIMES_KINDS][3];
+};
+
+void job_times_add(struct job_times_sums *sums, const struct job_times_event *times);
+
+// NULL if the kind has none. Its histograms last until the next call.
+struct job_times_event *job_times_of(struct job_times_sums *sums, uint32_t kind);
