@@ -28,3 +28,4 @@ set_target_properties(addon PROPERTIES PREFIX "" OUTPUT_NAME sample SUFFIX .node
 
 add_library(slow_resolver MODULE other/slow_resolver.c)
 add_library(hung_disk MODULE other/hung_disk.c)
+add_library(poll_counter MODULE other/poll_counter.c)

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -218,6 +219,49 @@ static void turn(void) {
   fflush(stdout);
 }
 
+static void *turn_for_good(void *unused) {
+  static uv_idle_t idle;
+  CHECK(uv_idle_init(uv_default_loop(), &idle) == 0 && uv_idle_start(&idle, count_turn) == 0);
+  uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+  return unused;
+}
+
+// Polls that never sleep are the only places where that thread can be cancelled.
+static void cancel_thread(void) {
+  pthread_t thread;
+  void *result;
+  CHECK(pthread_create(&thread, NULL, turn_for_good, NULL) == 0);
+  while (!__atomic_load_n(&turns, __ATOMIC_RELAXED))
+    sleep_ms(1);
+  CHECK(pthread_cancel(thread) == 0 && pthread_join(thread, &result) == 0);
+  CHECK(result == PTHREAD_CANCELED);
+  printf("{\"turns\": %ld}\n", turns);
+}
+
+// clang-format off
+#define TIMES_4(X, n) X(n##0) X(n##1) X(n##2) X(n##3)
+#define TIMES_16(X, n) TIMES_4(X, n##0) TIMES_4(X, n##1) TIMES_4(X, n##2) TIMES_4(X, n##3)
+#define TIMES_64(X, n) TIMES_16(X, n##0) TIMES_16(X, n##1) TIMES_16(X, n##2) TIMES_16(X, n##3)
+#define TIMES_256(X, n) TIMES_64(X, n##0) TIMES_64(X, n##1) TIMES_64(X, n##2) TIMES_64(X, n##3)
+#define EACH_CALLBACK(X) TIMES_256(X, 1) TIMES_256(X, 2) TIMES_256(X, 3) TIMES_256(X, 4) TIMES_256(X, 5)
+#define DEFINE_CALLBACK(n) static void callback_##n(uv_timer_t *handle) { (void)handle; turns -= n; }
+#define RUN_CALLBACK(n) turns += n; run_timer(callback_##n);
+// clang-format on
+
+EACH_CALLBACK(DEFINE_CALLBACK)
+
+static void run_timer(uv_timer_cb callback) {
+  CHECK(uv_timer_start(&timer, callback, 0, 0) == 0);
+  uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+  CHECK(turns == 0);
+}
+
+static void many_callbacks(void) {
+  CHECK(uv_timer_init(uv_default_loop(), &timer) == 0);
+  EACH_CALLBACK(RUN_CALLBACK)
+  block_and_print();
+}
+
 static void die_now(uv_timer_t *handle) {
   (void)handle;
   printf("{\"ran\": %f}\n", now_ms() - blocked);
@@ -230,6 +274,31 @@ static void die_now(uv_timer_t *handle) {
 static void die_later(void) {
   start_timer(uv_default_loop(), &timer, die_now, 900);
   blocked = now_ms();
+  uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+}
+
+static void work_as_asked(uv_work_t *request) {
+  if (request->data)
+    sleep_ms(6);
+}
+
+// All the jobs are quick but one, which is done 250 ms before the end.
+static void flood_on(uv_work_t *request, int status) {
+  static double slow_done;
+  static bool has_asked;
+  CHECK(status == 0);
+  slow_done = request->data ? now_ms() : slow_done;
+  if (slow_done > 0 && now_ms() - slow_done > 250)
+    kill(getpid(), SIGKILL);
+  request->data = !has_asked && now_ms() - blocked > 1800 ? &has_asked : NULL;
+  has_asked |= request->data != NULL;
+  CHECK(uv_queue_work(request->loop, request, work_as_asked, flood_on) == 0);
+}
+
+static void die_in_a_flood(void) {
+  static uv_work_t request;
+  blocked = now_ms();
+  CHECK(uv_queue_work(uv_default_loop(), &request, work_as_asked, flood_on) == 0);
   uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 }
 
@@ -308,6 +377,9 @@ int main(int argc, char **argv) {
                                                 {"turn", turn},
                                                 {"abort", die_later},
                                                 {"kill", die_later},
+                                                {"kill-in-flood", die_in_a_flood},
                                                 {"cancel", cancel_each_type},
+                                                {"cancel-thread", cancel_thread},
+                                                {"many-callbacks", many_callbacks},
                                                 {0}});
 }

@@ -88,6 +88,22 @@ test('uv_cancel takes back each type of queued request, and refuses a running on
   assert.deepEqual([self.cancelled, pool.jobs, pool.unfinished], [5, 6, []]);
 });
 
+test('a thread that never sleeps can still be cancelled in a poll', () => {
+  const { self, process } = h.record(hostile('cancel-thread'));
+  assert.equal(process.loops.find(({ role }) => role === 'worker').turns, self.turns);
+});
+
+test('another tool that stands behind the shim still sees every poll', () => {
+  const result = h.run(hostile('turn', '50'), bare(h.scratch(), { LD_PRELOAD: `${h.shim} ${h.program('libpoll_counter.so')}` }));
+  assert.ok(Number(result.stderr) >= lastJson(result.stdout).turns, result.stderr);
+});
+
+test('past 1,024 callback functions each still runs, and phases are listed as unmeasured', () => {
+  const { process, main, self } = h.record(hostile('many-callbacks'));
+  assert.match(process.unmeasured_because.phases, /over 1024 different callback/);
+  h.covers(h.onlyStall(main).duration_ms, self.blocked);
+});
+
 const busyTurns = hostile('turn', '700');
 
 test('on a full disk the host goes on, and the trace opens and counts its losses', (t) => {
@@ -169,6 +185,15 @@ for (const [scenario, signal] of [['abort', 'SIGABRT'], ['kill', 'SIGKILL']]) {
     assert.ok(h.ctfEvents(trace, 'heartbeat').length >= 4);
   });
 }
+
+test('after SIGKILL in a flood of quick jobs, a job of 250 ms before is in the times', () => {
+  const trace = h.scratch();
+  assert.equal(h.run(h.urgent(hostile('kill-in-flood')), bare(trace)).signal, 'SIGKILL');
+  const { pool, json } = h.view(trace);
+  assert.ok(pool.kinds[0].run_ms.max >= 6, pool.kinds[0].run_ms.max);
+  assert.deepEqual(json.damage, []);
+  assert.ok(h.ctfEvents(trace, 'job_times').length > 0);
+});
 
 test('a link planted where a file will go is not followed', async () => {
   const precious = path.join(h.scratch({ precious: 'data' }), 'precious');
