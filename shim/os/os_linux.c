@@ -133,9 +133,21 @@ bool os_descriptor_name(int fd, char *out, size_t capacity) {
   return length > 0;
 }
 
+// Opening a thread's file in /proc costs more than all else that the helper does at a look. They
+// are kept open only in a descriptor table that the host cannot reach.
+enum { KEPT_FILES = 16 };
+static THREAD_LOCAL bool has_own_descriptors;
+static struct kept_file {
+  const char *name;
+  pid_t tid;
+  int fd;
+} kept_files[KEPT_FILES];
+
 bool os_detach_descriptors(void) {
   enum { CLOSE_RANGE_CALL = 436, UNSHARE_FIRST = 2 }; // Linux 5.9, newer than some libc headers
-  return syscall(CLOSE_RANGE_CALL, 0, UINT_MAX, UNSHARE_FIRST) == 0;
+  has_own_descriptors = syscall(CLOSE_RANGE_CALL, 0, UINT_MAX, UNSHARE_FIRST) == 0;
+  memset(kept_files, 0, sizeof kept_files);
+  return has_own_descriptors;
 }
 
 bool os_trusts_cycle_counter(void) {
@@ -259,10 +271,33 @@ uint32_t os_thread_count(void) {
   return stat("/proc/self/task", &tasks) == 0 ? (uint32_t)tasks.st_nlink - 2 : 0;
 }
 
+static bool read_kept(const struct kept_file *file, char *out, size_t capacity) {
+  ssize_t length = pread(file->fd, out, capacity - 1, 0);
+  out[length < 0 ? 0 : length] = '\0';
+  return length > 0;
+}
+
+static struct kept_file *find_kept(pid_t tid, const char *name) {
+  for (struct kept_file *file = kept_files; file < kept_files + KEPT_FILES; file++)
+    if (file->tid == tid && file->name == name)
+      return file;
+  return NULL;
+}
+
 static bool read_task_file(pid_t tid, const char *name, char *out, size_t capacity) {
+  static unsigned replaced;
+  struct kept_file *file = has_own_descriptors ? find_kept(tid, name) : NULL;
+  if (file && read_kept(file, out, capacity)) // or its thread is gone, and another has the number
+    return true;
   char path[64];
   snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
-  return os_read_file(path, out, capacity) > 0;
+  if (!has_own_descriptors)
+    return os_read_file(path, out, capacity) > 0;
+  file = file ? file : &kept_files[replaced++ % KEPT_FILES];
+  if (file->name && file->fd >= 0)
+    close(file->fd);
+  *file = (struct kept_file){name, tid, open(path, O_RDONLY | O_CLOEXEC)};
+  return read_kept(file, out, capacity);
 }
 
 // The kernel's encoding of a thread's scheduler clock, from linux/posix-timers.h.

@@ -14,7 +14,6 @@
 #include "stacks/sample_signal.h"
 #include "watch/watchdog.h"
 
-#define TICK MILLISECONDS(10)
 #define REPORT_PERIOD MILLISECONDS(200)
 #define FLUSH_PATIENCE MILLISECONDS(2000)
 
@@ -35,7 +34,7 @@ void helper_unpark(void) {
 static uint64_t choose_sleep(struct watchdog_plan plan, uint64_t until_report, int wake_signal) {
   bool may_park = !plan.loops_are_active && wake_signal;
   bool was_parked = atomic_exchange(&helper_is_parked, may_park);
-  uint64_t sleep = may_park && was_parked ? REPORT_PERIOD : TICK;
+  uint64_t sleep = may_park && was_parked ? REPORT_PERIOD : plan.tick;
   sleep = plan.next_look < sleep ? plan.next_look : sleep;
   return until_report < sleep ? until_report : sleep;
 }

@@ -10,6 +10,9 @@
 #include "watch/watch.h"
 
 #define FIRST_INTERVAL MILLISECONDS(10)
+#define CALM_TICK MILLISECONDS(20)
+#define CALM_AFTER MILLISECONDS(2000) // with no long span
+#define PROMISING_AGE MILLISECONDS(2) // of a span that is worth a look of its own when all is calm
 #define LONGEST_INTERVAL MILLISECONDS(1000)
 #define NODE_BOOT MILLISECONDS(100) // samples of it tell nobody anything
 #define SHORTEST_PAUSE MILLISECONDS(20)
@@ -21,6 +24,7 @@ _Static_assert((int)SAMPLE_RUNNING == THREAD_RUNNING && (int)SAMPLE_SLEEPING == 
                "a sample's state is written as it is");
 
 static uint64_t own_run_queue;
+static uint64_t last_long_span;
 static bool saw_work;
 
 struct busy {
@@ -112,7 +116,14 @@ static uint64_t interval_at(uint64_t age) {
 
 // A server may run flat out for days, and its profile is clear long before that.
 static uint64_t hot_interval(const struct watch *watch, uint64_t now) {
-  return now - watch->hot_since < MILLISECONDS(10000) ? MILLISECONDS(100) : LONGEST_INTERVAL;
+  if (now - watch->hot_since >= MILLISECONDS(10000))
+    return LONGEST_INTERVAL;
+  return watch->spun ? MILLISECONDS(100) : MILLISECONDS(200);
+}
+
+// Looks are most of what a healthy server pays. Half as many still sample any stall three times.
+static bool is_calm(uint64_t now) {
+  return now - last_long_span >= CALM_AFTER && options.stall >= CALM_TICK + 3 * FIRST_INTERVAL;
 }
 
 static void follow_span(const struct thread *thread, struct watch *watch, const struct busy *busy) {
@@ -152,8 +163,10 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
   }
   plan->loops_are_active |= has_moved;
   saw_work |= has_moved || is_due;
+  last_long_span = is_due || ended_long_span ? now : last_long_span;
   uint64_t wait = clock_between(now, watch->sample_due);
-  plan->next_look = wait < plan->next_look ? wait : plan->next_look;
+  if (!is_calm(now) || clock_between(busy.since, now) >= PROMISING_AGE)
+    plan->next_look = wait < plan->next_look ? wait : plan->next_look;
 }
 
 struct watchdog_plan watchdog_look(bool is_last) {
@@ -165,6 +178,7 @@ struct watchdog_plan watchdog_look(bool is_last) {
     if (thread->watch && !thread->has_exited)
       look_at(thread, is_last, &plan);
   }
+  plan.tick = is_calm(os_monotonic_ns()) ? CALM_TICK : FIRST_INTERVAL;
   return plan;
 }
 

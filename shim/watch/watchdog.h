@@ -9,6 +9,7 @@ struct thread;
 
 struct watchdog_plan {
   bool loops_are_active; // so a span may start at any moment, unannounced
+  uint64_t tick;         // ns between looks while they are
   uint64_t next_look;    // ns from now
 };
 
