@@ -10,6 +10,8 @@ const { bytesIn, digits, median, output, rounds, row, shimmed, traces, wallMs } 
 const loop = path.join(h.build, 'bench/bench_loop');
 const subject = (...args) => [h.node, path.join(__dirname, 'subject.js'), ...args];
 const MB = 1 << 20;
+const [WARM_UP_MS, TURN_MS, TURNS] = [1000, 100, 30];
+const roundCount = (usual) => Number(process.env.UVSCOPE_ROUNDS ?? usual);
 
 // Across CPUs, how threads happen to wake each other changes a job's cost by more than the shim does.
 const onOneCpu = (command) => ['taskset', '-c', h.firstCpu, ...command];
@@ -54,15 +56,22 @@ const libuv = () =>
 
 async function node() {
   const events = ['--trace-event-categories', 'node', '--trace-event-file-pattern', '/dev/null'];
-  for (const name of ['immediates', 'stats']) {
-    const all = await rounds(21, {
-      bare: () => output(onOneCpu(subject(name))).ns,
-      shim: () => output(onOneCpu(subject(name)), shimmed()).ns,
-      events: () => output(onOneCpu(subject(name).toSpliced(1, 0, ...events))).ns,
+  for (const [name, scenario, place] of [
+    ['setImmediate', ['immediates', '500000'], onOneCpu],
+    ['fs.stat', ['stats', '100000'], onOneCpu],
+    ['fs.stat, only 20,000', ['stats', '20000'], onOneCpu],
+    ['fs.stat, on any CPU', ['stats', '20000'], (command) => command],
+  ]) {
+    const all = await rounds(roundCount(21), {
+      bare: () => output(place(subject(...scenario))),
+      shim: () => output(place(subject(...scenario)), shimmed()),
+      events: () => output(place(subject(...scenario).toSpliced(1, 0, ...events))),
     });
-    row(`${name}: bare`, median(all, (r) => r.bare, ' ns'));
-    row(`${name}: added`, median(all, (r) => r.shim - r.bare, ' ns'));
-    row(`${name}: added by Node's trace events`, median(all, (r) => r.events - r.bare, ' ns'));
+    row(`${name}: bare`, median(all, (r) => r.bare.ns, ' ns'));
+    row('  added', median(all, (r) => r.shim.ns - r.bare.ns, ' ns'));
+    row("  added by Node's trace events", median(all, (r) => r.events.ns - r.bare.ns, ' ns'));
+    row('  thread switches: bare', median(all, (r) => r.bare.switches, ''));
+    row('  thread switches: added', median(all, (r) => r.shim.switches - r.bare.switches, ''));
   }
 }
 
@@ -73,37 +82,59 @@ async function startServer(command, env) {
     child.stdin.write('\n');
     return JSON.parse(await h.nextOutput(child));
   };
-  // A stopped server takes no CPU from the one being measured.
-  async function load(seconds) {
-    child.kill('SIGCONT');
-    const before = await totals();
-    await h.start(['wrk', '-t1', '-c16', `-d${seconds}s`, `http://127.0.0.1:${port}/`], { stdio: 'ignore' }).exited;
-    const after = await totals();
-    child.kill('SIGSTOP');
-    return ((after.cpuMs - before.cpuMs) * 1e6) / (after.requests - before.requests);
-  }
-  return { child, load, port };
+  return { child, port, totals };
 }
 
-// Two processes of the same program differ by more than 1%, so each round has new ones.
-async function http() {
-  const cost = (command, env) => async () => {
-    const server = await startServer(command, env?.());
-    await server.load(1);
-    const ns = await server.load(1);
-    await h.kill(server.child);
-    return ns;
+// Its load runs only during its turns.
+async function loadedServer(command, env) {
+  const { child, port, totals } = await startServer(onOneCpu(command), env);
+  const wrk = h.start(['wrk', '-t1', '-c16', '-d60s', `http://127.0.0.1:${port}/`], { stdio: 'ignore' });
+  await sleep(WARM_UP_MS);
+  wrk.kill('SIGSTOP');
+  const start = await totals();
+  return {
+    async takeTurn() {
+      wrk.kill('SIGCONT');
+      await sleep(TURN_MS);
+      wrk.kill('SIGSTOP');
+    },
+    async finish() {
+      const end = await totals();
+      await Promise.all([h.kill(wrk), h.kill(child)]);
+      return ((end.cpuMs - start.cpuMs) * 1e6) / (end.requests - start.requests);
+    },
   };
-  const count = Number(process.env.UVSCOPE_ROUNDS ?? 41);
-  const all = await rounds(count, {
-    bare: cost(subject('hello')),
-    uvscope: cost(subject('hello'), shimmed),
-    '--cpu-prof': cost(subject('hello').toSpliced(1, 0, '--cpu-prof')),
-    Sentry: cost(subject('sentry', process.env.UVSCOPE_PEERS)),
-  });
+}
+
+// The machine's speed drifts by more than 1% in a second, so two servers take short turns. Two
+// processes of one program also differ by that much, so each round has new ones.
+async function compareServers(count, command, env) {
+  const all = [];
+  for (let round = 0; round < count; round++) {
+    const variants = [['bare', subject('hello')], ['other', command, env?.()]];
+    const servers = {};
+    for (const [name, ...how] of round % 2 ? variants : variants.reverse()) servers[name] = await loadedServer(...how);
+    for (let turn = 0; turn < TURNS; turn++) await Object.values(servers)[turn % 2].takeTurn();
+    all.push({ bare: await servers.bare.finish(), other: await servers.other.finish() });
+  }
+  return all;
+}
+
+const added = (all) => median(all, (r) => 100 * (r.other / r.bare - 1), '%');
+
+async function http() {
+  const all = await compareServers(roundCount(101), subject('hello'), shimmed);
   row('http: CPU per request, bare', median(all, (r) => r.bare, ' ns'));
-  for (const name of Object.keys(all[0]).filter((key) => key !== 'bare')) {
-    row(`http: added by ${name}`, median(all, (r) => 100 * (r[name] / r.bare - 1), '%'));
+  row('http: added by uvscope', added(all));
+}
+
+async function peers() {
+  for (const [name, command] of [
+    ['--cpu-prof', subject('hello').toSpliced(1, 0, '--cpu-prof')],
+    ['Sentry', subject('sentry', process.env.UVSCOPE_PEERS)],
+    ['nothing', subject('hello')],
+  ]) {
+    row(`http: added by ${name}`, added(await compareServers(roundCount(21), command)));
   }
 }
 
@@ -157,4 +188,4 @@ async function memory() {
   }
 }
 
-module.exports = { libuv, node, http, startup, idle, size, memory };
+module.exports = { libuv, node, http, peers, startup, idle, size, memory };

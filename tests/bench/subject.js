@@ -6,14 +6,19 @@ const http = require('node:http');
 const { Worker } = require('node:worker_threads');
 const { choose, cpuMs, print } = require('../programs/node/timing');
 
-/** Prints the CPU time of one step, after a warm-up. */
+function switches() {
+  const usage = process.resourceUsage();
+  return usage.voluntaryContextSwitches + usage.involuntaryContextSwitches;
+}
+
+/** Prints the CPU time and the thread switches of one step, after a warm-up. */
 function repeat(count, step) {
   let left = count + count / 10;
   let start;
   (function next() {
-    if (left === count) start = cpuMs();
+    if (left === count) start = { cpu: cpuMs(), switches: switches() };
     if (left-- > 0) step(next);
-    else print({ ns: ((cpuMs() - start) * 1e6) / count });
+    else print({ ns: ((cpuMs() - start.cpu) * 1e6) / count, switches: (switches() - start.switches) / count });
   })();
 }
 
@@ -30,8 +35,8 @@ function serve(handle) {
 }
 
 choose({
-  immediates: () => repeat(200_000, setImmediate),
-  stats: () => repeat(20_000, (next) => fs.stat('/', next)),
+  immediates: (count) => repeat(Number(count), setImmediate),
+  stats: (count) => repeat(Number(count), (next) => fs.stat('/', next)),
   hello: () => serve((response) => response.end('hello')),
   files: () => serve((response) => fs.readFile(__filename, (error, bytes) => response.end(bytes))),
   sentry(folder) {
