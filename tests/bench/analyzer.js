@@ -31,10 +31,35 @@ async function decode(sizes = [1e7]) {
     row(`report on ${name}`, `${median(all, (r) => r.report, ' ms')}, ${peakMb(uvscope('report', traces))} MB`);
     row('  times as fast as babeltrace2 decodes it', median(all, (r) => r.babeltrace / r.report, ''));
   }
-  const page = path.join(h.scratch(), 'out');
+}
+
+function timeViews(trace) {
+  for (const words of [
+    ['report'],
+    ['check', '--max-stall', '1s'],
+    ['top', '--once'],
+    ['report', '--html', 'FILE'],
+    ...['folded', 'pprof', 'perfetto'].map((format) => ['export', '--format', format, '-o', 'FILE']),
+  ]) {
+    const file = path.join(h.scratch(), 'out');
+    const command = uvscope(...words.map((word) => (word === 'FILE' ? file : word)), trace);
+    row(`  ${words.join(' ')}`, `${digits(wallMs(command))} ms, ${peakMb(command)} MB`);
+    fs.rmSync(file, { force: true });
+  }
+}
+
+function large() {
+  row('a million events in full detail', '');
   recordFullDetail(1e6);
-  row('report --html on a million events', `${digits(wallMs(uvscope('report', traces, '--html', `${page}.html`)))} ms`);
-  row('export to Perfetto of the same', `${digits(wallMs(uvscope('export', traces, '--format', 'perfetto', '-o', page)))} ms`);
+  timeViews(traces);
+  const hour = path.join(h.scratch(), 'hour');
+  assert.equal(h.run([h.program('long-trace'), hour, '3600', '1', '3', '0']).status, 0);
+  row('an hour of three loops with a stall a second', `${digits(bytesIn(hour) / 2 ** 20)} MB`);
+  timeViews(hour);
+  const both = path.join(h.scratch(), 'both');
+  assert.equal(h.uvscope(['record', '-q', '--lttng', '--detail', 'full', '-o', both, loop, 'turns', '500000']).status, 0);
+  row("report on LTTng's copy of a million events", `${digits(wallMs(uvscope('report', path.join(both, 'lttng'))))} ms`);
+  row('  babeltrace2 decodes it in', `${digits(wallMs(['babeltrace2', path.join(both, 'lttng'), '-o', 'dummy']))} ms`);
 }
 
 async function verbs() {
@@ -55,6 +80,7 @@ async function verbs() {
     check: fresh(['check', trace, '--max-stall', '100ms']),
     'export perfetto': fresh(['export', trace, '--format', 'perfetto', '-o', out]),
     'export pprof': fresh(['export', trace, '--format', 'pprof', '-o', out]),
+    'top --once': fresh(['top', '--once', trace]),
     doctor: fresh(['doctor', '--', h.node]),
     'record of node -e 0': fresh(['record', '-o', out, h.node, '-e', '0']),
     'record --lttng of the same': fresh(['record', '--lttng', '-o', out, h.node, '-e', '0']),
@@ -63,4 +89,4 @@ async function verbs() {
   for (const name of Object.keys(all[0]).filter((key) => key !== 'node')) row(name, median(all, (r) => r[name], ' ms'));
 }
 
-module.exports = { decode: () => decode(), 'decode-large': () => decode([1e8]), verbs };
+module.exports = { decode: () => decode(), 'decode-large': () => decode([1e8]), large, verbs };

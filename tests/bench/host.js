@@ -163,14 +163,15 @@ async function idle() {
 }
 
 async function size() {
-  for (const [name, warmUp] of [['hello', 15], ['files', 70]]) {
+  for (const [name, warmUp] of [['hello', 15], ['files', 15]]) {
     const server = await startServer(subject(name), shimmed());
     const { port } = server;
     const wrk = h.start(['wrk', '-t1', '-c16', `-d${warmUp + 21}s`, `http://127.0.0.1:${port}/`], { stdio: 'ignore' });
     await sleep(warmUp * 1000);
-    const before = bytesIn(traces);
+    const [cpu, before] = [cpuNsOf(server.child.pid), bytesIn(traces)];
     await sleep(20_000);
     row(`trace of a server at full load (${name})`, `${digits(((bytesIn(traces) - before) * 180) / MB)} MB an hour`);
+    row("  the shim's thread, as a share of a core", `${digits((cpuNsOf(server.child.pid) - cpu) / 2e8)}%`);
     await wrk.exited;
     await h.kill(server.child);
   }
