@@ -93,24 +93,29 @@ void v8_isolate_bind(struct v8_isolate *isolate, void *address) {
     isolate->searches_left = MAX_SEARCHES;
 }
 
-// The ids are a typed array that the Environment shares with JavaScript (src/env.h, AsyncHooks). It
-// is described by {isolate, length, offset, data}, after the like for the hooks' counters.
-static uintptr_t find_async_id(void *isolate, void *environment) {
-  enum { MIN_COUNTERS = 8, MAX_COUNTERS = 16, IDS = 4, EXECUTION_ID = 0, LAST_ID = 2 };
+// These are typed arrays that the Environment shares with JavaScript (src/env.h, AsyncHooks), each
+// described by {isolate, length, offset, data}: the stack of scopes, the hooks' counters, the ids.
+static void find_async_ids(struct v8_isolate *isolate, void *environment) {
+  enum { LENGTH = 1, OFFSET, DATA };
+  enum { MIN_COUNTERS = 8, MAX_COUNTERS = 16, DEPTH = 7, IDS = 4, EXECUTION_ID = 0, LAST_ID = 2 };
   uintptr_t words[ENVIRONMENT_WORDS];
   size_t count = os_read_memory((uintptr_t)environment, words, sizeof words) / sizeof *words;
-  uintptr_t previous_length = 0;
-  for (size_t i = 0; i + 3 < count; i++) {
-    if (words[i] != (uintptr_t)isolate)
+  for (size_t i = 0, counters = 0, scopes = 0; i + DATA < count; i++) {
+    if (words[i] != (uintptr_t)isolate->address)
       continue;
     double ids[IDS];
-    if (previous_length >= MIN_COUNTERS && previous_length <= MAX_COUNTERS && words[i + 1] == IDS &&
-        words[i + 2] == 0 && os_read_memory(words[i + 3], ids, sizeof ids) == sizeof ids &&
-        ids[EXECUTION_ID] == api.async_id(isolate) && ids[LAST_ID] >= 1)
-      return words[i + 3];
-    previous_length = words[i + 1];
+    if (words[counters + LENGTH] >= MIN_COUNTERS && words[counters + LENGTH] <= MAX_COUNTERS &&
+        words[i + LENGTH] == IDS && words[i + OFFSET] == 0 &&
+        os_read_memory(words[i + DATA], ids, sizeof ids) == sizeof ids &&
+        ids[EXECUTION_ID] == api.async_id(isolate->address) && ids[LAST_ID] >= 1) {
+      isolate->async_depth = words[counters + DATA] + DEPTH * sizeof(uint32_t);
+      isolate->async_scopes = (uintptr_t)environment + (scopes + DATA) * sizeof *words;
+      isolate->async_id = words[i + DATA];
+      return;
+    }
+    scopes = counters;
+    counters = i;
   }
-  return 0;
 }
 
 void v8_isolate_find_jobs(struct v8_isolate *isolate) {
@@ -120,8 +125,23 @@ void v8_isolate_find_jobs(struct v8_isolate *isolate) {
     return;
   if (!isolate->microtask_queue)
     isolate->microtask_queue = (uintptr_t)api.microtask_queue(context);
-  isolate->async_id = find_async_id(isolate->address, environment);
+  find_async_ids(isolate, environment);
   isolate->searches_left = isolate->async_id ? 0 : isolate->searches_left - 1;
+}
+
+// A callback may open scopes of its own, as runInAsyncScope does. The stack has the pair of ids
+// that each scope replaced, and the first that is not 0 is the callback's.
+static void take_outermost_id(const struct v8_isolate *isolate, double *async_id) {
+  double scopes[4][2];
+  uint32_t depth;
+  uintptr_t stack;
+  if (os_read_memory(isolate->async_depth, &depth, sizeof depth) != sizeof depth || !depth ||
+      os_read_memory(isolate->async_scopes, &stack, sizeof stack) != sizeof stack ||
+      os_read_memory(stack, scopes, sizeof scopes) != sizeof scopes)
+    return;
+  for (size_t i = depth < 4 ? depth : 4; i-- > 0;)
+    if (scopes[i][0] > 0 && scopes[i][0] <= 0x1p53)
+      *async_id = scopes[i][0];
 }
 
 // Each tick, timer, immediate and I/O callback runs under its own async id. Promise jobs have none,
@@ -134,6 +154,10 @@ struct v8_job v8_isolate_job(const struct v8_isolate *isolate) {
       os_read_memory(isolate->async_id, &async_id, sizeof async_id) != sizeof async_id ||
       !(async_id >= -1 && async_id <= 0x1p53))
     return (struct v8_job){0};
+  if (queue.is_running == 1)
+    async_id = 0; // whatever scopes a promise job opens
+  else
+    take_outermost_id(isolate, &async_id);
   uint64_t id = queue.finished_count * 0x9e3779b97f4a7c15 + (uint64_t)(async_id + 2);
   return (struct v8_job){.id = id ? id : 1, .in_microtask_queue = queue.is_running == 1};
 }

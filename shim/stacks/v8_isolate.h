@@ -12,7 +12,9 @@ struct v8_isolate {
   uint32_t serial; // from 1; addresses get reused
   struct v8_code_ranges code;
   uintptr_t microtask_queue;
-  uintptr_t async_id; // Node's execution async id
+  uintptr_t async_id;     // Node's execution async id
+  uintptr_t async_depth;  // how many scopes are open
+  uintptr_t async_scopes; // the pointer to their stack, which moves as it grows
   int searches_left;
 };
 

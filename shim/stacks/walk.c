@@ -223,10 +223,13 @@ static bool visit_and_step(struct walk *walk, uintptr_t address, const struct mo
 }
 
 // Adds the frame that the walk has just left, which began at `start`. Never 0.
-static uint64_t digest_frame(struct walk *walk, uint64_t digest, uintptr_t start) {
+static uint64_t digest_frame(struct walk *walk, uint64_t digest, uintptr_t start,
+                             bool with_objects) {
   size_t size = walk->registers.value[CPU_SP] - start;
   for (size_t at = 0; size <= MAX_DIGESTED_FRAME && at < size; at += V8_WORD) {
-    digest = (digest ^ memory_word(&walk->walker->memory, start + at)) * 0x9e3779b97f4a7c15;
+    uintptr_t word = memory_word(&walk->walker->memory, start + at);
+    bool may_be_object = word & 1 && word > UINT32_MAX; // which a collection moves
+    digest = (digest ^ (may_be_object && !with_objects ? 0 : word)) * 0x9e3779b97f4a7c15;
     digest ^= digest >> 29;
   }
   return digest ? digest : 1;
@@ -237,15 +240,15 @@ static void note_caller(struct walk *walk, uintptr_t address, uintptr_t start,
   struct callers *callers = &walk->callers;
   // A frame that the tick loop is inlined into does not stand still.
   if (walk->out->in_microtask && walk->frame_has_timer_loop && !walk->frame_has_tick_loop)
-    callers->javascript = digest_frame(walk, callers->javascript, start);
+    callers->javascript = digest_frame(walk, callers->javascript, start, true);
   if (v8_is_code(&walk->isolate->code, address)) {
     // The last is V8's entry frame, which has the registers of the native callers.
-    callers->native = digest_frame(walk, 0, start);
+    callers->native = digest_frame(walk, 0, start, false);
     callers->is_complete = false;
   } else if (callers->native && !callers->is_complete) {
     callers->is_complete = module_known_at(address) == shim;
     if (!callers->is_complete)
-      callers->native = digest_frame(walk, callers->native, start);
+      callers->native = digest_frame(walk, callers->native, start, false);
   }
 }
 

@@ -57,6 +57,8 @@ for (const [scenario, cause, name, lineText] of [
   ['warmTicksAmongImmediates', 'microtasks', 'guiltyTick'],
   ['awaitsAmongImmediates', 'microtasks', 'guiltyAwaits'],
   ['awaitsInRequest', 'microtasks', 'guiltyAwaits'],
+  ['longInScopes', 'cpu', 'guiltyChunk'],
+  ['longInScopesAfterRead', 'cpu', 'guiltyChunk'],
   ['longMessage', 'cpu', 'guiltyChurn'],
   ['longAfterAwaitAmongTimers', 'cpu', 'guiltyChurn'],
 ]) {

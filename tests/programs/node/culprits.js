@@ -1,5 +1,6 @@
 // One stall of each cause. The culprit's name starts with "guilty".
 'use strict';
+const { AsyncResource } = require('node:async_hooks');
 const { execSync } = require('node:child_process');
 const fs = require('node:fs');
 const http = require('node:http');
@@ -81,6 +82,11 @@ function guiltyChurn() {
       sink += new Array(2000).fill(sink).length;
     }
   }
+}
+
+// One long job of many scopes, as tracing libraries open them.
+function inScopes() {
+  for (const end = cpuMs() + 300; cpuMs() < end; ) new AsyncResource('scope').runInAsyncScope(guiltyChunk, null, 0.2);
 }
 
 // Blocks in any of three ways. `end` is in CPU time, so that rivals take nothing from the work.
@@ -243,6 +249,8 @@ choose({
   awaitsInRequest: () => sendRequests(1, guiltyAwaits),
   messages: () => later(() => sendMessages(900, () => guiltyChunk(0.3))),
   asyncMessages: () => later(() => sendMessages(900, afterOneJob)),
+  longInScopes: () => later(inScopes),
+  longInScopesAfterRead: () => later(() => fs.stat('/', inScopes)),
   longMessage: () => later(() => sendMessages(1, guiltyChurn)),
   longAfterAwaitAmongTimers: () => beforeAnother(setTimeout, () => Promise.resolve().then(guiltyChurn)),
   mixed: function next(how, ms, ...rest) {
