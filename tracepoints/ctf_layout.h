@@ -1,8 +1,8 @@
 // The files and packets of the built-in CTF 1.8 trace of one process.
 #pragma once
 
+#include <inttypes.h>
 #include <stddef.h>
-#include <stdint.h>
 #include <string.h>
 
 #include "events.h"
@@ -16,6 +16,10 @@
 // The one file of its series. It is emptied now and then, and never outgrows CTF_RECENT_MAX.
 #define CTF_RECENT_PREFIX "recent_"
 #define CTF_FORMAT_KEY "uvscope_format"
+// In the metadata, where it can be rewritten on a full disk: losses that no heartbeat has told of.
+#define CTF_UNTOLD_KEY "uvscope_untold_losses"
+#define CTF_UNTOLD_FORMAT "%20" PRIu64
+#define CTF_LONGEST_HOLD 5000000000U // ns, of recent times
 #define CTF_MAGIC 0xC1FC1FC1U
 
 enum { PACKET_MAX = 65536, CTF_RECENT_MAX = 2 * PACKET_MAX };

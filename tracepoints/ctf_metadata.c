@@ -28,8 +28,10 @@ static void add_preamble(struct text *text, int64_t wall_offset) {
   }
   add(text, "\ntrace {\n  major = 1;\n  minor = 8;\n  byte_order = le;\n"
             "  packet.header := struct { u32 magic; };\n};\n\n");
-  add(text, "env {\n  tracer_name = \"uvscope\";\n  " CTF_FORMAT_KEY " = %d;\n};\n\n",
-      TRACE_FORMAT);
+  add(text,
+      "env {\n  tracer_name = \"uvscope\";\n  " CTF_FORMAT_KEY " = %d;\n  " CTF_UNTOLD_KEY
+      " = " CTF_UNTOLD_FORMAT ";\n};\n\n",
+      TRACE_FORMAT, (uint64_t)0);
   int64_t nanoseconds = (wall_offset % 1000000000 + 1000000000) % 1000000000;
   add(text,
       "clock {\n  name = monotonic;\n  freq = 1000000000;\n  offset_s = %" PRId64 ";\n"

@@ -4,8 +4,7 @@
 #include "job_times.h"
 #include "sparse.h"
 
-#define QUICK 10000000 // ns; a longer time bears on severity, and must keep its date
-#define LONGEST_HOLD 5000000000U
+#define QUICK 10000000             // ns; a longer time bears on severity, and must keep its date
 enum { LEAST_WORTH_HOLDING = 64 }; // bytes of histograms
 
 struct held_times {
@@ -29,7 +28,7 @@ static bool start_holding(struct ctf_writer *writer, uint64_t now) {
   if (!(writer->held = sparse_map(sizeof *writer->held)))
     return false;
   writer->held->since = now;
-  if (!writer->flood_start || now - writer->recent.buffer.last_timestamp > LONGEST_HOLD)
+  if (!writer->flood_start || now - writer->recent.buffer.last_timestamp > CTF_LONGEST_HOLD)
     writer->flood_start = now;
   return true;
 }
@@ -47,7 +46,7 @@ static bool hold(struct ctf_writer *writer, const struct job_times_event *times,
 // A hold is no longer than the flood before it, so that a short flood keeps its shape.
 static bool is_release_due(const struct ctf_writer *writer, uint64_t now) {
   uint64_t age = now - writer->held->since;
-  return age >= LONGEST_HOLD || age >= writer->held->since - writer->flood_start ||
+  return age >= CTF_LONGEST_HOLD || age >= writer->held->since - writer->flood_start ||
          is_full(&writer->recent);
 }
 

@@ -8,7 +8,9 @@
 
 #include "ctf_totals.h"
 
-#define UNFINISHED_TOTALS ".totals" // CTF readers pass over hidden files
+// CTF readers pass over hidden files.
+#define UNFINISHED_TOTALS ".totals"
+#define UNFINISHED_METADATA ".metadata"
 
 struct file_name {
   char text[32];
@@ -49,23 +51,27 @@ static int hold_folder(struct ctf_writer *writer) {
 }
 
 // Only a file that this writer made is ever opened, so a planted link leads nowhere.
-static int hold_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
-  if (is_held(&stream->file))
+static int hold_own(struct ctf_writer *writer, struct held_file *own, const char *name) {
+  if (is_held(own))
     return 0;
-  ino_t made = stream->file.inode;
+  ino_t made = own->inode;
   struct held_file file = {.fd = -1};
   int error = hold_folder(writer);
   if (!error)
-    error = hold(&file, writer->folder.fd, name_of(stream->prefix, stream->number).text,
-                 O_WRONLY | O_NONBLOCK | (made ? 0 : O_CREAT | O_EXCL));
+    error =
+        hold(&file, writer->folder.fd, name, O_WRONLY | O_NONBLOCK | (made ? 0 : O_CREAT | O_EXCL));
   if (error)
     return error;
   if (made && file.inode != made) {
     release(&file);
     return -ESTALE;
   }
-  stream->file = file;
+  *own = file;
   return 0;
+}
+
+static int hold_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
+  return hold_own(writer, &stream->file, name_of(stream->prefix, stream->number).text);
 }
 
 // All or nothing: other CTF readers refuse a file that ends in half a packet.
@@ -192,28 +198,52 @@ static void empty_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
     stream->buffer.offset = 0;
 }
 
+static void note_untold(struct ctf_writer *writer, uint64_t losses) {
+  char digits[24];
+  size_t length = snprintf(digits, sizeof digits, CTF_UNTOLD_FORMAT, losses);
+  if (losses != writer->untold_losses && !hold_own(writer, &writer->metadata, CTF_METADATA_FILE) &&
+      pwrite(writer->metadata.fd, digits, length, writer->untold_at) > 0)
+    writer->untold_losses = losses;
+}
+
+static uint64_t losses_of(const struct ctf_writer *writer) {
+  return writer->events.lost + writer->detail.lost;
+}
+
 // In this order, so that a kill at any point leaves each job's times in one file or in both.
 bool ctf_writer_flush(struct ctf_writer *writer) {
+  uint64_t in_heartbeat = losses_of(writer);
   flush_stream(writer, &writer->detail);
   rotate_detail(writer);
   if (writer->held)
     flush_stream(writer, &writer->recent);
+  uint64_t before = writer->events.lost;
   flush_stream(writer, &writer->events);
-  if (!writer->held)
-    empty_stream(writer, &writer->recent);
+  if (writer->events.lost == before) {
+    writer->told_losses = in_heartbeat;
+    if (!writer->held)
+      empty_stream(writer, &writer->recent);
+  }
+  note_untold(writer, losses_of(writer) - writer->told_losses);
   return rotate_events(writer);
 }
 
-int ctf_writer_hold(struct ctf_writer *writer) {
+static int hold_streams(struct ctf_writer *writer) {
   int error = hold_stream(writer, &writer->events);
   error = error ? error : hold_stream(writer, &writer->recent);
   return error ? error : hold_stream(writer, &writer->detail);
+}
+
+int ctf_writer_hold(struct ctf_writer *writer) {
+  int error = hold_streams(writer);
+  return error ? error : hold_own(writer, &writer->metadata, CTF_METADATA_FILE);
 }
 
 void ctf_writer_release(struct ctf_writer *writer) {
   release(&writer->events.file);
   release(&writer->detail.file);
   release(&writer->recent.file);
+  release(&writer->metadata);
   ctf_writer_forget_held(writer);
   release(&writer->folder);
 }
@@ -230,17 +260,17 @@ static int make_parents(char *path) {
   return 0;
 }
 
+// It appears last and whole, by a rename, so that a reader never finds half a trace.
 static int write_metadata(struct ctf_writer *writer, int64_t wall_offset) {
+  static const char untold[] = CTF_UNTOLD_KEY " = ";
   char *text = (char *)writer->events.buffer.data;
   size_t length = ctf_metadata(text, PACKET_MAX, wall_offset);
-  struct held_file file = {.fd = -1};
-  int error = hold(&file, writer->folder.fd, CTF_METADATA_FILE, O_WRONLY | O_CREAT | O_EXCL);
-  if (error)
-    return error;
-  error = write_whole(file.fd, text, length, 0);
-  release(&file);
-  if (error)
-    unlinkat(writer->folder.fd, CTF_METADATA_FILE, 0);
+  writer->untold_at = strstr(text, untold) + strlen(untold) - text;
+  int error = hold_own(writer, &writer->metadata, UNFINISHED_METADATA);
+  error = error ? error : write_whole(writer->metadata.fd, text, length, 0);
+  if (!error &&
+      renameat(writer->folder.fd, UNFINISHED_METADATA, writer->folder.fd, CTF_METADATA_FILE))
+    error = -errno;
   return error;
 }
 
@@ -257,7 +287,8 @@ int ctf_writer_open(struct ctf_writer *writer, const char *parent, const char *n
   writer->oldest_events = 0;
   writer->detail_since = 0;
   writer->held = NULL;
-  writer->flood_start = 0;
+  writer->flood_start = writer->told_losses = writer->untold_losses = 0;
+  writer->metadata = (struct held_file){.fd = -1};
   // Half for each series. The events' half has a share for the rest and for overruns.
   start_stream(&writer->events, CTF_EVENTS_PREFIX, size_cap / 2 / (CTF_EVENTS_FILES + 1));
   start_stream(&writer->detail, CTF_DETAIL_PREFIX, size_cap / 2 / CTF_DETAIL_FILES);
@@ -268,8 +299,6 @@ int ctf_writer_open(struct ctf_writer *writer, const char *parent, const char *n
   if (!error && mkdir(writer->path, 0700) != 0)
     error = -errno;
   if (!error)
-    error = hold_folder(writer);
-  if (!error)
-    error = write_metadata(writer, wall_offset);
-  return error ? error : ctf_writer_hold(writer);
+    error = hold_streams(writer);
+  return error ? error : write_metadata(writer, wall_offset);
 }

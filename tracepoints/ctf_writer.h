@@ -34,6 +34,9 @@ struct ctf_stream {
 struct ctf_writer {
   char path[PATH_MAX];
   struct held_file folder;
+  struct held_file metadata;
+  off_t untold_at; // in the metadata
+  uint64_t told_losses, untold_losses;
   struct ctf_stream events;
   struct ctf_stream detail;
   struct ctf_stream recent;

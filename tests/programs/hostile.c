@@ -11,6 +11,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -219,6 +220,16 @@ static void turn(void) {
   fflush(stdout);
 }
 
+static void limit_file_size(uv_timer_t *handle) {
+  CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1024, 1024}) == 0);
+  CHECK(uv_timer_start(handle, stop, 500, 0) == 0);
+}
+
+static void outgrow_limit(void) {
+  start_timer(uv_default_loop(), &timer, limit_file_size, 500);
+  uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+}
+
 static void *turn_for_good(void *unused) {
   static uv_idle_t idle;
   CHECK(uv_idle_init(uv_default_loop(), &idle) == 0 && uv_idle_start(&idle, count_turn) == 0);
@@ -375,6 +386,7 @@ int main(int argc, char **argv) {
                                                 {"without-close-range", without_close_range},
                                                 {"sigwait", read_own_signals},
                                                 {"turn", turn},
+                                                {"outgrow-limit", outgrow_limit},
                                                 {"abort", die_later},
                                                 {"kill", die_later},
                                                 {"kill-in-flood", die_in_a_flood},

@@ -125,6 +125,13 @@ test('a limit on file size neither kills the host nor spoils the totals', () => 
   assert.match(h.uvscope(['report', trace]).stdout, /events.* lost/);
 });
 
+test('a trace that can no longer grow counts its losses, and does not pass the gate', () => {
+  const { json, trace } = h.record(hostile('outgrow-limit'));
+  assert.deepEqual([json.lost_events > 0, json.damage, json.verdict === 'healthy'], [true, [], false]);
+  assert.equal(h.uvscope(['check', trace, '--max-stall', '10s']).status, 2);
+  assert.ok(h.ctfEvents(trace, 'heartbeat').length > 0);
+});
+
 test('a limit on file size that leaves no room for a trace is one line on stderr', () => {
   for (const limit of [0, 1000]) {
     const result = h.run(['prlimit', `--fsize=${limit}`, ...hostile('plain')], bare(h.scratch()));
@@ -170,7 +177,7 @@ test('when the disk hangs, no turn waits for it, and exit waits only a little', 
   const env = { LD_PRELOAD: `${h.shim} ${h.program('libhung_disk.so')}`, UVSCOPE_DETAIL: 'full' };
   const trace = h.scratch();
   const result = h.run(h.urgent(busyTurns), { ...bare(trace, env), timeout: 20_000 });
-  assert.deepEqual([result.status, fs.statSync(path.join(folderOf(trace), 'metadata')).size], [0, 0]);
+  assert.deepEqual([result.status, fs.existsSync(path.join(folderOf(trace), 'metadata'))], [0, false]);
   assert.ok(lastJson(result.stdout).longest_gap < 350);
 });
 

@@ -1,4 +1,6 @@
 // Follows traces that are written here, where hours and crowds cost nothing.
+#include <sys/stat.h>
+
 #include "analyze/measures.h"
 #include "ctf_writer.h"
 #include "live/follow.h"
@@ -13,14 +15,14 @@ static struct bench {
   struct follower *follower;
   struct ctf_writer writer;
   uint64_t now;
-  double waited, busy;
+  double waited, busy, timed_jobs;
   unsigned stalls;
 } bench;
 
 static void write_event(enum event_id id, const void *fields) {
   static uint8_t record[RECORD_MAX];
   event_encode(record, id, bench.now, fields);
-  ctf_writer_append(&bench.writer, &bench.writer.events, record);
+  ctf_writer_route(&bench.writer, record, false);
 }
 
 #define WRITE(name, ...) write_event(EVENT_##name, &(struct name##_event){__VA_ARGS__})
@@ -64,11 +66,17 @@ static void on_stall(const struct stall *stall, void *unused) {
   bench.stalls++;
 }
 
+static void on_jobs(const struct process *process, const struct job_kind *jobs, void *unused) {
+  (void)process, (void)unused;
+  bench.timed_jobs += jobs->waits.count;
+}
+
 static int set_up(void **state) {
   (void)state;
   bench = (struct bench){.folder = g_dir_make_tmp("uvscope-live-XXXXXX", NULL), .now = PERIOD};
   bench.follower = follower_open(
-      bench.folder, WINDOW, 0, (struct listener){.on_activity = on_activity, .on_stall = on_stall});
+      bench.folder, WINDOW, 0,
+      (struct listener){.on_activity = on_activity, .on_stall = on_stall, .on_jobs = on_jobs});
   return !bench.follower;
 }
 
@@ -154,11 +162,38 @@ UNIT_TEST(processes_that_ended_or_were_killed_are_forgotten_and_still_counted) {
   assert_near(bench.waited + bench.busy, PROCESSES * (double)PERIOD, 1);
 }
 
+static void write_flood(int periods) {
+  static struct bucket_writer waits;
+  bucket_writer_start(&waits, 1000);
+  for (unsigned bucket = 0; bucket < 100; bucket++)
+    bucket_writer_add(&waits, bucket, 10);
+  for (int i = 0; i < periods; i++) {
+    WRITE(job_times, .begin = bench.now, .end = bench.now + PERIOD,
+          .waits = bucket_writer_bytes(&waits));
+    end_period(ENDING_NONE);
+  }
+}
+
+UNIT_TEST(the_last_times_of_a_silent_process_count_once) {
+  begin_process(1);
+  write_flood(50);
+  assert_true(bench.writer.recent.buffer.offset > 0);
+  assert_int_equal(futimens(bench.writer.events.file.fd, (struct timespec[]){{1, 0}, {1, 0}}), 0);
+  let_time_pass();
+  assert_near(bench.timed_jobs, 50000, 0);
+  bench.now += (uint64_t)(10 * SECOND); // it was only stopped
+  end_period(ENDING_EXIT);
+  ctf_writer_release(&bench.writer);
+  follower_update(bench.follower);
+  assert_near(bench.timed_jobs, 50000, 0);
+}
+
 #define BENCH_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       BENCH_TEST(a_long_wait_counts_as_it_passes_and_only_once),
+      BENCH_TEST(the_last_times_of_a_silent_process_count_once),
       BENCH_TEST(workers_that_ended_are_forgotten_and_still_counted),
       BENCH_TEST(processes_that_ended_or_were_killed_are_forgotten_and_still_counted),
   };

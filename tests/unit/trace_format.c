@@ -81,7 +81,7 @@ static void count_damage(void *context, const char *description) {
 static struct reading read_back(const char *path) {
   struct reading reading = {g_ptr_array_new_with_free_func(g_free), 0};
   struct trace_source *source = trace_source_new(path);
-  struct event_sink sink = {UINT32_MAX, &reading, collect, NULL, count_damage};
+  struct event_sink sink = {UINT32_MAX, &reading, collect, NULL, count_damage, false};
   assert_true(trace_source_read(source, &sink, NULL));
   trace_source_free(source);
   return reading;

@@ -174,6 +174,8 @@ static void on_event(void *context, unsigned origin, uint64_t source, const stru
   model->tracker->latest = process;
   if (process->tracker->origin != origin) // a second copy of the same recording
     return;
+  if (pool_has_times_already(process, event))
+    return;
   dispatch(process, event);
   if (model->options.observed_events >> event->id & 1)
     model->options.on_event(process, event, model->options.context);
@@ -202,7 +204,7 @@ static void note_start(void *context, unsigned origin, uint64_t source, const st
 // A window is counted from the start of each trace, which takes a look ahead to find.
 static bool find_start(struct model *model, const char *path, GError **error) {
   struct trace_source *source = trace_source_new(path);
-  struct event_sink sink = {EVENT_BIT(process), model, note_start, NULL, NULL};
+  struct event_sink sink = {EVENT_BIT(process), model, note_start, NULL, NULL, false};
   model->tracker->trace_start = INT64_MAX;
   bool succeeded = trace_source_read(source, &sink, error);
   trace_source_free(source);
@@ -210,11 +212,12 @@ static bool find_start(struct model *model, const char *path, GError **error) {
 }
 
 bool model_update(struct model *model, GError **error) {
-  // A follower gets recent times once they are summed, and would otherwise count them twice.
-  uint32_t skipped =
-      DETAIL_NOT_NEEDED | (model->options.is_following ? EVENT_BIT(recent_job_times) : 0);
-  struct event_sink sink = {~skipped | model->options.observed_events, model, on_event, on_lost,
-                            on_damage};
+  struct event_sink sink = {~DETAIL_NOT_NEEDED | model->options.observed_events,
+                            model,
+                            on_event,
+                            on_lost,
+                            on_damage,
+                            model->options.is_following};
   bool has_window = model->options.from > 0 || model->options.to > 0;
   model->tracker->trace = 0;
   FOR_EACH (struct trace_source, source, model->tracker->sources) {

@@ -16,11 +16,15 @@ struct growth {
   unsigned rises;
 };
 
+struct held_times_seen {
+  uint64_t recent_until, sums_until;
+};
+
 struct pool_tracker {
   struct job_kind *kinds[KIND_NUMBERS]; // by their number in the trace, until the end
   const char *names[KIND_NUMBERS];
   float longest_waits[KIND_NUMBERS];
-  uint64_t summed_until[KIND_NUMBERS];
+  struct held_times_seen held[KIND_NUMBERS];
   GArray *open_jobs;
   GHashTable *sites; // job to stack number
   struct growth growth;
@@ -108,7 +112,7 @@ static void take_job_summary(struct process *process, const struct job_summary_e
   kind->worked += (double)summary->worked;
 }
 
-static void add_times(struct process *process, const struct job_times_event *times) {
+static void take_times(struct process *process, const struct job_times_event *times) {
   double length = time_between(times->begin, times->end);
   double weight = times->was_held && length > 0
                       ? window_overlap(process, times->begin, times->end) / length
@@ -121,14 +125,14 @@ static void add_times(struct process *process, const struct job_times_event *tim
   distribution_add_encoded(&kind->deliveries, times->deliveries, weight, 0);
 }
 
-// Recent times are read last, and their sum may have come already.
-static void take_times(struct process *process, const struct event *event) {
+bool pool_has_times_already(struct process *process, const struct event *event) {
   const struct job_times_event *times = &event->as.job_times;
-  uint64_t *summed_until = &process->pool.tracker->summed_until[times->kind % KIND_NUMBERS];
-  if (event->id == EVENT_job_times || times->end > *summed_until)
-    add_times(process, times);
-  if (times->was_held)
-    *summed_until = times->end;
+  bool is_recent = event->id == EVENT_recent_job_times;
+  if (!is_recent && !(event->id == EVENT_job_times && times->was_held))
+    return false;
+  struct held_times_seen *seen = &process->pool.tracker->held[times->kind % KIND_NUMBERS];
+  *(is_recent ? &seen->recent_until : &seen->sums_until) = times->end;
+  return is_recent ? times->end <= seen->sums_until : times->begin < seen->recent_until;
 }
 
 static struct job job_of(const struct job_event *event) {
@@ -207,7 +211,7 @@ void pool_take(struct process *process, const struct event *event) {
   } else if (event->id == EVENT_job_summary) {
     take_job_summary(process, &event->as.job_summary);
   } else if (event->id == EVENT_job_times || event->id == EVENT_recent_job_times) {
-    take_times(process, event);
+    take_times(process, &event->as.job_times);
   } else if (event->id == EVENT_job) {
     add_slow_job(process, job_of(&event->as.job), event->as.job.subject);
   } else if (event->id == EVENT_open_job) {

@@ -9,6 +9,8 @@
 void pool_init(struct pool *pool);
 void pool_clear(struct pool *pool);
 void pool_take(struct process *process, const struct event *event);
+// Recent times and their sum can both be read, in either order. True for whichever comes second.
+bool pool_has_times_already(struct process *process, const struct event *event);
 void pool_finish(struct process *process);
 
 // The stack that submitted a job, if that job was sampled.

@@ -169,7 +169,7 @@ static void on_event(struct process *process, const struct event *event, void *c
     struct job_kind *jobs = new_jobs_of(followed, event->as.job_summary.kind);
     jobs->jobs += event->as.job_summary.submitted;
     jobs->worked += (double)event->as.job_summary.worked;
-  } else if (event->id == EVENT_job_times) {
+  } else if (event->id == EVENT_job_times || event->id == EVENT_recent_job_times) {
     const struct job_times_event *times = &event->as.job_times;
     distribution_add_encoded(&new_jobs_of(followed, times->kind)->waits, times->waits, 1, 0);
   } else if (event->id == EVENT_pool_summary) {
@@ -202,6 +202,8 @@ static void judge_liveness(struct follower *follower, struct followed_process *f
     stalls_judge_until(process, process->end);
     drain(follower, followed);
   }
+  if (followed->liveness == LIVENESS_SILENT) // its last jobs' times come later still
+    drain_jobs(follower, followed);
 }
 
 static int compare_silences(const void *a, const void *b) {
@@ -254,6 +256,7 @@ struct follower *follower_open(const char *path, double window, double stall,
                                   .context = follower,
                                   .observed_events = EVENT_BIT(heartbeat) | EVENT_BIT(job_summary) |
                                                      EVENT_BIT(job_times) |
+                                                     EVENT_BIT(recent_job_times) |
                                                      EVENT_BIT(pool_summary) | EVENT_BIT(open_job),
                                   .on_event = on_event,
                                   .on_span = on_span};

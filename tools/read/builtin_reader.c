@@ -32,6 +32,8 @@ struct builtin_reader {
   bool has_ended;       // its process has exited, and all is read
   struct stream events; // where each series has got to
   struct stream detail;
+  gint64 grown_at;      // for a follower: when the events last grew, by the monotonic clock
+  bool has_been_silent; // since then
 };
 
 static int compare_numbers(const void *a, const void *b) {
@@ -261,8 +263,7 @@ static void read_events_and_recent(struct builtin_reader *reader, const struct e
   g_autoptr(GBytes) recent = copy_recent(path);
   int error = errno;
   read_events(reader, sink);
-  // A process that had only just begun has made the file by now.
-  if (reader->has_ended || (!recent && error == ENOENT && g_file_test(path, G_FILE_TEST_EXISTS)))
+  if (reader->has_ended)
     return;
   struct stream stream = {.path = path};
   gsize size = 0;
@@ -273,6 +274,26 @@ static void read_events_and_recent(struct builtin_reader *reader, const struct e
     note_damage(&stream, sink, recent ? "cut short" : g_strerror(error));
 }
 
+// Silent for longer than any hold: if the process goes on after all, its first period ends that
+// one.
+static void follow_events(struct builtin_reader *reader, const struct event_sink *sink) {
+  struct stream before = reader->events;
+  read_events(reader, sink);
+  gint64 now = g_get_monotonic_time();
+  if (!reader->grown_at) { // the wall clock can be set, so it dates only what came before us
+    reader->grown_at =
+        now - g_get_real_time() + (gint64)(builtin_last_written(reader->folder) * 1e6);
+  } else if (reader->events.offset != before.offset || reader->events.number != before.number) {
+    reader->grown_at = now;
+    reader->has_been_silent = false;
+  }
+  if (reader->has_ended || reader->has_been_silent ||
+      now - reader->grown_at <= (gint64)CTF_LONGEST_HOLD / 1000)
+    return;
+  reader->has_been_silent = true;
+  read_events_and_recent(reader, sink);
+}
+
 void builtin_reader_read(struct builtin_reader *reader, const struct event_sink *sink) {
   const uint32_t detail =
       EVENT_BIT(job) | EVENT_BIT(short_job) | EVENT_BIT(short_span) | EVENT_BIT(poll);
@@ -281,10 +302,10 @@ void builtin_reader_read(struct builtin_reader *reader, const struct event_sink 
   if (!reader->has_started)
     read_totals(reader, sink);
   reader->has_started = true;
-  if (sink->wanted & EVENT_BIT(recent_job_times))
-    read_events_and_recent(reader, sink);
+  if (sink->is_following)
+    follow_events(reader, sink);
   else
-    read_events(reader, sink);
+    read_events_and_recent(reader, sink);
   g_autoptr(GArray) numbers = list_series(reader->folder, CTF_DETAIL_PREFIX, reader->detail.number);
   for (guint i = 0; i < numbers->len && (sink->wanted & detail); i++)
     read_numbered(reader, &reader->detail, CTF_DETAIL_PREFIX, g_array_index(numbers, long, i), true,

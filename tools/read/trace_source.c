@@ -26,6 +26,7 @@ struct findings {
   GPtrArray *flaws; // descriptions of what is damaged, or could hide a process
   char *too_new;    // a folder
   long newest_format;
+  uint64_t untold_losses;
   int error;
 };
 
@@ -41,6 +42,11 @@ static void add_without_metadata(const char *folder, const char *how, struct fin
   g_ptr_array_add(found->flaws, g_strdup_printf("%s/" CTF_METADATA_FILE ": %s", folder, how));
 }
 
+static long number_after(const char *text, const char *key) {
+  const char *found = strstr(text, key);
+  return found ? MAX(0, strtol(found + strlen(key), NULL, 10)) : 0;
+}
+
 static void classify(const char *folder, const char *metadata_path, struct findings *found) {
   g_autofree char *text = g_malloc(METADATA_READ_MAX + 1);
   FILE *file = fopen(metadata_path, "rbe");
@@ -52,7 +58,7 @@ static void classify(const char *folder, const char *metadata_path, struct findi
   text[size] = '\0';
   fclose(file);
   const char *key = strstr(text, CTF_FORMAT_KEY " = ");
-  long format = key ? strtol(key + strlen(CTF_FORMAT_KEY " = "), NULL, 10) : 0;
+  long format = number_after(text, CTF_FORMAT_KEY " = ");
   if (format > TRACE_FORMAT) {
     g_free(found->too_new);
     found->too_new = g_strdup(folder);
@@ -61,6 +67,7 @@ static void classify(const char *folder, const char *metadata_path, struct findi
     g_ptr_array_add(found->lttng, g_strdup(folder));
   } else if (key) {
     g_ptr_array_add(found->builtin, g_strdup(folder));
+    found->untold_losses += number_after(text, CTF_UNTOLD_KEY " = ");
   } else if (builtin_has_packets(folder) ||
              (size < sizeof "/* CTF 1.8 */" && builtin_last_written(folder) > 0)) {
     add_without_metadata(folder, "corrupted", found);
@@ -208,6 +215,8 @@ bool trace_source_read(struct trace_source *source, const struct event_sink *sin
   bool succeeded = check_findings(source->path, &found, error);
   if (succeeded) {
     pass_on_flaws(source, found.flaws, sink);
+    if (found.untold_losses && sink->on_lost)
+      sink->on_lost(sink->context, found.untold_losses);
     read_builtin(source, found.builtin, sink);
   }
   if (succeeded && found.lttng->len && !source->has_read_lttng) {

@@ -17,6 +17,8 @@ struct event_sink {
   // These two may be NULL.
   void (*on_lost)(void *context, uint64_t count);
   void (*on_damage)(void *context, const char *description);
+  // A follower waits for the sums of recent times, and gets those times only from a silent process.
+  bool is_following;
 };
 
 struct trace_source;
