@@ -14,6 +14,8 @@
 #define SLOW_DELIVERY MILLISECONDS(50)
 #define STARVED MILLISECONDS(50)
 #define CPU_READING_INTERVAL MILLISECONDS(1)
+#define FLOOD_READING_INTERVAL MILLISECONDS(8)
+enum { FLOOD_JOBS = 8 }; // of one worker, within the shorter interval
 
 struct pool pool;
 
@@ -24,6 +26,7 @@ static THREAD_LOCAL struct {
   uint64_t read_at; // ticks
   uint64_t cpu;     // ns, as read then, plus the short jobs since
   uint64_t sleeps;
+  unsigned early_jobs; // within the shorter interval after the reading
 } worker;
 
 void pool_forget(void) {
@@ -96,14 +99,19 @@ static bool submit(struct thread *thread, uv_req_t *request, uv_req_type type, u
   return true;
 }
 
-// Its usage costs system calls, so a worker reads it at most once a millisecond.
+// Its usage costs system calls, so a worker reads it at most once a millisecond, and less often in
+// a flood of quick jobs.
 static inline void start(struct job *job) {
   static _Atomic uint16_t worker_count;
   if (UNLIKELY(!worker.number))
     worker.number = ++worker_count;
   uint64_t now = clock_ticks();
-  if (UNLIKELY(clock_to_ns(now - worker.read_at) > CPU_READING_INTERVAL)) {
+  uint64_t age = clock_to_ns(now - worker.read_at);
+  worker.early_jobs += age <= CPU_READING_INTERVAL;
+  if (UNLIKELY(age >
+               (worker.early_jobs < FLOOD_JOBS ? CPU_READING_INTERVAL : FLOOD_READING_INTERVAL))) {
     worker.read_at = now;
+    worker.early_jobs = 0;
     worker.cpu = os_thread_cpu_ns();
     worker.sleeps = os_thread_sleeps();
   }
