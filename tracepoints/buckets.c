@@ -17,10 +17,30 @@ static void put(struct bucket_writer *writer, uint64_t value) {
   put_bits(writer, value ^ (uint64_t)1 << width, width);
 }
 
+// A count is mostly near the one before it, so their difference is written: its high part as a
+// number, and then these many bits as they are.
+static unsigned plain_bits(uint64_t previous) {
+  return previous ? (64 - __builtin_clzll(previous)) * 2 / 3 : 0;
+}
+
+// The differences 0, -1, 1, -2… in turn. From twice `previous` on, no negative ones are left.
+static uint64_t fold(uint64_t count, uint64_t previous) {
+  return count >= 2 * previous ? count - 1
+         : count >= previous   ? 2 * (count - previous)
+                               : 2 * (previous - count) - 1;
+}
+
+static uint64_t unfold(uint64_t folded, uint64_t previous) {
+  return folded + 1 >= 2 * previous ? folded + 1
+         : folded % 2               ? previous - (folded + 1) / 2
+                                    : previous + folded / 2;
+}
+
 void bucket_writer_start(struct bucket_writer *writer, uint64_t max) {
   writer->data[0] = 0;
   writer->bits = 0;
   writer->next_index = 0;
+  writer->count = 0;
   put(writer, (max < BUCKET_NUMBER_MAX ? max : BUCKET_NUMBER_MAX - 1) + 1);
 }
 
@@ -28,7 +48,12 @@ void bucket_writer_add(struct bucket_writer *writer, unsigned index, uint64_t co
   if (!count)
     return;
   put(writer, index - writer->next_index + 1);
-  put(writer, count < BUCKET_NUMBER_MAX ? count : BUCKET_NUMBER_MAX);
+  count = count < BUCKET_NUMBER_MAX ? count : BUCKET_NUMBER_MAX;
+  uint64_t folded = fold(count, writer->count);
+  unsigned plain = plain_bits(writer->count);
+  put(writer, (folded >> plain) + 1);
+  put_bits(writer, folded & (((uint64_t)1 << plain) - 1), plain);
+  writer->count = count;
   writer->next_index = index + 1;
 }
 
@@ -48,30 +73,40 @@ static uint64_t peek(const struct bucket_reader *reader) {
   return word >> reader->bits % 8;
 }
 
-// 0 if no whole number is left.
+static uint64_t take_bits(struct bucket_reader *reader, unsigned count) {
+  uint64_t value = peek(reader) & (((uint64_t)1 << count) - 1);
+  reader->bits += count;
+  return value;
+}
+
+// 0 if no number is left.
 static uint64_t take(struct bucket_reader *reader) {
-  uint64_t prefix = peek(reader) & BUCKET_NUMBER_MAX;
+  uint64_t prefix = peek(reader) & (2 * BUCKET_NUMBER_MAX + 1);
   if (!prefix)
     return 0;
   unsigned width = __builtin_ctzll(prefix);
-  uint64_t highest = (uint64_t)1 << width;
   reader->bits += width + 1;
-  uint64_t value = highest | (peek(reader) & (highest - 1));
-  reader->bits += width;
-  return reader->bits <= (size_t)reader->encoded.size * 8 ? value : 0;
+  return (uint64_t)1 << width | take_bits(reader, width);
+}
+
+static bool has_overrun(const struct bucket_reader *reader) {
+  return reader->bits > (size_t)reader->encoded.size * 8;
 }
 
 struct bucket_reader bucket_reader_start(struct bytes encoded) {
   struct bucket_reader reader = {.encoded = encoded};
   uint64_t first = take(&reader);
-  reader.max = first ? first - 1 : 0;
+  reader.max = first && !has_overrun(&reader) ? first - 1 : 0;
   return reader;
 }
 
 bool bucket_reader_next(struct bucket_reader *reader) {
   uint64_t step = take(reader);
-  uint64_t count = take(reader);
-  if (!step || !count || step > BUCKET_COUNT - reader->next_index)
+  uint64_t high = take(reader);
+  unsigned plain = plain_bits(reader->count);
+  uint64_t count = unfold((high - 1) << plain | take_bits(reader, plain), reader->count);
+  if (!step || !high || has_overrun(reader) || count - 1 >= BUCKET_NUMBER_MAX ||
+      step > BUCKET_COUNT - reader->next_index)
     return false;
   reader->next_index += step;
   reader->index = reader->next_index - 1;

@@ -12,7 +12,7 @@ enum {
   BUCKET_BITS = 5,
   BUCKET_RANGE_BITS = 45, // 9.7 hours in nanoseconds; the last bucket takes the rest
   BUCKET_COUNT = (BUCKET_RANGE_BITS - BUCKET_BITS + 1) << BUCKET_BITS,
-  BUCKETS_ENCODED_MAX = 32 + BUCKET_COUNT * 98 / 8,
+  BUCKETS_ENCODED_MAX = 32 + BUCKET_COUNT * 102 / 8,
 };
 
 _Static_assert(3 * BUCKETS_ENCODED_MAX + 256 <= RECORD_MAX, "a summary has three histograms");
@@ -43,6 +43,7 @@ struct bucket_writer {
   uint8_t data[BUCKETS_ENCODED_MAX];
   size_t bits;
   unsigned next_index;
+  uint64_t count; // the last
 };
 
 void bucket_writer_start(struct bucket_writer *writer, uint64_t max);

@@ -87,7 +87,7 @@ struct __attribute__((packed)) record_header {
   uint16_t size; // of the whole record, so that a reader can step over it
 };
 
-enum { TEXT_MAX = 1023, RECORD_MAX = 49152 };
+enum { TEXT_MAX = 1023, RECORD_MAX = 53248 };
 
 // Writes a record of at most RECORD_MAX bytes and returns its size. Text is cut at TEXT_MAX.
 size_t event_encode(uint8_t *out, enum event_id id, uint64_t timestamp, const void *fields);

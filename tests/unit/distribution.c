@@ -136,7 +136,7 @@ UNIT_TEST(buckets_are_read_as_they_were_written) {
     for (unsigned i = 0; i < BUCKET_COUNT; i++) {
       uint64_t count = random_below(&seed, (uint64_t)2 << random_below(&seed, 49));
       // The first round is the largest that a histogram can be.
-      counts[i] = !round ? BUCKET_NUMBER_MAX : random_below(&seed, round) ? 0 : count;
+      counts[i] = !round ? (i % 2 ? BUCKET_NUMBER_MAX : 1) : random_below(&seed, round) ? 0 : count;
       bucket_writer_add(&writer, i, counts[i]);
     }
     struct bucket_reader reader = bucket_reader_start(bucket_writer_bytes(&writer));

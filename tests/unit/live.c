@@ -165,8 +165,8 @@ UNIT_TEST(processes_that_ended_or_were_killed_are_forgotten_and_still_counted) {
 static void write_flood(int periods) {
   static struct bucket_writer waits;
   bucket_writer_start(&waits, 1000);
-  for (unsigned bucket = 0; bucket < 100; bucket++)
-    bucket_writer_add(&waits, bucket, 10);
+  for (unsigned bucket = 0; bucket < 500; bucket++)
+    bucket_writer_add(&waits, bucket, 2);
   for (int i = 0; i < periods; i++) {
     WRITE(job_times, .begin = bench.now, .end = bench.now + PERIOD,
           .waits = bucket_writer_bytes(&waits));
