@@ -63,7 +63,7 @@ struct bytes bucket_writer_bytes(const struct bucket_writer *writer) {
 }
 
 // The next 57 bits or more, with zeros past the end.
-static uint64_t peek(const struct bucket_reader *reader) {
+static inline uint64_t peek(const struct bucket_reader *reader) {
   size_t at = reader->bits / 8;
   uint64_t word = 0;
   if (at + sizeof word <= reader->encoded.size)
@@ -73,14 +73,14 @@ static uint64_t peek(const struct bucket_reader *reader) {
   return word >> reader->bits % 8;
 }
 
-static uint64_t take_bits(struct bucket_reader *reader, unsigned count) {
+static inline uint64_t take_bits(struct bucket_reader *reader, unsigned count) {
   uint64_t value = peek(reader) & (((uint64_t)1 << count) - 1);
   reader->bits += count;
   return value;
 }
 
 // 0 if no number is left.
-static uint64_t take(struct bucket_reader *reader) {
+__attribute__((always_inline)) static inline uint64_t take(struct bucket_reader *reader) {
   uint64_t prefix = peek(reader) & (2 * BUCKET_NUMBER_MAX + 1);
   if (!prefix)
     return 0;

@@ -46,17 +46,24 @@ static double estimate(const struct bucket_reader *reader) {
 
 void distribution_add_encoded(struct distribution *distribution, struct bytes encoded,
                               double weight, double sum) {
+  struct {
+    unsigned index;
+    double count, sum;
+  } buckets[BUCKET_COUNT];
+  size_t length = 0;
   double estimated = 0;
   struct bucket_reader reader = bucket_reader_start(encoded);
-  while (sum > 0 && bucket_reader_next(&reader))
-    estimated += reader.count * estimate(&reader);
+  for (; bucket_reader_next(&reader); length++) {
+    buckets[length].index = reader.index;
+    buckets[length].count = (double)reader.count;
+    estimated += buckets[length].sum = (double)reader.count * estimate(&reader);
+  }
   // A larger difference means that a value fell on the other side of the period's end.
   double correction = fabs(sum - estimated) < estimated / 60 ? sum / estimated : 1;
-  reader = bucket_reader_start(encoded);
   distribution->max = MAX(distribution->max, (double)reader.max);
-  for (unsigned at = 0; bucket_reader_next(&reader);)
-    at = add_to_bucket(distribution, at, reader.index, weight * reader.count,
-                       weight * reader.count * estimate(&reader) * correction);
+  for (unsigned i = 0, at = 0; i < length; i++)
+    at = add_to_bucket(distribution, at, buckets[i].index, weight * buckets[i].count,
+                       weight * buckets[i].sum * correction);
 }
 
 void distribution_merge(struct distribution *into, const struct distribution *from) {
