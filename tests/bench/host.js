@@ -54,12 +54,14 @@ const libuv = () =>
     }
   });
 
+// On one CPU a woken thread may displace the one that woke it. Whether it does turns on a few
+// nanoseconds, and costs far more. With SCHED_BATCH it never does.
 async function node() {
   const events = ['--trace-event-categories', 'node', '--trace-event-file-pattern', '/dev/null'];
   for (const [name, scenario, place] of [
     ['setImmediate', ['immediates', '500000'], onOneCpu],
     ['fs.stat', ['stats', '100000'], onOneCpu],
-    ['fs.stat, only 20,000', ['stats', '20000'], onOneCpu],
+    ['fs.stat, with SCHED_BATCH', ['stats', '100000'], (command) => onOneCpu(['chrt', '--batch', '0', ...command])],
     ['fs.stat, on any CPU', ['stats', '20000'], (command) => command],
   ]) {
     const all = await rounds(roundCount(21), {
