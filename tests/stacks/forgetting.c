@@ -1,8 +1,8 @@
 // Follows a process that never stops showing new stacks.
 #include "analyze/stacks.h"
-#include "ctf_writer.h"
 #include "live/follow.h"
 #include "support/unit.h"
+#include "support/write_event.h"
 
 #define PERIOD ((uint64_t)(200 * MS))
 
@@ -13,13 +13,7 @@ static struct ctf_writer writer;
 static uint64_t now = PERIOD;
 static uint32_t last_number;
 
-static void append(enum event_id id, const void *fields) {
-  static uint8_t record[RECORD_MAX];
-  event_encode(record, id, now, fields);
-  ctf_writer_append(&writer, &writer.events, record);
-}
-
-#define APPEND(name, ...) append(EVENT_##name, &(struct name##_event){__VA_ARGS__})
+#define APPEND(...) APPEND_EVENT(writer, events, now, __VA_ARGS__)
 
 // Its one frame has the stack's number as its line.
 static uint32_t append_stack(void) {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "buckets.h"
-#include "ctf_writer.h"
+#include "write_event.h"
 
 #define MS ((uint64_t)1000000)
 #define ORIGIN (1000 * MS)
@@ -17,13 +17,7 @@ static struct ctf_writer writer;
 static uint64_t now = ORIGIN;
 static uint32_t count;
 
-static void put(enum event_id id, const void *fields) {
-  static uint8_t record[RECORD_MAX];
-  event_encode(record, id, now, fields);
-  ctf_writer_append(&writer, &writer.events, record);
-}
-
-#define PUT(name, ...) put(EVENT_##name, &(struct name##_event){__VA_ARGS__})
+#define PUT(...) APPEND_EVENT(writer, events, now, __VA_ARGS__)
 
 static const char *numbered(const char *prefix, uint32_t number) {
   static char text[32];

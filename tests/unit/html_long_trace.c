@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 #include "buckets.h"
-#include "ctf_writer.h"
 #include "support/unit.h"
+#include "support/write_event.h"
 
 #define MS ((uint64_t)1000000)
 #define PERIOD (200 * MS)
@@ -27,14 +27,7 @@ static uint64_t seed = 1;
 static uint64_t now;
 static uint64_t job_count;
 
-static void put(struct ctf_stream *stream, enum event_id id, const void *fields) {
-  static uint8_t record[RECORD_MAX];
-  event_encode(record, id, now, fields);
-  ctf_writer_append(&writer, stream, record);
-}
-
-#define PUT(stream, name, ...)                                                                     \
-  put(&writer.stream, EVENT_##name, &(struct name##_event){__VA_ARGS__})
+#define PUT(stream, ...) APPEND_EVENT(writer, stream, now, __VA_ARGS__)
 
 static struct bytes histogram(struct bucket_writer *buckets, uint64_t value, uint32_t count) {
   bucket_writer_start(buckets, value);
