@@ -24,7 +24,7 @@ if(UVSCOPE_CPU STREQUAL x86_64)
 endif()
 
 add_library(uvscope_os OBJECT os/os_${UVSCOPE_OS}.c)
-target_include_directories(uvscope_os PUBLIC .)
+target_include_directories(uvscope_os PUBLIC . PRIVATE ../tracepoints)
 
 # All of the shim but its hooks on libc, and attach.
 add_library(uvscope_core OBJECT

@@ -23,6 +23,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "sparse.h"
+
 pid_t os_thread_id(void) {
   return (pid_t)syscall(SYS_gettid);
 }
@@ -93,13 +95,7 @@ uint64_t os_thread_sleeps(void) {
 }
 
 void *os_pages_alloc(size_t size) {
-  void *pages =
-      mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (pages == MAP_FAILED)
-    return NULL;
-  // A huge page would turn the first touched byte into 2 MB of the host's memory.
-  madvise(pages, size, MADV_NOHUGEPAGE);
-  return pages;
+  return sparse_map(size);
 }
 
 void os_pages_free(void *pages, size_t size) {
