@@ -18,13 +18,8 @@ static inline void open_span(struct loop *loop, uint64_t now, unsigned phase) {
   POKE(loop->span_start, now);
 }
 
-static inline unsigned phase_to_charge(const struct loop *loop) {
-  unsigned phase = PEEK(loop->phase);
-  return phase < PHASE_COUNT ? phase : PHASE_POLL;
-}
-
 static inline void charge_phase(struct loop *loop, uint64_t now) {
-  unsigned phase = phase_to_charge(loop);
+  unsigned phase = loop_phase_to_charge(loop);
   BUMP(loop->span_phases[phase], clock_between(PEEK(loop->mark), now));
   loop->charged_phases |= 1U << phase;
   POKE(loop->mark, now);
@@ -79,7 +74,7 @@ __attribute__((always_inline)) static inline void close_span(struct loop *loop, 
   struct tally *tally = PEEK(loop->tally);
   POKE(loop->span_start, 0);
   histogram_add(&tally->spans, duration);
-  unsigned last = phase_to_charge(loop);
+  unsigned last = loop_phase_to_charge(loop);
   BUMP(tally->phases[last], clock_between(PEEK(loop->mark), now));
   for (; loop->charged_phases; loop->charged_phases &= loop->charged_phases - 1) {
     unsigned phase = __builtin_ctz(loop->charged_phases);
@@ -311,12 +306,12 @@ static int run_again(struct loop *loop, uv_run_mode mode,
                      int (*original)(uv_loop_t *, uv_run_mode)) {
   struct loop *caller = current_loop;
   end_startup(loop);
-  unsigned phase = PEEK(loop->phase);
+  unsigned phase = loop_phase_to_charge(loop);
   uint32_t id = loop->id; // a later recording may have a new record at the same address
   current_loop = loop;
   int is_alive = original(loop->uv, mode);
   if (current_loop == loop && loop->id == id) {
-    loop_enter_phase(loop, phase < PHASE_COUNT ? phase : PHASE_POLL);
+    loop_enter_phase(loop, phase);
     current_loop = caller;
   }
   return is_alive;

@@ -106,6 +106,12 @@ void loop_note_job_outside(uint64_t ticks);
 // The calling thread is ending, perhaps from inside callbacks.
 void loop_leave_all(void);
 
+// Time that no callback has claimed goes to the poll phase.
+static inline unsigned loop_phase_to_charge(const struct loop *loop) {
+  unsigned phase = PEEK(loop->phase);
+  return phase < PHASE_COUNT ? phase : PHASE_POLL;
+}
+
 void loop_switch_phase(struct loop *loop, unsigned phase);
 
 static inline void loop_enter_phase(struct loop *loop, unsigned phase) {

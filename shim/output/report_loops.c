@@ -102,9 +102,7 @@ static void report_open_span(const struct loop *loop, const struct period *perio
   uint64_t charged = 0;
   for (int i = 0; i < PHASE_COUNT; i++)
     charged += span.phases[i] = clock_to_ns(loop->span_phases[i]);
-  unsigned phase = loop->phase;
-  span.phases[phase < PHASE_COUNT ? phase : PHASE_POLL] +=
-      clock_between(span.start + charged, period->end);
+  span.phases[loop_phase_to_charge(loop)] += clock_between(span.start + charged, period->end);
   span.gc = sampler_gc_ns_since(loop->thread->sampler, span.start);
   if (loop->span_start == start)
     emit(trace_ring(), EVENT_span, &span);
