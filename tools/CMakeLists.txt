@@ -35,7 +35,7 @@ target_link_libraries(uvscope_analyzer PUBLIC uvscope_format uvscope_symbols Pkg
 add_executable(uvscope
   cli/cli.c
   launch/child.c
-  launch/child_signals_${UVSCOPE_OS}.c
+  launch/exit_status.c
   launch/inspect.c
   launch/inspect_${UVSCOPE_OS}.c
   launch/loader_${UVSCOPE_OS}.c
@@ -43,7 +43,10 @@ add_executable(uvscope
   launch/probe.c
   launch/recording.c
   launch/shim_path.c
+  launch/signal_notes.c
+  launch/signal_relay.c
   launch/temporary_trace.c
+  launch/witness.c
   main.c
   verbs/analysis.c
   verbs/doctor.c
@@ -53,6 +56,13 @@ add_executable(uvscope
 target_compile_definitions(uvscope PRIVATE UVSCOPE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(uvscope PRIVATE uvscope_analyzer)
 install(TARGETS uvscope RUNTIME DESTINATION bin)
+
+add_executable(signal-witness launch/signal_notes.c launch/signal_witness.c)
+target_include_directories(signal-witness PRIVATE .)
+set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                                ${PROJECT_BINARY_DIR}/lib/uvscope)
+add_dependencies(uvscope signal-witness)
+install(TARGETS signal-witness RUNTIME DESTINATION lib/uvscope)
 
 set(parts cli export gate html)
 if(APPLE)

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "analyze/model.h"
+#include "launch/exit_status.h"
 #include "verbs/verbs.h"
 
 static void print_usage(FILE *file) {
@@ -41,7 +42,10 @@ static int dispatch(int argc, char **argv) {
 
 int main(int argc, char **argv) {
   int status = dispatch(argc, argv);
-  if (fflush(stdout) != 0 || ferror(stdout))
+  if (fflush(stdout) == 0 && !ferror(stdout))
+    return status;
+  if (!exit_status_is_protected())
     return fail("cannot write the output: %s.", g_strerror(errno));
+  notify("could not write all of the output. The exit status still holds.");
   return status;
 }

@@ -8,7 +8,9 @@ const os = require('node:os');
 const path = require('node:path');
 
 /** @type {NodeJS.Signals[]} */
-const RELAYED = ['SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2', 'SIGALRM', 'SIGWINCH'];
+const RELAYED = [
+  'SIGHUP', 'SIGINT', 'SIGQUIT', 'SIGABRT', 'SIGTERM', 'SIGUSR1', 'SIGUSR2', 'SIGALRM', 'SIGCONT', 'SIGWINCH', 'SIGPWR',
+];
 const FROM_TERMINAL = ['SIGINT', 'SIGQUIT', 'SIGWINCH'];
 // Of others, Node ignores some, and the rest would put its core file in place of the program's.
 const SAFE_TO_DIE_OF = ['SIGHUP', 'SIGINT', 'SIGKILL', 'SIGTERM', 'SIGUSR2', 'SIGALRM'];
@@ -66,9 +68,11 @@ function dieOf(signal) {
 }
 
 const command = findCommand();
+// These verbs know which signals have reached their command already, and drop our copies.
+const dropsCopies = ['record', 'check'].includes(process.argv[2] ?? '');
 for (const signal of RELAYED) {
   process.on(signal, () => {
-    if (!(FROM_TERMINAL.includes(signal) && isInForeground())) child.kill(signal);
+    if (dropsCopies || !(FROM_TERMINAL.includes(signal) && isInForeground())) child.kill(signal);
   });
 }
 const child = spawn(command, process.argv.slice(2), { stdio: 'inherit' });

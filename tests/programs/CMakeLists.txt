@@ -23,6 +23,8 @@ target_link_libraries(phases-stripped phases-object ${LIBUV_STATIC} Threads::Thr
 add_executable(fully-static other/nothing.c)
 target_link_libraries(fully-static -static)
 
+add_executable(signal_counter other/signal_counter.c)
+
 add_library(addon MODULE other/addon.c)
 set_target_properties(addon PROPERTIES PREFIX "" OUTPUT_NAME sample SUFFIX .node)
 

@@ -2,6 +2,7 @@
 #include "gate/judge.h"
 #include "gate/publish.h"
 #include "gate/trial.h"
+#include "launch/exit_status.h"
 #include "launch/recording.h"
 #include "verbs/analysis.h"
 #include "verbs/verbs.h"
@@ -58,6 +59,7 @@ static int check(const struct arguments *arguments, const struct budget *budget,
 
 // All that can be wrong with the request is found before the command runs.
 static int run(const struct arguments *arguments) {
+  exit_status_protect(STATUS_OF_VERDICT);
   struct budget budget;
   struct figures baseline;
   figures_init(&baseline);

@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "launch/child.h"
+#include "launch/exit_status.h"
 #include "launch/recording.h"
 #include "render/text.h"
 #include "verbs/analysis.h"
@@ -28,6 +28,7 @@ static void print_report(char *directory, const struct model_options *options) {
 }
 
 static int run(const struct arguments *arguments) {
+  exit_status_protect(STATUS_OF_COMMAND);
   struct model_options options = {0};
   struct recording recording;
   if (!analysis_read_options(arguments, &options))
@@ -38,7 +39,7 @@ static int run(const struct arguments *arguments) {
   if (recording.has_trace && !option_text(arguments, "quiet"))
     print_report(recording.directory, &options);
   g_free(recording.directory);
-  return child_exit_alike(recording.wait_status);
+  return exit_status_of_command();
 }
 
 VERB(record, 10) = {
