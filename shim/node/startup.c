@@ -8,9 +8,9 @@
 #include "entry/patch.h"
 #include "measure/job_kinds.h"
 #include "measure/loop.h"
+#include "node/entry_script.h"
 #include "node/v8_api.h"
 #include "output/gaps.h"
-#include "output/session.h"
 #include "stacks/sampler.h"
 
 #define COMPILER "_ZN2v814ScriptCompiler"
@@ -36,8 +36,14 @@ bool node_startup_is_hooked(void) {
   return is_installed;
 }
 
+// A single-executable app or a snapshot runs its main code before the loop.
+static bool has_no_entry_to_await(const struct thread *thread) {
+  return thread && thread->is_main && !entry_script_expected();
+}
+
 bool node_startup_awaits_entry(void) {
-  return is_installed && entry_state < ENTRY_RAN_AS_SCRIPT && v8_current_isolate();
+  return is_installed && entry_state < ENTRY_RAN_AS_SCRIPT && v8_current_isolate() &&
+         !has_no_entry_to_await(thread_self());
 }
 
 static void decode_file_url(char *name) {
@@ -57,7 +63,7 @@ static void decode_file_url(char *name) {
 static bool is_entry(const struct thread *thread, const char *name) {
   if (!thread->is_main)
     return name[0] == '/' || strncmp(name, "data:", 5) == 0 || strstr(name, "[worker eval");
-  const char *script = session_process()->script;
+  const char *script = entry_script_expected();
   return *script ? strncmp(name, script, strlen(script)) == 0
                  : strstr(name, "[eval") || strstr(name, "[stdin");
 }
@@ -84,7 +90,7 @@ static void on_compile(const struct source *source, bool is_module) {
   if (!thread)
     return;
   sampler_thread_bind_isolate(thread->sampler);
-  if (thread->predates_recording)
+  if (thread->predates_recording || has_no_entry_to_await(thread))
     entry_state = ENTRY_RAN;
   if (entry_state != ENTRY_AWAITED && !(is_module && entry_state == ENTRY_RAN_AS_SCRIPT))
     return;
