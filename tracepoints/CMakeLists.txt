@@ -1,5 +1,6 @@
 add_library(uvscope_format STATIC buckets.c ctf_buffer.c ctf_metadata.c ctf_packets.c ctf_routing.c
-                                  ctf_totals.c ctf_writer.c duration.c events.c job_times.c)
+                                  ctf_totals.c ctf_writer.c duration.c events.c job_times.c
+                                  script_name.c)
 target_include_directories(uvscope_format PUBLIC .)
 
 if(APPLE OR UVSCOPE_SHIM_ONLY)

@@ -19,6 +19,7 @@ add_library(
 set_target_properties(uvscope_stacks PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                 C_VISIBILITY_PRESET hidden)
 target_include_directories(uvscope_stacks PUBLIC ..)
+target_link_libraries(uvscope_stacks PUBLIC uvscope_format)
 target_compile_definitions(uvscope_stacks PUBLIC _GNU_SOURCE)
 
 if(APPLE)

@@ -1,5 +1,7 @@
 #include "stacks/v8_function.h"
 
+#include "script_name.h"
+
 // Class and typed-array constructors have instance types of their own, right after JSFunction's.
 enum { FUNCTION_TYPES = 17 };
 
@@ -109,5 +111,6 @@ bool v8_script_name(const struct v8_heap *heap, uintptr_t script, char *out, siz
     if (!v8_value_unmoved(heap, script, fields[i], name))
       return false;
   }
+  script_name_redact(out, capacity);
   return true;
 }

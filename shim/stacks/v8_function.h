@@ -22,5 +22,5 @@ uintptr_t v8_function_name(const struct v8_heap *heap, uintptr_t shared);
 // `position` if it lies in the function's source, otherwise the function's start; -1 if unknown.
 int32_t v8_function_position(const struct v8_heap *heap, uintptr_t shared, int32_t position);
 
-// UTF-8; "" for a script without one. False if the string moved while it was read.
+// UTF-8, redacted; "" for a script without one. False if the string moved while it was read.
 bool v8_script_name(const struct v8_heap *heap, uintptr_t script, char *out, size_t capacity);

@@ -71,7 +71,7 @@ void stack_store_take(struct stack_store *store, const struct event *event) {
       return;
     entry->frame = event->as.frame;
     entry->frame.function = text_intern(event->as.frame.function);
-    entry->frame.file = text_intern(event->as.frame.file);
+    entry->frame.file = text_intern_script(event->as.frame.file);
   } else {
     size_t count = MIN(event->as.stack.frames.size / sizeof(uint32_t), STACK_DEPTH_MAX);
     if (count && (entry = entry_new(store, event->as.stack.stack, count)))

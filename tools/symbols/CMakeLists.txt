@@ -12,6 +12,7 @@ add_library(
   text.c
   vlq.c)
 target_include_directories(uvscope_symbols PUBLIC ..)
+target_link_libraries(uvscope_symbols PUBLIC uvscope_format)
 
 if(APPLE)
   target_sources(uvscope_symbols PRIVATE native_module_darwin.c)

@@ -22,16 +22,20 @@ static char *webpack_path(const char *url) {
   if (!slash)
     return NULL;
   const char *path = g_str_has_prefix(slash, "/./") ? slash + 3 : slash + 1;
-  return g_strndup(path, strcspn(path, "?"));
+  return g_strdup(path);
 }
 
 const char *source_name_resolve(const char *root, const char *name, const char *folder) {
   if (!name || !*name || strnlen(name, TEXT_MAX_NAME) == TEXT_MAX_NAME ||
       (root && strnlen(root, TEXT_MAX_NAME) == TEXT_MAX_NAME))
     return NULL;
-  g_autofree char *url = prepend_root(root, name);
+  const char *redacted = text_intern_script(name);
+  if (url_has_scheme(name) && !url_has_scheme(redacted)) // such as [data URL], which is no path
+    return redacted;
+  g_autofree char *whole = prepend_root(root, redacted);
+  const char *url = text_intern_script(whole);
   g_autofree char *path = url_has_scheme(url) ? url_file_path(url) : url_resolve_path(url, folder);
   if (!path)
     path = webpack_path(url);
-  return text_intern(path ? path : url);
+  return path ? text_intern_script(path) : url;
 }

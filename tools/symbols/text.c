@@ -1,5 +1,7 @@
 #include "symbols/text.h"
 
+#include "script_name.h"
+
 #include <glib.h>
 #include <string.h>
 
@@ -11,6 +13,13 @@ const char *text_intern(const char *text) {
   static GStringChunk *interned;
   interned = interned ? interned : g_string_chunk_new(1 << 16);
   return g_string_chunk_insert_const(interned, valid);
+}
+
+const char *text_intern_script(const char *name) {
+  char redacted[2 * TEXT_MAX_NAME];
+  g_strlcpy(redacted, name, sizeof redacted);
+  script_name_redact(redacted, sizeof redacted);
+  return text_intern(redacted);
 }
 
 bool url_has_scheme(const char *url) {

@@ -9,6 +9,9 @@ enum { TEXT_MAX_NAME = 4096 };
 // An interned copy that is valid UTF-8, or NULL for NULL.
 const char *text_intern(const char *text);
 
+// The same for a script's name, less what may be private (script_name.h).
+const char *text_intern_script(const char *name);
+
 // Whether a URL starts with a scheme and its colon.
 bool url_has_scheme(const char *url);
 

@@ -1,0 +1,1 @@
+add_unit_test(script_name uvscope_format m)
