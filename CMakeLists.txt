@@ -30,7 +30,7 @@ check_symbol_exists(__GLIBC__ stdio.h UVSCOPE_GLIBC)
 
 add_compile_definitions(_GNU_SOURCE)
 if(APPLE)
-  add_compile_options("SHELL:-include \"${PROJECT_SOURCE_DIR}/shim/os/libc_darwin.h\"")
+  add_compile_options("SHELL:-include \"${PROJECT_SOURCE_DIR}/tracepoints/libc_darwin.h\"")
 endif()
 add_compile_options(-Wall -Wextra -Wmissing-prototypes -Wstrict-prototypes
                     $<$<BOOL:${UVSCOPE_WERROR}>:-Werror>)

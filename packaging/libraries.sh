@@ -5,7 +5,7 @@ shopt -s inherit_errexit nullglob
 umask 022
 export LC_ALL=C
 
-private_prefix=uvscope- # as in shim/os/library.h
+private_prefix=uvscope- # as in tracepoints/private_library.h
 
 die() {
   echo "packaging: $*" >&2

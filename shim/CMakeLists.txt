@@ -6,7 +6,7 @@ find_path(LIBUV_INCLUDE_DIR uv.h REQUIRED)
 
 add_library(uvscope_patch OBJECT entry/arch_${UVSCOPE_CPU}.c entry/image.c entry/patch.c
                                  entry/patch_${UVSCOPE_OS}.c)
-target_include_directories(uvscope_patch PUBLIC .)
+target_include_directories(uvscope_patch PUBLIC . ../tracepoints)
 if(UVSCOPE_CPU STREQUAL x86_64)
   find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
   if(NOT ZYDIS_SONAME)
@@ -24,7 +24,7 @@ if(UVSCOPE_CPU STREQUAL x86_64)
 endif()
 
 add_library(uvscope_os OBJECT os/os_${UVSCOPE_OS}.c)
-target_include_directories(uvscope_os PUBLIC . PRIVATE ../tracepoints)
+target_include_directories(uvscope_os PUBLIC . ../tracepoints)
 
 # All of the shim but its hooks on libc, and attach.
 add_library(uvscope_core OBJECT

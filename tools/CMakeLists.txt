@@ -59,7 +59,6 @@ if(APPLE)
   target_sources(uvscope_analyzer PRIVATE read/lttng_reader_darwin.c)
   target_sources(uvscope PRIVATE launch/lttng_session_darwin.c launch/macho_file.c
                                  launch/node_launcher.c)
-  target_include_directories(uvscope PRIVATE ${PROJECT_SOURCE_DIR}/shim)
 else()
   pkg_check_modules(BABELTRACE REQUIRED IMPORTED_TARGET babeltrace2)
   pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)

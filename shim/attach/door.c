@@ -9,7 +9,7 @@
 
 #include "attach/live_patch.h"
 #include "attach/other_threads.h"
-#include "attach/protocol.h"
+#include "attach_protocol.h"
 #include "entry/install.h"
 #include "output/helper.h"
 #include "output/options.h"

@@ -3,10 +3,10 @@
 #include <stdio.h>
 
 #include "attach/door.h"
-#include "attach/protocol.h"
+#include "attach_protocol.h"
 #include "entry/arch.h"
-#include "os/library.h"
 #include "output/session.h"
+#include "private_library.h"
 
 __attribute__((visibility("default"))) void uvscope_serve(void);
 

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "attach/protocol.h"
+#include "attach_protocol.h"
 #include "os/os.h"
 #include "stacks/proc_thread.h"
 

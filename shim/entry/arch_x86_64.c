@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "entry/arch.h"
-#include "os/library.h"
+#include "private_library.h"
 
 enum { JUMP_SIZE = 5, HEAD_SIZE = 2, JUMP_OPCODE = 0xe9, CACHE_LINE = 64 };
 

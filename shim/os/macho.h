@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "os/macho_format.h"
+#include "macho_format.h"
 
 struct macho {
   const struct macho_header *header;

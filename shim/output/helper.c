@@ -9,8 +9,8 @@
 #include "output/options.h"
 #include "output/report.h"
 #include "output/session.h"
-#include "output/thread_names.h"
 #include "output/trace.h"
+#include "signatures.h"
 #include "stacks/sample_signal.h"
 #include "watch/watchdog.h"
 

@@ -12,7 +12,7 @@
 
 #include "duration.h"
 #include "measure/clock.h"
-#include "output/thread_names.h"
+#include "signatures.h"
 
 #define LONG_SPAN MILLISECONDS(10)
 #define STALL MILLISECONDS(50)

@@ -18,7 +18,7 @@ add_library(
   walk.c)
 set_target_properties(uvscope_stacks PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                 C_VISIBILITY_PRESET hidden)
-target_include_directories(uvscope_stacks PUBLIC ..)
+target_include_directories(uvscope_stacks PUBLIC .. ../../tracepoints)
 target_compile_definitions(uvscope_stacks PUBLIC _GNU_SOURCE)
 
 if(APPLE)

@@ -4,8 +4,8 @@
 #include <libunwind.h>
 #include <stdatomic.h>
 
-#include "os/library.h"
 #include "os/modules.h"
+#include "private_library.h"
 
 // libunwind.h maps each function's name to one with the processor in it.
 #define QUOTE(name) #name

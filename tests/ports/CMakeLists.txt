@@ -18,7 +18,6 @@ endforeach()
 
 add_executable(launch_probe launch_probe.c ${tools}/cli/cli.c ${tools}/launch/macho_file.c
                             ${tools}/launch/node_launcher.c)
-target_include_directories(launch_probe PRIVATE ${shim})
 target_link_libraries(launch_probe PRIVATE uvscope_analyzer)
 add_test(NAME ports/launcher COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/launcher.test.js)
 set_tests_properties(ports/launcher PROPERTIES ENVIRONMENT UVSCOPE_BUILD=${PROJECT_BINARY_DIR})

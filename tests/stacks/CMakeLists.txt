@@ -1,7 +1,5 @@
 find_package(Threads REQUIRED)
 
-set_source_files_properties(../../shim/os/os_linux.c
-                            PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/tracepoints)
 add_library(stacks_harness SHARED harness.c harness_addon.c sample_json.c
                                   ../../shim/os/elf_file.c ../../shim/os/os_linux.c)
 target_link_libraries(stacks_harness PRIVATE uvscope_stacks Threads::Threads ${CMAKE_DL_LIBS})

@@ -3,7 +3,6 @@ get_directory_property(zydis_soname DIRECTORY ${PROJECT_SOURCE_DIR}/shim DEFINIT
 
 target_sources(uvscope PRIVATE attach.c cpu_${UVSCOPE_CPU}.c hijack.c inject.c proc.c
                                receiver.c target.c verb.c)
-target_include_directories(uvscope PRIVATE ${PROJECT_SOURCE_DIR}/shim/attach)
 target_compile_definitions(uvscope PRIVATE ZYDIS_SONAME="${zydis_soname}"
                                            UVSCOPE_LIBUNWIND="${UVSCOPE_LIBUNWIND_SONAME}")
 target_link_libraries(uvscope PRIVATE PkgConfig::LIBDW ${CMAKE_DL_LIBS})

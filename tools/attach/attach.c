@@ -13,9 +13,9 @@
 #include "attach/inject.h"
 #include "attach/proc.h"
 #include "attach/receiver.h"
+#include "attach_protocol.h"
 #include "cli/cli.h"
 #include "ctf_layout.h"
-#include "protocol.h"
 
 enum {
   ANSWER_PATIENCE_MS = 15000,

@@ -12,13 +12,13 @@
 enum { STUB_IMPORT_COUNT = 5, STUB_MAX = 768, STUB_FRAME_MAX = 5120, STUB_STACK_NEED = 32768 };
 
 // Code that runs at any address and writes only to its stack. Entered in place of a thread's next
-// instruction, it starts the loading thread of protocol.h, restores every register, errno and the
-// signal mask, and goes on with that instruction. The imports follow it.
+// instruction, it starts the loading thread of attach_protocol.h, restores every register, errno
+// and the signal mask, and goes on with that instruction. The imports follow it.
 extern const uint8_t stub_start[] __attribute__((visibility("hidden")));
 extern const uint8_t stub_imports[] __attribute__((visibility("hidden")));
 bool cpu_can_run_stub(void);
 
-// For the stub's assembly source, which includes protocol.h.
+// For the stub's assembly source, which includes attach_protocol.h.
 #define STUB_TEXTS                                                                                 \
   ".Lfile_name: .asciz \"/libuvscope\"\n"                                                          \
   ".Lthread_name: .asciz \"" ATTACH_THREAD_LOADING "\"\n"                                          \

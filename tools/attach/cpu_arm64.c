@@ -8,7 +8,7 @@
 #include <ucontext.h>
 
 #include "attach/cpu.h"
-#include "protocol.h"
+#include "attach_protocol.h"
 
 #define TEXT(value) G_STRINGIFY(value)
 #define SYSCALL(name) "mov x8, #" TEXT(SYS_##name) "; svc #0\n"

@@ -3,7 +3,7 @@
 #include <glib.h>
 
 #include "attach/cpu.h"
-#include "protocol.h"
+#include "attach_protocol.h"
 
 #define RED_ZONE 128
 #define TEXT(value) G_STRINGIFY(value)

@@ -7,13 +7,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "../../shim/os/library.h"
 #include "attach/hijack.h"
 #include "attach/proc.h"
+#include "attach_protocol.h"
 #include "cli/cli.h"
 #include "launch/inspect.h"
 #include "launch/shim_path.h"
-#include "protocol.h"
+#include "private_library.h"
 
 enum { PATIENCE_US = 10000000, START_PATIENCE_US = 2000000, LOOK_US = 1000 };
 

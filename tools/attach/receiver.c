@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "attach_protocol.h"
 #include "cli/cli.h"
 #include "ctf_writer.h"
-#include "protocol.h"
 
 struct receiver {
   pid_t pid;

@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <string.h>
 
-#include "os/macho_format.h"
+#include "macho_format.h"
 
 // Universal headers and signatures are big-endian. See <mach-o/fat.h> and xnu's kern/cs_blobs.h.
 #define UNIVERSAL_MAGIC 0xcafebabeU

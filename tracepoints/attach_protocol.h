@@ -7,9 +7,8 @@
 #include <stdint.h>
 #include <sys/syscall.h>
 
-#include "../entry/poller.h"
-#include "../output/thread_names.h"
 #include "events.h"
+#include "signatures.h"
 
 // While loading: files in memory for the loader's complaint, the shim and the libraries that it
 // loads, and a pipe on which one byte says that they are filled.

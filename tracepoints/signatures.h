@@ -1,0 +1,11 @@
+// What the shim's thread and libuv's poll call are known by, from inside a process and from
+// outside.
+#pragma once
+
+// The name says what the thread is ready for.
+#define ATTACH_THREAD_LOADING "uvscope-load"
+#define ATTACH_THREAD_IDLE "uvscope-idle"
+#define ATTACH_THREAD_RECORDING "uvscope"
+
+// How many events libuv asks for.
+enum { LIBUV_EVENT_CAPACITY = 1024 };
