@@ -31,6 +31,9 @@ TRACE_EVENTS(EVENT_STRUCT)
 #define EVENT_ID(name) EVENT_##name,
 enum event_id { TRACE_EVENTS(EVENT_ID) EVENT_COUNT };
 
+#define EVENT_BIT(name) (1U << EVENT_##name)
+_Static_assert(EVENT_COUNT <= 32, "a set of events is a uint32_t");
+
 #define EVENT_VARIANT(name) struct name##_event name;
 struct event {
   enum event_id id;

@@ -6,7 +6,6 @@
 #include "events.h"
 
 #define TRACE_ERROR g_quark_from_static_string("uvscope-trace")
-#define EVENT_BIT(name) (1U << EVENT_##name)
 
 struct event_sink {
   uint32_t wanted; // the events to decode, as EVENT_BITs
