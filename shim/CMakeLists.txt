@@ -4,9 +4,8 @@ add_subdirectory(stacks)
 # demand.
 find_path(LIBUV_INCLUDE_DIR uv.h REQUIRED)
 
-add_library(uvscope_patch OBJECT entry/arch_${UVSCOPE_CPU}.c entry/image.c entry/patch.c
-                                 entry/patch_${UVSCOPE_OS}.c)
-target_include_directories(uvscope_patch PUBLIC . ../tracepoints)
+add_library(uvscope_patch OBJECT entry/arch_${UVSCOPE_CPU}.c entry/patch.c entry/patch_${UVSCOPE_OS}.c)
+target_link_libraries(uvscope_patch PUBLIC uvscope_os)
 if(UVSCOPE_CPU STREQUAL x86_64)
   find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)
   if(NOT ZYDIS_SONAME)
@@ -23,13 +22,15 @@ if(UVSCOPE_CPU STREQUAL x86_64)
   target_compile_definitions(uvscope_patch PUBLIC ZYDIS_SONAME="${ZYDIS_SONAME}")
 endif()
 
-add_library(uvscope_os OBJECT os/os_${UVSCOPE_OS}.c)
-target_include_directories(uvscope_os PUBLIC . ../tracepoints)
+add_library(uvscope_os STATIC os/image.c os/os_${UVSCOPE_OS}.c)
+target_include_directories(uvscope_os PUBLIC .)
+target_link_libraries(uvscope_os PUBLIC uvscope_format)
 
 # All of the shim but its hooks on libc, and attach.
 add_library(uvscope_core OBJECT
   entry/install.c
   entry/libuv_symbols.c
+  entry/self_test.c
   measure/callbacks.c
   measure/clock.c
   measure/job.c
@@ -50,6 +51,7 @@ add_library(uvscope_core OBJECT
   output/session.c
   output/trace.c
   watch/job_sites.c
+  watch/probe.c
   watch/spin.c
   watch/stack_table.c
   watch/watchdog.c)
@@ -57,15 +59,16 @@ target_include_directories(uvscope_core SYSTEM PUBLIC ${LIBUV_INCLUDE_DIR})
 target_link_libraries(uvscope_core PUBLIC uvscope_format uvscope_os uvscope_patch uvscope_stacks)
 
 if(APPLE)
-  target_sources(uvscope_patch PRIVATE entry/image_darwin.c entry/image_macho.c)
-  target_sources(uvscope_os PRIVATE os/macho.c os/macho_symbols.c)
+  target_sources(uvscope_os PRIVATE os/image_darwin.c os/image_macho.c os/macho.c os/macho_symbols.c)
   add_library(uvscope_shim SHARED entry/interpose_kevent.c os/gaps_darwin.c)
 else()
-  target_sources(uvscope_patch PRIVATE entry/image_elf.c)
-  target_sources(uvscope_os PRIVATE os/elf_file.c)
+  target_sources(uvscope_os PRIVATE os/elf_file.c os/filter_linux.c os/image_elf.c os/limits_linux.c
+                                    os/pages_linux.c os/proc_linux.c os/rights_linux.c
+                                    os/signal_linux.c)
   target_link_libraries(uvscope_os PUBLIC ${CMAKE_DL_LIBS})
   add_library(uvscope_shim MODULE entry/interpose_epoll.c entry/interpose_exec.c
-                                  entry/interpose_namespaces.c entry/interpose_signals.c
+                                  entry/interpose_limits.c entry/interpose_namespaces.c
+                                  entry/interpose_sandbox.c
                                   entry/interpose_sockets.c)
   # Bound at load, since a hook may first run where the loader must not. Never unloaded, since the
   # target's code jumps into it.

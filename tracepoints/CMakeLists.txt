@@ -1,6 +1,10 @@
 add_library(uvscope_format STATIC buckets.c ctf_buffer.c ctf_metadata.c ctf_packets.c ctf_routing.c
-                                  ctf_totals.c ctf_writer.c duration.c events.c job_times.c)
+                                  ctf_totals.c ctf_writer.c duration.c events.c job_times.c
+                                  sparse.c)
 target_include_directories(uvscope_format PUBLIC .)
+if(NOT APPLE)
+  target_sources(uvscope_format PRIVATE host_calls.c)
+endif()
 
 if(APPLE OR UVSCOPE_SHIM_ONLY)
   return()

@@ -11,12 +11,13 @@
 #include "signatures.h"
 
 // While loading: files in memory for the loader's complaint, the shim and the libraries that it
-// loads, and a pipe on which one byte says that they are filled.
+// loads, and a pipe on which a struct host_calls comes once they are filled.
 #define ATTACH_ERROR_FD 200
 #define ATTACH_SHIM_FD 201
 #define ATTACH_FIRST_LIBRARY_FD 202
 #define ATTACH_FILES_END 208
-#define ATTACH_FILLED_FD 1
+#define ATTACH_CALLS_READ_FD 0
+#define ATTACH_CALLS_WRITE_FD 1
 #define ATTACH_ENTRY "uvscope_serve"
 
 // Afterwards: two pipes, made anew for each recording.

@@ -234,11 +234,6 @@ static int hold_streams(struct ctf_writer *writer) {
   return error ? error : hold_stream(writer, &writer->detail);
 }
 
-int ctf_writer_hold(struct ctf_writer *writer) {
-  int error = hold_streams(writer);
-  return error ? error : hold_own(writer, &writer->metadata, CTF_METADATA_FILE);
-}
-
 void ctf_writer_release(struct ctf_writer *writer) {
   release(&writer->events.file);
   release(&writer->detail.file);
@@ -251,8 +246,8 @@ void ctf_writer_release(struct ctf_writer *writer) {
 static int make_parents(char *path) {
   for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
     *slash = '\0';
-    int error = mkdir(path, 0700) == 0 || errno == EEXIST ? 0 : -errno;
-    bool exists = !error || access(path, F_OK) == 0;
+    int error = mkdirat(AT_FDCWD, path, 0700) == 0 || errno == EEXIST ? 0 : -errno;
+    bool exists = !error || fstatat(AT_FDCWD, path, &(struct stat){0}, 0) == 0;
     *slash = '/';
     if (!exists)
       return error;
@@ -296,7 +291,7 @@ int ctf_writer_open(struct ctf_writer *writer, const char *parent, const char *n
   if (snprintf(writer->path, sizeof writer->path, "%s/%s", parent, name) >= PATH_MAX)
     return -ENAMETOOLONG;
   int error = make_parents(writer->path);
-  if (!error && mkdir(writer->path, 0700) != 0)
+  if (!error && mkdirat(AT_FDCWD, writer->path, 0700) != 0)
     error = -errno;
   if (!error)
     error = hold_streams(writer);

@@ -62,8 +62,7 @@ void ctf_writer_append(struct ctf_writer *writer, struct ctf_stream *stream, con
 // stacks and open jobs must be written again.
 bool ctf_writer_flush(struct ctf_writer *writer);
 
-// Open and close the descriptors. A packet opens those that it needs.
-int ctf_writer_hold(struct ctf_writer *writer);
+// Closes the descriptors. A packet opens those that it needs.
 void ctf_writer_release(struct ctf_writer *writer);
 
 // The TSDL text that describes the trace. Returns its length, or 0 if `capacity` is too small.

@@ -7,5 +7,8 @@
 #define ATTACH_THREAD_IDLE "uvscope-idle"
 #define ATTACH_THREAD_RECORDING "uvscope"
 
+// Where an injected shim and its libraries are loaded from, by number.
+#define ATTACH_FILES "/proc/thread-self/fd/"
+
 // How many events libuv asks for.
 enum { LIBUV_EVENT_CAPACITY = 1024 };

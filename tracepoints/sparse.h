@@ -1,17 +1,14 @@
-// Zeroed memory of which only the pages that are written cost anything.
+// Mappings of which only the pages that are used cost anything.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/mman.h>
 
-// NULL if there is none. munmap frees it.
-static inline void *sparse_map(size_t size) {
-  void *pages =
-      mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (pages == MAP_FAILED)
-    return NULL;
-#ifdef MADV_NOHUGEPAGE // a huge page would turn the first touched byte into 2 MB
-  madvise(pages, size, MADV_NOHUGEPAGE);
-#endif
-  return pages;
-}
+// Set it where the process may have called mlockall, under which a new mapping would be filled at
+// once and count against the limit on locked memory.
+extern _Atomic bool sparse_avoids_locking;
+
+// Zeroed memory, and the start of a file to read. NULL on failure; munmap frees them.
+void *sparse_map(size_t size);
+void *sparse_map_file(int fd, size_t size);

@@ -41,7 +41,8 @@ static bool make_pipe(int read_end, int write_end) {
 static int await(int fd, short events, int timeout_ms) {
   struct pollfd wanted = {fd, events, 0};
   int count;
-  while ((count = poll(&wanted, 1, timeout_ms)) < 0 && errno == EINTR) {
+  while ((count = poll(&wanted, 1, timeout_ms)) < 0 && errno == EINTR &&
+         (line.is_open || !session_has_ended())) {
   }
   return count;
 }
@@ -95,7 +96,7 @@ static bool await_request(struct attach_request *request) {
     return false;
   pthread_setname_np(pthread_self(), ATTACH_THREAD_IDLE);
   while (await(ATTACH_CONTROL_FD, POLLIN, LAST_THREAD_CHECK_MS) < 1)
-    if (!other_threads_exist())
+    if (session_has_ended() || !other_threads_exist())
       return false;
   pthread_setname_np(pthread_self(), ATTACH_THREAD_RECORDING);
   if (read(ATTACH_CONTROL_FD, request, sizeof *request) != sizeof *request)
@@ -127,6 +128,8 @@ void door_serve(void) {
     warn("UVSCOPE_START=off needs close_range, which Linux has from 5.9. Record from the start.");
     return;
   }
+  os_drop_stderr();
+  helper_settle();
   static const struct trace_relay relay = {relay_append, relay_flush};
   trace_use_relay(&relay);
   for (struct attach_request request = {0}; !session_has_ended() && await_request(&request);)

@@ -1,10 +1,12 @@
 // Where the thread that `uvscope attach` starts in a process arrives, once it has loaded the shim.
 #include <dlfcn.h>
 #include <stdio.h>
+#include <unistd.h>
 
-#include "attach/door.h"
 #include "attach_protocol.h"
 #include "entry/arch.h"
+#include "os/os_linux.h"
+#include "output/helper.h"
 #include "output/session.h"
 #include "private_library.h"
 
@@ -21,13 +23,17 @@ static void load_missing_libraries(void) {
     return;
   for (int fd = ATTACH_FIRST_LIBRARY_FD; fd < ATTACH_FILES_END; fd++) {
     char path[40];
-    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", fd);
+    snprintf(path, sizeof path, ATTACH_FILES "%d", fd);
     dlopen(path, LOAD_FLAGS);
   }
 }
 
 void uvscope_serve(void) {
+  struct host_calls calls;
+  if (read(ATTACH_CALLS_READ_FD, &calls, sizeof calls) != sizeof calls)
+    return;
+  os_adopt_calls(&calls);
   load_missing_libraries();
   if (session_take_helper())
-    door_serve();
+    helper_run();
 }

@@ -5,10 +5,10 @@
 #include <pthread.h>
 
 #include "attach/other_threads.h"
-#include "entry/image.h"
 #include "measure/thread.h"
 #include "node/startup.h"
 #include "node/v8_api.h"
+#include "os/image.h"
 #include "os/os.h"
 #include "stacks/sampler.h"
 

@@ -7,13 +7,12 @@
 #include <linux/membarrier.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "attach/other_threads.h"
 #include "entry/patch.h"
 #include "measure/clock.h"
-#include "os/os.h"
+#include "os/os_linux.h"
+#include "raw_syscall.h"
 #include "stacks/proc_thread.h"
 
 #define ENOUGH_CPU MICROSECONDS(200) // far more than it takes to get back from the kernel
@@ -42,7 +41,7 @@ static void watch_forks(void) {
 
 // Makes every core drop the instructions that it has fetched.
 static void sync_cores(void) {
-  syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0);
+  RAW_SYSCALL(membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_SYNC_CORE);
 }
 
 // `first_cpu` is 0 at the first look. State D may be a page fault, which can strike anywhere.
@@ -72,7 +71,7 @@ static bool all_move_on(uint64_t deadline) {
     }
     if (!count || os_monotonic_ns() >= deadline)
       break;
-    os_sleep(LOOK_INTERVAL, 0);
+    os_sleep(LOOK_INTERVAL);
   }
   return count == 0;
 }
@@ -96,7 +95,7 @@ static bool attempt(const struct entry_patch *entries, size_t count) {
     arch_store_head(entries[i].address, originals[i]);
   }
   all_move_on(0);
-  os_sleep(REST, 0);
+  os_sleep(REST);
   hold_forks();
   uint64_t start = os_monotonic_ns();
   for (size_t i = 0; i < count; i++)
@@ -119,12 +118,13 @@ static bool attempt(const struct entry_patch *entries, size_t count) {
 int live_patch_write(const struct entry_patch *entries, size_t count) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, watch_forks);
-  if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE, 0, 0) != 0)
-    return -errno;
+  if (!os_may(CALL_membarrier) ||
+      RAW_SYSCALL(membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_SYNC_CORE) != 0)
+    return -ENOSYS;
   for (int i = 0; i < ATTEMPTS; i++) {
     if (write_at_once(entries, count) || attempt(entries, count))
       return 0;
-    os_sleep(RETRY_INTERVAL, 0);
+    os_sleep(RETRY_INTERVAL);
   }
   return -EBUSY;
 }

@@ -1,30 +1,34 @@
 #include "attach/other_threads.h"
 
-#include <dirent.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "attach_protocol.h"
-#include "os/os.h"
+#include "os/os_linux.h"
+#include "raw_syscall.h"
 #include "stacks/proc_thread.h"
 
+struct listing {
+  pid_t *tids;
+  pid_t self;
+  ssize_t count;
+};
+
+static void add_thread(pid_t tid, void *context) {
+  struct listing *listing = context;
+  if (tid != listing->self && listing->count < OTHER_THREADS_MAX)
+    listing->tids[listing->count++] = tid;
+}
+
+// NOLINTNEXTLINE(readability-non-const-parameter): add_thread writes it
 ssize_t other_threads_list(pid_t tids[OTHER_THREADS_MAX]) {
-  DIR *tasks = opendir("/proc/self/task");
-  if (!tasks)
-    return -1;
-  pid_t self = os_thread_id();
-  ssize_t count = 0;
-  for (const struct dirent *entry; count < OTHER_THREADS_MAX && (entry = readdir(tasks));) {
-    pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
-    if (tid && tid != self)
-      tids[count++] = tid;
-  }
-  closedir(tasks);
-  return count < OTHER_THREADS_MAX ? count : -1;
+  struct listing listing = {tids, os_thread_id(), 0};
+  return os_each_number("/proc/self/task", add_thread, &listing) &&
+                 listing.count < OTHER_THREADS_MAX
+             ? listing.count
+             : -1;
 }
 
 // A main thread that has ended stays listed, as a zombie.
@@ -43,7 +47,9 @@ char other_thread_state(pid_t tid) {
 static uintptr_t robust_list_of(pid_t tid) {
   uintptr_t head = 0;
   size_t size;
-  return syscall(SYS_get_robust_list, tid, &head, &size) == 0 ? head : 0;
+  if (os_may(CALL_get_robust_list))
+    RAW_SYSCALL(get_robust_list, tid, (long)&head, (long)&size);
+  return head;
 }
 
 // glibc gives the kernel a list head for each thread, which lies in the thread's control block.

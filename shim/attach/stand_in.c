@@ -7,6 +7,7 @@
 #include "attach/whereabouts.h"
 #include "measure/loop_registry.h"
 #include "node/v8_api.h"
+#include "os/os_linux.h"
 #include "output/gaps.h"
 #include "output/session.h"
 #include "stacks/sampler.h"
@@ -14,8 +15,6 @@
 #define FIRST_LOOKS MILLISECONDS(250)
 #define FIRST_INTERVAL MILLISECONDS(2)
 #define LOOK_INTERVAL MILLISECONDS(10)
-#define EARLIER_JOBS "earlier jobs"
-#define FIRST_PHASE "first phase"
 enum { MOST_VAGUE_SAMPLES = 6 };
 
 static uint64_t opened_at; // ticks
@@ -40,14 +39,14 @@ static void open_for(pid_t tid) {
 
 void stand_ins_open(void) {
   static pid_t tids[OTHER_THREADS_MAX];
-  gap_withdraw(EARLIER_JOBS);
-  gap_withdraw(FIRST_PHASE);
+  gap_withdraw(GAP_EARLIER_JOBS);
+  gap_withdraw(GAP_FIRST_PHASE);
   opened_at = clock_ticks();
   for (ssize_t count = other_threads_list(tids); count > 0; count--)
     open_for(tids[count - 1]);
   if (!other_thread_control_block(os_thread_id()))
-    gap_report("threads", "loops show only from their next turn, since get_robust_list is "
-                          "forbidden; allow that system call");
+    gap_report(GAP_THREADS, "loops show only from their next turn, since get_robust_list is "
+                            "forbidden; allow that system call");
 }
 
 static uint64_t cpu_of(const struct thread *thread) {
@@ -96,8 +95,9 @@ static void note_phase(struct stand_in *stand_in, enum phase phase) {
   else if (++stand_in->vague_samples < MOST_VAGUE_SAMPLES) // a stack may be cut short by chance
     stand_in->wants_sample = true;
   else if (loop->span_start == opened_at)
-    gap_report(FIRST_PHASE, "the stack of the work under way on attaching does not tell its phase, "
-                            "so it counts as poll; record from the start to see it");
+    gap_report(GAP_FIRST_PHASE,
+               "the stack of the work under way on attaching does not tell its phase, "
+               "so it counts as poll; record from the start to see it");
 }
 
 static void take_sample(struct thread *thread, struct whereabouts place, int polled) {
@@ -160,8 +160,8 @@ static bool try_sample(struct thread *thread, struct whereabouts *place, int *po
   }
   *place = whereabouts_of(&sample);
   if (place->runs_pool_job)
-    gap_report(EARLIER_JOBS, "the pool was busy with jobs from before the recording, which are "
-                             "neither counted nor named; record for longer, or from the start");
+    gap_report(GAP_EARLIER_JOBS, "the pool was busy with jobs from before the recording, which are "
+                                 "neither counted nor named; record for longer, or from the start");
   if (place->has_javascript) {
     isolates_request_binding(isolates_hold(thread->stand_in.control_block, thread->is_main));
     isolates_release();

@@ -1,8 +1,8 @@
 // Tells from a thread's stack where in libuv it is. For the helper only.
 #pragma once
 
-#include "entry/image.h"
 #include "events.h"
+#include "os/image.h"
 #include "stacks/sample.h"
 
 struct whereabouts {

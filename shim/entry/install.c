@@ -11,6 +11,7 @@
 #include "entry/patch.h"
 #include "entry/poller.h"
 #include "entry/redirect.h"
+#include "entry/self_test.h"
 #include "measure/callbacks.h"
 #include "measure/loop.h"
 #include "measure/pool.h"
@@ -43,9 +44,9 @@ bool install_is_unpatched_libuv(uintptr_t address) {
 static void settle_for_polls(const struct image *image, const char *why) {
   unpatched_start = image->start;
   unpatched_end = image->end;
-  gap_report("phases", why);
-  gap_report("turns", why);
-  gap_report("pool", why);
+  gap_report(GAP_PHASES, why);
+  gap_report(GAP_TURNS, why);
+  gap_report(GAP_POOL, why);
 }
 
 static void add_callback_hooks(struct patch_set *set, struct libuv_symbols *symbols) {
@@ -61,8 +62,8 @@ static void add_callback_hooks(struct patch_set *set, struct libuv_symbols *symb
     // A function that the linker left out has no callbacks to miss.
     uintptr_t function = libuv_symbol(symbols, hooks[i].name);
     if (function && !patch_add(set, function, hooks[i].hook))
-      gap_report("phases", "a libuv function that registers callbacks could not be patched; "
-                           "remove any breakpoint or other tool's hook from it");
+      gap_report(GAP_PHASES, "a libuv function that registers callbacks could not be patched; "
+                             "remove any breakpoint or other tool's hook from it");
   }
 }
 
@@ -71,8 +72,8 @@ static void add_pool_hooks(struct patch_set *set, struct libuv_symbols *symbols)
   uintptr_t submit = libuv_find_work_submit(symbols);
   if ((queue_work && !patch_add(set, queue_work, WRAP(pool_hook_queue_work, 4))) ||
       (!patch_add(set, submit, WRAP(pool_hook_submit, 5)) && libuv_has_submitters(symbols)))
-    gap_report("pool", "the function that submits pool jobs could not be hooked; "
-                       "use a libuv that has its symbols and no link-time optimization");
+    gap_report(GAP_POOL, "the function that submits pool jobs could not be hooked; "
+                         "use a libuv that has its symbols and no link-time optimization");
 }
 
 // Between recordings on demand, once the thread has let go of its records.
@@ -95,13 +96,16 @@ static const char *patch_libuv(struct libuv_symbols *symbols, uintptr_t run) {
   }
   if (!patch_add(&set, libuv_find_io_poll(symbols),
                  WRAP(options.is_on_demand ? poll_unless_dormant : loop_hook_io_poll, 2)))
-    gap_report("pending", "libuv's poll function is inlined, so pending callbacks count as poll; "
-                          "use a libuv built without link-time optimization");
+    gap_report(GAP_PENDING, "libuv's poll function is inlined, so pending callbacks count as poll; "
+                            "use a libuv built without link-time optimization");
   add_callback_hooks(&set, symbols);
   add_pool_hooks(&set, symbols);
   int error = patch_commit(&set);
   if (error == -EBUSY)
     return no_safe_moment;
+  if (error == -ENOSYS)
+    return "libuv cannot be hooked while it runs without the system call membarrier; allow it, or "
+           "record from the start";
   return !error ? NULL
                 : "the system forbids changing code in memory; allow it (for systemd, "
                   "MemoryDenyWriteExecute=no; for SELinux, execmem and execmod)";
@@ -121,15 +125,17 @@ static const char *hook_libuv(struct libuv_symbols *symbols, uintptr_t run, unsi
   if (version && (version < OLDEST_LIBUV || version >= FIRST_UNKNOWN_LIBUV))
     return "this version of libuv is not supported; use 1.44 or a later 1.x";
   const char *failure = arch_open_decoder() ? patch_libuv(symbols, run) : arch_decoder_failure;
-  if (!failure)
+  if (!failure) {
     node_startup_install();
+    self_test_prepare(symbols);
+  }
   arch_close_decoder();
   return failure;
 }
 
 // Returns the address of uv_run if it is hooked now.
 static uintptr_t install(const struct image *image) {
-  if (!image_export(image, "uv_run") && !may_be_libuv(image))
+  if (session_has_ended() || (!image_export(image, "uv_run") && !may_be_libuv(image)))
     return 0;
   struct libuv_symbols symbols = {.image = image};
   uintptr_t run = libuv_symbol(&symbols, "uv_run");
@@ -159,6 +165,7 @@ void install_at_load(void) {
   pthread_mutex_lock(&install_lock);
   install(&image);
   pthread_mutex_unlock(&install_lock);
+  self_test_after_install();
 }
 
 static bool holds_libuv(const struct image *image, const void *unused) {
@@ -221,4 +228,5 @@ void install_for_caller(uintptr_t return_address) {
   }
   pthread_mutex_unlock(&install_lock);
   is_installing = false;
+  self_test_after_install();
 }

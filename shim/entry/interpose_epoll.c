@@ -3,11 +3,9 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
-#include "entry/image.h"
 #include "entry/poll_call.h"
+#include "os/image.h"
 
 // Declared here too, for a libc that is older than the call.
 int epoll_pwait2(int fd, struct epoll_event *events, int capacity, const struct timespec *timeout,
@@ -15,6 +13,7 @@ int epoll_pwait2(int fd, struct epoll_event *events, int capacity, const struct 
 
 #define INTERPOSED(X) X(epoll_create1) X(epoll_wait) X(epoll_pwait) X(epoll_pwait2)
 #include "entry/interpose.h"
+#include "raw_syscall.h"
 
 const struct poller poller = {"epoll_create1", "epoll_pwait", "eventfd"};
 
@@ -39,7 +38,11 @@ __attribute__((constructor(102))) static void look_for_glibc(void) {
 static inline int probe(long call, int fd, struct epoll_event *events, int capacity,
                         const sigset_t *mask) {
   pthread_testcancel();
-  return (int)syscall(call, fd, events, capacity, 0, mask, _NSIG / 8);
+  long count =
+      raw_syscall(call, (const long[6]){fd, (long)events, capacity, 0, (long)mask, _NSIG / 8});
+  if (UNLIKELY(count < 0))
+    errno = (int)-count;
+  return count < 0 ? -1 : (int)count;
 }
 
 #ifndef SYS_epoll_wait

@@ -11,6 +11,7 @@
 
 #define INTERPOSED(X) X(_exit) X(_Exit) X(execve) X(execv) X(execvp)
 #include "entry/interpose.h"
+#include "entry/self_test.h"
 
 __attribute__((constructor)) static void on_load(void) {
   int saved_errno = errno;
@@ -22,6 +23,7 @@ __attribute__((constructor)) static void on_load(void) {
 }
 
 __attribute__((destructor)) static void on_unload(void) {
+  self_test_at_exit();
   session_start_late_helper();
   session_end(ENDING_EXIT);
 }

@@ -2,8 +2,8 @@
 // two hidden ones by what calls them and what they call.
 #pragma once
 
-#include "entry/image.h"
 #include "events.h"
+#include "os/image.h"
 #include "os/symbol_file.h"
 
 struct libuv_symbols {

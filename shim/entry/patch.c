@@ -59,7 +59,9 @@ bool patch_add(struct patch_set *set, uintptr_t function, struct hook hook) {
 
 int patch_commit(struct patch_set *set) {
   __builtin___clear_cache((char *)set->stubs, (char *)set->stubs + page_size());
-  int error = mprotect(set->stubs, page_size(), PROT_READ | PROT_EXEC) == 0 ? 0 : -errno;
+  int error = !patch_is_allowed()                                             ? -EPERM
+              : mprotect(set->stubs, page_size(), PROT_READ | PROT_EXEC) == 0 ? 0
+                                                                              : -errno;
   if (!error)
     error = patch_write(set->entries, set->count, live_writer);
   if (error && error != -PATCH_IS_PARTIAL)

@@ -5,7 +5,7 @@
 #include <errno.h>
 
 #include "entry/arch.h"
-#include "entry/image.h"
+#include "os/image.h"
 
 enum { PATCH_SET_MAX = 4096 / ARCH_STUB_SIZE };
 
@@ -19,6 +19,9 @@ struct patch_set {
 // Writes the jumps into code that is writable, all or none. Returns 0 or a negative errno.
 typedef int patch_writer(const struct entry_patch *entries, size_t count);
 void patch_use_live_writer(patch_writer *writer);
+
+// False where even trying to change code could be fatal. One file per system implements it.
+bool patch_is_allowed(void);
 
 // Opens the code, writes the jumps and closes it again. One file per system implements it. Returns
 // 0 or a negative errno: that below if only some went in, so that their stubs must stay.

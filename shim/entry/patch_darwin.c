@@ -42,6 +42,10 @@ static int swap_in(const struct pages *pages) {
   return 0;
 }
 
+bool patch_is_allowed(void) {
+  return true;
+}
+
 int patch_write(const struct entry_patch *entries, size_t count, patch_writer *live_writer) {
   (void)live_writer; // only attach gives one
   size_t size = 2 * PATCH_SET_MAX * vm_page_size;

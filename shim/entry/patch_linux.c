@@ -4,6 +4,11 @@
 #include <unistd.h>
 
 #include "entry/patch.h"
+#include "os/os_linux.h"
+
+bool patch_is_allowed(void) {
+  return os_may(CALL_mprotect_code);
+}
 
 // The code stays executable throughout, since other threads may be running beside it.
 static int protect(const struct entry_patch *entry, int extra) {

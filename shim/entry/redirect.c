@@ -2,10 +2,8 @@
 
 #include <dlfcn.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-#include "entry/image_elf.h"
+#include "os/image_elf.h"
 
 static struct interposer_list *lists;
 
@@ -18,30 +16,11 @@ static bool holds(const struct image *image, const void *address) {
   return (uintptr_t)address >= image->start && (uintptr_t)address < image->end;
 }
 
-// The loader protects the whole pages of this segment once it has filled them.
-static bool is_read_only(const struct image *image, uintptr_t page, uintptr_t page_size) {
-  for (size_t i = 0; i < image->segment_count; i++) {
-    uintptr_t start = image->bias + image_segment(image, i)->p_vaddr;
-    if (image_segment(image, i)->p_type == PT_GNU_RELRO && page >= (start & -page_size) &&
-        page < ((start + image_segment(image, i)->p_memsz) & -page_size))
-      return true;
-  }
-  return false;
-}
-
 // A slot that is not bound yet points into its own image. Any other value is someone else's hook.
 static bool rewrite(const struct image *image, void *_Atomic *slot, void *next, void *hook) {
   if (*slot != next && !holds(image, *slot))
     return *slot == hook;
-  uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
-  uintptr_t page = (uintptr_t)slot & -page_size;
-  bool is_protected = is_read_only(image, page, page_size);
-  if (is_protected && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
-    return false;
-  *slot = hook;
-  if (is_protected)
-    mprotect((void *)page, page_size, PROT_READ);
-  return true;
+  return image_write_slot(image, (uintptr_t)slot, hook);
 }
 
 // What the host calls today, which may be another preloaded library's. A program that takes a

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "entry/image.h"
+#include "os/image.h"
 
 // One for each function of the interpose_* files.
 struct interposer {

@@ -153,11 +153,11 @@ void callbacks_check_wrapped(const uv_loop_t *uv) {
   const uv_timer_t *timer = uv_earliest_timer(uv);
   if ((timer && !is_thunk((handle_callback)timer->timer_cb)) || !is_wrapped(&uv->idle_handles) ||
       !is_wrapped(&uv->prepare_handles) || !is_wrapped(&uv->check_handles))
-    gap_report("phases", "libuv's functions are inlined into the program; "
-                         "build it without link-time optimization, or link libuv dynamically");
+    gap_report(GAP_PHASES, "libuv's functions are inlined into the program; "
+                           "build it without link-time optimization, or link libuv dynamically");
 }
 
 void callbacks_report_gaps(void) {
   if (ran_out)
-    gap_report("phases", "the program has over 1024 different callback functions");
+    gap_report(GAP_PHASES, "the program has over 1024 different callback functions");
 }

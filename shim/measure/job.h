@@ -2,37 +2,54 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "measure/counters.h"
+#include "thresholds.h"
 
-enum { JOB_KIND_MAX = 256, JOB_FREE = 0xff };
+// A record that is zero is free.
+enum job_stage { JOB_FREE, JOB_IN_QUEUE, JOB_AT_WORK, JOB_DONE, JOB_DONE_AWAKE };
 
 struct job_store;
 
 // One thread at a time writes a job: the submitter, the worker, then the loop. The helper reads it
-// at any time, and checks afterwards that `id` still names the same job.
+// at any time, and checks afterwards that `id` still names the same job. A queue may hold a million
+// of them, so all that the helper has no use for is in libuv's request.
 struct job {
-  _Alignas(64) _Atomic uint64_t id;
-  _Atomic uint64_t queued, started, finished; // ticks
-  _Atomic int64_t cpu;                        // ns; negative if the job was too short to measure
-  void (*work)(void);
-  void (*done)(void);
-  _Atomic uint8_t state;
-  _Atomic bool never_slept;
-  _Atomic uint16_t kind;
-  _Atomic uint16_t worker;
-  _Atomic(const char *) path; // the file or host, valid until the job is delivered
-  _Atomic int fd;
+  _Atomic uint64_t id;
+  _Atomic uint64_t queued, started; // ticks
+  _Atomic float run;                // ticks
+  _Atomic float cpu;                // ns; negative if the job was too short to measure
+  // The file or host, valid until the job is delivered; or a descriptor, as its complement; or 0.
+  // In a free record, the next one.
+  _Atomic intptr_t subject;
   _Atomic uint32_t loop;
-  struct job_store *store;
-  struct job *next_free;
+  _Atomic uint16_t worker;
+  _Atomic uint8_t kind;
+  _Atomic uint8_t stage;
 };
+_Static_assert(sizeof(struct job) == 48 && JOB_KIND_MAX <= 256, "docs/host.md gives the size");
 
+enum { JOB_PAGE_SIZE = 4096, JOBS_PER_PAGE = 85, JOB_CHUNK_PAGES = 63 };
+
+// Its pages go back to the system whenever all of its jobs are done. Its addresses stay, since the
+// helper may be reading them.
 struct job_chunk {
   struct job_chunk *next;
-  _Atomic size_t used;
-  struct job jobs[511];
+  struct job_chunk *next_open;
+  struct job_store *store;
+  struct job *free;
+  size_t in_use;
+  _Atomic size_t used; // the records that have been handed out, in order, since it was last empty
+  struct job_page {
+    _Alignas(JOB_PAGE_SIZE) struct job_chunk *chunk; // which a job finds by its own address
+    struct job jobs[JOBS_PER_PAGE];
+  } pages[JOB_CHUNK_PAGES];
 };
+
+static inline struct job *job_at(struct job_chunk *chunk, size_t index) {
+  return &chunk->pages[index / JOBS_PER_PAGE].jobs[index % JOBS_PER_PAGE];
+}
 
 struct kind_tally {
   _Atomic uint64_t submitted, cancelled, worked;
@@ -45,7 +62,7 @@ struct kind_tally {
 };
 
 struct job_store {
-  struct job *free;
+  struct job_chunk *open;         // the chunks that have room
   _Atomic(struct job *) returned; // by other threads, after a loop moved to one
   _Atomic(struct job_chunk *) chunks;
   _Atomic uint64_t taken, released, released_elsewhere;

@@ -84,7 +84,7 @@ unsigned job_kind_of_request(const uv_req_t *request) {
 // The first job of each kind is read without trust, and vouches for the layout of the rest.
 static uintptr_t word_near(const void *request, int index) {
   uintptr_t word = 0;
-  os_read_memory((uintptr_t)((const uintptr_t *)request + index), &word, sizeof word);
+  os_read_stable((uintptr_t)((const uintptr_t *)request + index), &word, sizeof word);
   return word;
 }
 
@@ -105,7 +105,7 @@ static enum next_step describe_node_class(struct job_kind *kind, const void *req
   kind->address = kind->key;
   uintptr_t label = word_near(request, NODE_LABEL_WORD);
   if (is_in_node(label))
-    os_read_memory(label, kind->label, sizeof kind->label - 1);
+    os_read_stable(label, kind->label, sizeof kind->label - 1);
   return strcmp(kind->label, "node_api") == 0 ? STEP_NAPI_CALLBACK : STEP_NONE;
 }
 

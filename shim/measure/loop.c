@@ -323,7 +323,7 @@ static bool has_been_left(const struct loop *loop, const void *frame) {
   const void *return_address;
   return (const char *)loop->run_frame <= (const char *)frame ||
          (loop->run_return &&
-          os_read_memory((uintptr_t)loop->run_frame + sizeof(void *), (void *)&return_address,
+          os_read_stable((uintptr_t)loop->run_frame + sizeof(void *), (void *)&return_address,
                          sizeof return_address) &&
           return_address != loop->run_return);
 }

@@ -14,7 +14,7 @@ static _Atomic uint32_t last_id;
 static struct loop *create(struct thread *thread, enum loop_role role) {
   struct loop *loop = os_pages_alloc(sizeof *loop);
   if (!loop) {
-    gap_report("threads", "there was no memory to record a loop; raise the memory limit");
+    gap_report(GAP_THREADS, "there was no memory to record a loop; raise the memory limit");
     return NULL;
   }
   loop->id = ++last_id;

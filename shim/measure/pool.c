@@ -10,9 +10,7 @@
 #include "output/options.h"
 #include "watch/job_sites.h"
 
-#define SLOW_WAIT_OR_RUN MILLISECONDS(5)
 #define SLOW_DELIVERY MILLISECONDS(50)
-#define STARVED MILLISECONDS(50)
 #define CPU_READING_INTERVAL MILLISECONDS(1)
 #define FLOOD_READING_INTERVAL MILLISECONDS(8)
 enum { FLOOD_JOBS = 8 }; // of one worker, within the shorter interval
@@ -35,10 +33,10 @@ void pool_forget(void) {
 
 // As libuv does it, and at the same moment: just before the first job.
 static uint32_t configured_size(void) {
-  enum { DEFAULT_SIZE = 4, MAX_SIZE = 1024 };
+  enum { DEFAULT_SIZE = 4 };
   const char *text = getenv("UV_THREADPOOL_SIZE");
   unsigned size = text ? (unsigned)strtol(text, NULL, 10) : DEFAULT_SIZE;
-  return size == 0 ? 1 : size > MAX_SIZE ? MAX_SIZE : size;
+  return size == 0 ? 1 : size > POOL_SIZE_MAX ? POOL_SIZE_MAX : size;
 }
 
 static uint64_t count_submission(void) {
@@ -52,36 +50,31 @@ static uint64_t count_submission(void) {
   return id;
 }
 
-static void note_subject(struct job *job, const uv_req_t *request, uv_req_type type) {
-  const char *path = NULL;
-  int fd = -1;
-  if (type == UV_FS) {
-    const uv_fs_t *fs = (const uv_fs_t *)request;
-    const uint64_t takes_descriptor = 1 << UV_FS_READ | 1 << UV_FS_WRITE | 1 << UV_FS_FSTAT |
-                                      1 << UV_FS_FTRUNCATE | 1 << UV_FS_FUTIME | 1 << UV_FS_FCHMOD |
-                                      1 << UV_FS_FSYNC | 1 << UV_FS_FDATASYNC | 1 << UV_FS_FCHOWN |
-                                      1 << UV_FS_SENDFILE;
-    path = fs->path;
-    fd = takes_descriptor >> (fs->fs_type & 63) & 1 ? fs->file : -1;
-  } else if (type == UV_GETADDRINFO) {
-    path = ((const uv_getaddrinfo_t *)request)->hostname;
-  }
-  POKE(job->path, path);
-  POKE(job->fd, fd);
+static intptr_t subject_of(const uv_req_t *request, uv_req_type type) {
+  const uint64_t takes_descriptor = 1 << UV_FS_READ | 1 << UV_FS_WRITE | 1 << UV_FS_FSTAT |
+                                    1 << UV_FS_FTRUNCATE | 1 << UV_FS_FUTIME | 1 << UV_FS_FCHMOD |
+                                    1 << UV_FS_FSYNC | 1 << UV_FS_FDATASYNC | 1 << UV_FS_FCHOWN |
+                                    1 << UV_FS_SENDFILE;
+  const uv_fs_t *fs = (const uv_fs_t *)request;
+  if (type == UV_FS && takes_descriptor >> (fs->fs_type & 63) & 1)
+    return fs->file >= 0 ? ~(intptr_t)fs->file : 0;
+  if (type == UV_FS)
+    return (intptr_t)fs->path;
+  return type == UV_GETADDRINFO ? (intptr_t)((const uv_getaddrinfo_t *)request)->hostname : 0;
 }
 
 // False if the job must go unrecorded. A work request's own type is not set yet.
 static bool submit(struct thread *thread, uv_req_t *request, uv_req_type type, unsigned kind,
-                   void (*work)(void), void (*done)(void)) {
+                   void *work, void *done) {
   struct kind_tally *tally = job_tally(&thread->jobs, kind);
   struct job *job = tally ? job_take(&thread->jobs) : NULL;
   if (!job) {
-    gap_report("pool", "there was no memory to record a job; raise the memory limit");
+    gap_report(GAP_POOL, "there was no memory to record a job; raise the memory limit");
     return false;
   }
-  job->work = work;
-  job->done = done;
-  note_subject(job, request, type);
+  UV_REQUEST_WORK(request) = work;
+  UV_REQUEST_DONE(request) = done;
+  POKE(job->subject, subject_of(request, type));
   POKE(job->kind, kind);
   POKE(job->loop, current_loop ? current_loop->id : 0);
   uint64_t id = count_submission();
@@ -93,9 +86,9 @@ static bool submit(struct thread *thread, uv_req_t *request, uv_req_type type, u
   POKE(job->queued, clock_ticks());
   if (!current_loop)
     loop_note_job_outside(PEEK(job->queued));
-  atomic_store_explicit(&job->state, JOB_QUEUED, memory_order_release);
+  atomic_store_explicit(&job->stage, JOB_IN_QUEUE, memory_order_release);
   BUMP(tally->submitted, 1);
-  UV_REQUEST_SPARE(request) = job;
+  UV_REQUEST_JOB(request) = job;
   return true;
 }
 
@@ -118,12 +111,12 @@ static inline void start(struct job *job) {
   atomic_fetch_add_explicit(&pool.dequeued, 1, memory_order_relaxed);
   POKE(job->started, now);
   POKE(job->worker, worker.number);
-  atomic_store_explicit(&job->state, JOB_RUNNING, memory_order_release);
+  atomic_store_explicit(&job->stage, JOB_AT_WORK, memory_order_release);
 }
 
 static inline void finish(struct job *job) {
-  uint64_t now = clock_ticks();
-  uint64_t run = clock_to_ns(clock_between(PEEK(job->started), now));
+  uint64_t ticks = clock_between(PEEK(job->started), clock_ticks());
+  uint64_t run = clock_to_ns(ticks);
   int64_t cpu = -1;
   bool never_slept = false;
   if (UNLIKELY(run >= CPU_READING_INTERVAL)) {
@@ -132,17 +125,16 @@ static inline void finish(struct job *job) {
     never_slept = os_thread_sleeps() == worker.sleeps;
   }
   worker.cpu += run;
-  POKE(job->cpu, cpu);
-  POKE(job->never_slept, never_slept);
-  POKE(job->finished, now);
-  atomic_store_explicit(&job->state, JOB_FINISHED, memory_order_release);
+  POKE(job->cpu, (float)cpu);
+  POKE(job->run, (float)(int64_t)ticks);
+  atomic_store_explicit(&job->stage, never_slept ? JOB_DONE_AWAKE : JOB_DONE, memory_order_release);
 }
 
 struct job_event pool_describe(const struct job *job, enum job_state state, uint64_t now) {
   bool has_started = state != JOB_QUEUED && state != JOB_CANCELLED;
   bool has_finished = has_started && state != JOB_RUNNING;
   uint64_t started = has_started ? PEEK(job->started) : now;
-  uint64_t finished = has_finished ? PEEK(job->finished) : now;
+  uint64_t finished = has_finished ? started + (int64_t)PEEK(job->run) : now;
   return (struct job_event){.job = PEEK(job->id),
                             .kind = PEEK(job->kind),
                             .loop = PEEK(job->loop),
@@ -151,14 +143,15 @@ struct job_event pool_describe(const struct job *job, enum job_state state, uint
                             .wait = clock_to_ns(clock_between(PEEK(job->queued), started)),
                             .run = clock_to_ns(clock_between(started, finished)),
                             .delivery = clock_to_ns(clock_between(finished, now)),
-                            .cpu = has_finished ? PEEK(job->cpu) : -1,
-                            .never_slept = has_finished && PEEK(job->never_slept)};
+                            .cpu = has_finished ? (int64_t)PEEK(job->cpu) : -1,
+                            .never_slept = has_finished && PEEK(job->stage) == JOB_DONE_AWAKE};
 }
 
 // A descriptor's name costs a system call, so it is asked for rarely, and only for a bad job.
 static bool may_name_descriptor(const struct job_event *event, uint64_t now) {
   static THREAD_LOCAL uint64_t last_named;
-  if (event->wait + event->run < STARVED || clock_to_ns(now - last_named) < MICROSECONDS(200))
+  if (event->wait + event->run < STARVED_WAIT_NS ||
+      clock_to_ns(now - last_named) < MICROSECONDS(200))
     return false;
   last_named = now;
   return true;
@@ -170,11 +163,12 @@ __attribute__((noinline)) static void emit_job(struct thread *thread, const stru
   int saved_errno = errno;
   char name[256];
   event->queued = clock_instant(PEEK(job->queued));
-  if (event->wait + event->run >= STARVED)
+  if (event->wait + event->run >= STARVED_WAIT_NS)
     job_sites_note_trouble();
-  event->subject = is_slow ? PEEK(job->path) : NULL;
-  if (PEEK(job->fd) >= 0 && may_name_descriptor(event, now) &&
-      os_descriptor_name(PEEK(job->fd), name, sizeof name))
+  intptr_t subject = PEEK(job->subject);
+  event->subject = is_slow && subject > 0 ? (const char *)subject : NULL;
+  if (subject < 0 && may_name_descriptor(event, now) &&
+      os_descriptor_name((int)~subject, name, sizeof name))
     event->subject = name;
   emit(&thread->detail, is_slow ? EVENT_job : EVENT_short_job, event);
   event->subject = NULL;
@@ -195,15 +189,16 @@ static void count_delivery(struct thread *thread, const struct job *job, bool is
     histogram_add(&tally->deliveries, event.delivery);
     BUMP(tally->worked, event.run);
   }
-  bool is_slow = event.wait >= SLOW_WAIT_OR_RUN || event.run >= SLOW_WAIT_OR_RUN ||
-                 event.delivery >= SLOW_DELIVERY;
+  bool is_slow =
+      event.wait >= SLOW_JOB_NS || event.run >= SLOW_JOB_NS || event.delivery >= SLOW_DELIVERY;
   if (UNLIKELY(is_slow || options.full_detail))
     emit_job(thread, job, &event, is_slow, now);
 }
 
 // Returns the real callback, which may free the request or submit it again.
-static void (*deliver(struct job *job))(void) {
-  bool is_cancelled = PEEK(job->state) == JOB_QUEUED;
+static void *deliver(const uv_req_t *request) {
+  struct job *job = UV_REQUEST_JOB(request);
+  bool is_cancelled = PEEK(job->stage) == JOB_IN_QUEUE;
   if (is_cancelled)
     atomic_fetch_add_explicit(&pool.dequeued, 1, memory_order_relaxed);
   struct thread *thread = thread_self();
@@ -213,24 +208,22 @@ static void (*deliver(struct job *job))(void) {
     BUMP(current_loop->callbacks, 1);
     BUMP(current_loop->progress, 1);
   }
-  void (*done)(void) = job->done;
   job_release(job, thread ? &thread->jobs : NULL);
-  return done;
+  return UV_REQUEST_DONE(request);
 }
 
 // The program may read its callbacks back from the request, so each is put back before it runs.
 static void run_queued_work(uv_work_t *request) {
-  struct job *job = UV_REQUEST_SPARE(request);
-  request->work_cb = (uv_work_cb)job->work;
+  struct job *job = UV_REQUEST_JOB(request);
+  request->work_cb = (uv_work_cb)UV_REQUEST_WORK(request);
   start(job);
   request->work_cb(request);
   finish(job);
 }
 
 static void deliver_queued_work(uv_work_t *request, int status) {
-  struct job *job = UV_REQUEST_SPARE(request);
-  request->work_cb = (uv_work_cb)job->work;
-  request->after_work_cb = (uv_after_work_cb)deliver(job);
+  request->work_cb = (uv_work_cb)UV_REQUEST_WORK(request);
+  request->after_work_cb = (uv_after_work_cb)deliver((uv_req_t *)request);
   if (request->after_work_cb)
     request->after_work_cb(request, status);
 }
@@ -239,7 +232,7 @@ int pool_hook_queue_work(uv_loop_t *uv, uv_work_t *request, uv_work_cb work, uv_
                          int (*original)(uv_loop_t *, uv_work_t *, uv_work_cb, uv_after_work_cb)) {
   struct thread *thread = work ? thread_self() : NULL;
   if (thread && submit(thread, (uv_req_t *)request, UV_WORK, job_kind_of_work(request, work),
-                       (void (*)(void))work, (void (*)(void))done)) {
+                       (void *)work, (void *)done)) {
     work = run_queued_work;
     done = deliver_queued_work;
   }
@@ -250,9 +243,9 @@ int pool_hook_queue_work(uv_loop_t *uv, uv_work_t *request, uv_work_cb work, uv_
 }
 
 static void run_item(struct uv__work *item, const uv_req_t *request) {
-  struct job *job = UV_REQUEST_SPARE(request);
+  struct job *job = UV_REQUEST_JOB(request);
   start(job);
-  ((pool_work_fn)job->work)(item);
+  ((pool_work_fn)UV_REQUEST_WORK(request))(item);
   finish(job);
 }
 
@@ -263,7 +256,7 @@ static void run_item(struct uv__work *item, const uv_req_t *request) {
     run_item(item, REQUEST_OF(item, type));                                                        \
   }                                                                                                \
   static void deliver_##type(struct uv__work *item, int status) {                                  \
-    ((pool_done_fn)deliver(UV_REQUEST_SPARE(REQUEST_OF(item, type))))(item, status);               \
+    ((pool_done_fn)deliver(REQUEST_OF(item, type)))(item, status);                                 \
   }
 DEFINE_ITEM_CALLBACKS(uv_random_t)
 DEFINE_ITEM_CALLBACKS(uv_fs_t)
@@ -299,10 +292,10 @@ void pool_hook_submit(uv_loop_t *uv, struct uv__work *item, int work_kind, pool_
         (unsigned)work_kind <= UV_WORK_KIND_SLOW_IO ? &item_types[work_kind] : NULL;
     uv_req_t *request = type ? (uv_req_t *)((char *)item - type->offset) : NULL;
     if (!type || !is_request_of(type, request)) {
-      gap_report("pool", "this libuv submits a type of job that uvscope does not know; "
-                         "update uvscope");
-    } else if (submit(thread, request, request->type, job_kind_of_request(request),
-                      (void (*)(void))work, (void (*)(void))done)) {
+      gap_report(GAP_POOL, "this libuv submits a type of job that uvscope does not know; "
+                           "update uvscope");
+    } else if (submit(thread, request, request->type, job_kind_of_request(request), (void *)work,
+                      (void *)done)) {
       work = type->run;
       done = type->deliver;
     }

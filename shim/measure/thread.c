@@ -32,7 +32,7 @@ void threads_lock(void) {
 
 bool threads_try_lock(void) {
   enum { ATTEMPTS = 100, INTERVAL_NS = 100000 };
-  for (int i = 0; i < ATTEMPTS; i++, os_sleep(INTERVAL_NS, 0))
+  for (int i = 0; i < ATTEMPTS; i++, os_sleep(INTERVAL_NS))
     if (pthread_mutex_trylock(&lock) == 0)
       return true;
   return false;
@@ -122,7 +122,7 @@ struct thread *thread_open_for(pid_t tid) {
 
 static struct thread *claim_or_create(pid_t tid) {
   if (!os_at_thread_exit(on_thread_exit)) {
-    gap_report("threads", "the end of a thread could not be watched; use fewer pthread keys");
+    gap_report(GAP_THREADS, "the end of a thread could not be watched; use fewer pthread keys");
     return NULL;
   }
   FOR_EACH_THREAD (thread) {
@@ -134,7 +134,7 @@ static struct thread *claim_or_create(pid_t tid) {
   }
   struct thread *thread = create(tid);
   if (!thread) {
-    gap_report("threads", "there was no memory to record a thread; raise the memory limit");
+    gap_report(GAP_THREADS, "there was no memory to record a thread; raise the memory limit");
     return NULL;
   }
   thread->sampler = sampler_thread_open();

@@ -28,7 +28,9 @@ static inline bool uv_probes_before_waiting(const uv_loop_t *uv) {
 }
 
 // No release of libuv uses a request's reserved words, and the program may not.
-#define UV_REQUEST_SPARE(request) ((request)->reserved[5])
+#define UV_REQUEST_WORK(request) ((request)->reserved[3])
+#define UV_REQUEST_DONE(request) ((request)->reserved[4])
+#define UV_REQUEST_JOB(request) ((request)->reserved[5])
 
 // enum uv__work_kind, from src/uv-common.h
 enum { UV_WORK_KIND_CPU, UV_WORK_KIND_FAST_IO, UV_WORK_KIND_SLOW_IO };

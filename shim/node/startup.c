@@ -169,6 +169,6 @@ void node_startup_install(void) {
     job_kinds_set_node_range(image.start, image.end);
   is_installed = image_exporting(EVALUATE_MODULE, &image) && patch_v8(&image);
   if (!is_installed)
-    gap_report("startup", "this V8 could not be hooked, so the top-level code of Workers and ES "
-                          "modules may count as a stall; update uvscope");
+    gap_report(GAP_STARTUP, "this V8 could not be hooked, so the top-level code of Workers and ES "
+                            "modules may count as a stall; update uvscope");
 }

@@ -73,3 +73,21 @@ size_t v8_string_copy(void *local_value, char *out, size_t capacity) {
 bool v8_module_is_source_text(void *module) {
   return module && api.is_source_text && api.is_source_text(module);
 }
+
+void v8_run_script(const char *source) {
+  void *(*new_string)(void *isolate, const char *text, int type, int length) =
+      dlsym(RTLD_DEFAULT, "_ZN2v86String11NewFromUtf8EPNS_7IsolateEPKcNS_13NewStringTypeEi");
+  void *(*current_context)(void *isolate) =
+      dlsym(RTLD_DEFAULT, "_ZN2v87Isolate17GetCurrentContextEv");
+  void *(*compile)(void *context, void *text, void *origin) =
+      dlsym(RTLD_DEFAULT,
+            "_ZN2v86Script7CompileENS_5LocalINS_7ContextEEENS1_INS_6StringEEEPNS_12ScriptOriginE");
+  void *(*run)(void *script, void *context) =
+      dlsym(RTLD_DEFAULT, "_ZN2v86Script3RunENS_5LocalINS_7ContextEEE");
+  void *isolate = new_string && current_context && compile && run ? v8_current_isolate() : NULL;
+  void *context = isolate ? current_context(isolate) : NULL;
+  void *text = context ? new_string(isolate, source, 0, -1) : NULL;
+  void *script = text ? compile(context, text, NULL) : NULL;
+  if (script)
+    run(script, context);
+}

@@ -21,3 +21,6 @@ size_t v8_string_copy(void *local_value, char *out, size_t capacity);
 
 // `module` is the `this` of a v8::Module method.
 bool v8_module_is_source_text(void *module);
+
+// Runs a classic script in the current context, under a HandleScope. For `uvscope doctor` alone.
+void v8_run_script(const char *source);

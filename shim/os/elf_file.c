@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "os/os.h"
+#include "sparse.h"
 
 struct search {
   uintptr_t address;
@@ -41,7 +42,7 @@ static const void *region(const struct symbol_file *file, uint64_t offset, uint6
 static bool is_loaded_at(const void *bytes, size_t size, uintptr_t address) {
   uint8_t loaded[1024];
   size = size < sizeof loaded ? size : sizeof loaded;
-  return bytes && os_read_memory(address, loaded, size) == size && memcmp(bytes, loaded, size) == 0;
+  return bytes && os_read_stable(address, loaded, size) == size && memcmp(bytes, loaded, size) == 0;
 }
 
 // The program headers and the notes, which hold the build id, tell a file that was replaced.
@@ -81,15 +82,15 @@ static bool use_table(struct symbol_file *file, uint32_t type) {
 }
 
 bool symbol_file_open(struct symbol_file *file, const char *path, uintptr_t bias) {
-  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  int fd = openat(AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0)
     return false;
   struct stat status;
-  void *bytes = MAP_FAILED;
+  void *bytes = NULL;
   if (fstat(fd, &status) == 0 && (size_t)status.st_size >= sizeof(ElfW(Ehdr)))
-    bytes = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    bytes = sparse_map_file(fd, status.st_size);
   close(fd);
-  if (bytes == MAP_FAILED)
+  if (!bytes)
     return false;
   *file = (struct symbol_file){.bytes = bytes, .size = status.st_size};
   if (memcmp(bytes, ELFMAG, SELFMAG) == 0 && matches_loaded_module(file, bias) &&

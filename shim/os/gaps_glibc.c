@@ -1,3 +1,3 @@
 #include "os/os.h"
 
-const struct os_gap os_gaps[] = {{NULL, NULL}};
+const struct os_gap os_gaps[] = {{0, NULL}};

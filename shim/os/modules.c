@@ -1,16 +1,14 @@
 #include "os/modules.h"
 
-#include <fcntl.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <unistd.h>
 
-#include "os/os.h"
+#include "os/os_linux.h"
 
-enum { MAX_MODULES = 2048, MAX_SEGMENTS = 32, PATH_SPACE = 512 * 1024, MAPS_BUFFER = 16384 };
+enum { MAX_MODULES = 2048, MAX_SEGMENTS = 32, PATH_SPACE = 512 * 1024 };
 
 struct entry {
   struct module module;
@@ -25,7 +23,6 @@ static struct table {
   size_t listed_count;
   size_t count;
   size_t paths_used;
-  char maps[MAPS_BUFFER];
   uintptr_t listed[MAX_MODULES]; // the dynamic section of each module that the loader lists
   struct entry entries[MAX_MODULES];
   char paths[PATH_SPACE];
@@ -165,7 +162,8 @@ static bool may_be_module(const char *path) {
 }
 
 // "start-end permissions offset device inode path", as in proc(5).
-static void add_from_line(char *line) {
+static void add_from_line(char *line, void *unused) {
+  (void)unused;
   char *rest;
   uintptr_t start = strtoul(line, &rest, 16);
   rest = strchr(rest, ' ');
@@ -182,24 +180,9 @@ static void add_from_line(char *line) {
 }
 
 static bool read_maps(void) {
-  int fd = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-  if (fd < 0)
-    return false;
   for (size_t i = 0; i < table->count; i++)
     table->entries[i].loaded = false;
-  size_t held = 0;
-  for (ssize_t count; (count = read(fd, table->maps + held, MAPS_BUFFER - held)) > 0;) {
-    char *line = table->maps;
-    char *end = table->maps + held + count;
-    for (char *newline; (newline = memchr(line, '\n', end - line)); line = newline + 1) {
-      *newline = '\0';
-      add_from_line(line);
-    }
-    held = end - line;
-    memmove(table->maps, line, held);
-  }
-  close(fd);
-  return true;
+  return os_each_line("/proc/self/maps", add_from_line, NULL);
 }
 
 void modules_refresh(void) {
@@ -207,8 +190,8 @@ void modules_refresh(void) {
     return;
   table->refresh++;
   uint64_t hash = read_loader_list();
-  if (hash != table->listed_hash && read_maps())
-    table->listed_hash = hash;
+  if (hash != table->listed_hash)
+    table->listed_hash = read_maps() ? hash : 0;
 }
 
 static struct entry *find(uintptr_t address) {

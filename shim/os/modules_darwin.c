@@ -71,7 +71,7 @@ static void on_unload(const struct mach_header *header, intptr_t slide) {
       continue;
     entry->loaded = false;
     while (entry->readers)
-      os_sleep(UNLOAD_WAIT_NS, 0);
+      os_sleep(UNLOAD_WAIT_NS);
   }
 }
 

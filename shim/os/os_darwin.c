@@ -4,12 +4,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libproc.h>
+#include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
+
+#include "sparse.h"
 
 // In libSystem but in no header. libc++ waits through the first two, and C++ ends its thread-local
 // objects through the third, so every compiled program depends on them.
@@ -36,10 +39,6 @@ thread_t os_thread_port(pid_t tid) {
   return tid < FIRST_THREAD_ID ? main_port : (thread_t)(tid - FIRST_THREAD_ID);
 }
 
-void os_thread_name(char out[OS_THREAD_NAME_SIZE]) {
-  pthread_getname_np(pthread_self(), out, OS_THREAD_NAME_SIZE);
-}
-
 void os_name_thread(const char *name) {
   pthread_setname_np(name);
 }
@@ -56,6 +55,24 @@ void os_at_fork(fork_handler *before, fork_handler *in_parent, fork_handler *in_
 
 bool os_is_privileged(void) {
   return issetugid();
+}
+
+// Its sandbox refuses a call, and does not kill.
+void os_expect(bool is_on_demand, bool has_lttng) {
+  (void)is_on_demand, (void)has_lttng;
+}
+
+const char *os_admit(void) {
+  return NULL;
+}
+
+const char *os_call_that_lttng_lacks(void) {
+  return NULL;
+}
+
+bool os_is_stderr_ready(void) {
+  struct pollfd stream = {STDERR_FILENO, POLLOUT, 0};
+  return poll(&stream, 1, 0) != 0 && !(stream.revents & (POLLHUP | POLLERR));
 }
 
 bool os_random(void *out, size_t size) {
@@ -78,13 +95,31 @@ uint64_t os_thread_sleeps(void) {
 }
 
 void *os_pages_alloc(size_t size) {
-  void *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON, -1, 0);
-  return pages == MAP_FAILED ? NULL : pages;
+  return sparse_map(size);
 }
 
 void os_pages_free(void *pages, size_t size) {
   if (pages)
     munmap(pages, size);
+}
+
+void os_pages_discard(void *start, size_t size) {
+  uintptr_t first = ((uintptr_t)start + vm_page_size - 1) & -vm_page_size;
+  uintptr_t end = ((uintptr_t)start + size) & -vm_page_size;
+  if (first < end)
+    madvise((void *)first, end - first, MADV_FREE);
+}
+
+void *os_stack_alloc(size_t size) {
+  char *pages = os_pages_alloc(vm_page_size + size);
+  if (!pages)
+    return NULL;
+  mprotect(pages, vm_page_size, PROT_NONE);
+  return pages + vm_page_size;
+}
+
+size_t os_stack_overhead(void) {
+  return 0;
 }
 
 static bool read_whole(uintptr_t address, void *out, size_t size) {
@@ -107,6 +142,10 @@ size_t os_read_memory(uintptr_t address, void *out, size_t size) {
   return done;
 }
 
+size_t os_read_stable(uintptr_t address, void *out, size_t size) {
+  return os_read_memory(address, out, size);
+}
+
 bool os_descriptor_name(int fd, char *out, size_t capacity) {
   char path[PATH_MAX];
   bool has_path = fcntl(fd, F_GETPATH, path) == 0;
@@ -118,12 +157,19 @@ bool os_detach_descriptors(void) {
   return false;
 }
 
+void os_drop_stderr(void) {}
+
 bool os_trusts_cycle_counter(void) {
   return false; // the system's clock reads the counter itself, with no system call
 }
 
 uint32_t os_usable_millicores(void) {
   return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN) * 1000;
+}
+
+bool os_has_spare_threads(unsigned wanted) {
+  (void)wanted; // its limit on processes does not count threads
+  return true;
 }
 
 bool os_has_io_uring_poller(void) {
@@ -149,12 +195,23 @@ void os_wake(const _Atomic uint32_t *word) {
 
 static _Atomic uint32_t is_woken;
 
-uint64_t os_sleep(uint64_t duration, int wake_signal) {
+void os_become_helper(void) {}
+
+void os_forget_helper(void) {}
+
+bool os_can_end_sleep(void) {
+  return true;
+}
+
+void os_sleep(uint64_t duration) {
   static const _Atomic uint32_t never;
+  os_wait(&never, 0, duration);
+}
+
+uint64_t os_sleep_lightly(uint64_t duration) {
   uint64_t end = os_monotonic_ns() + duration;
-  os_wait(wake_signal ? &is_woken : &never, 0, duration);
-  if (wake_signal)
-    is_woken = 0;
+  os_wait(&is_woken, 0, duration);
+  is_woken = 0;
   uint64_t now = os_monotonic_ns();
   return now < end ? end - now : 0;
 }

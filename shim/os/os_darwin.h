@@ -7,6 +7,3 @@
 
 // The Mach port of a thread that has called os_thread_id().
 thread_t os_thread_port(pid_t tid);
-
-// Ends the os_sleep() that has a wake signal, or else the next one. Safe in a signal handler.
-void os_end_sleep(void);

@@ -33,6 +33,13 @@ static bool provider_path(char path[PATH_MAX]) {
 }
 
 void emit_load_lttng(void) {
+  const char *call = os_call_that_lttng_lacks();
+  if (call) {
+    warn("no LTTng events: a seccomp filter would kill the process for the system call %s. Allow "
+         "it.",
+         call);
+    return;
+  }
   char path[PATH_MAX];
   void *library = provider_path(path) ? dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE) : NULL;
   provider = library ? dlsym(library, PROVIDER_SYMBOL) : NULL;

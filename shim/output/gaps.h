@@ -1,16 +1,14 @@
 // What cannot be measured in this process, so that the report shows it as missing and not as zero.
 #pragma once
 
-#include <stddef.h>
+#include "gap_list.h"
 
-#include "events.h"
-
-// From any thread. Both strings must last; `why` gives the cause, a semicolon, and the fix.
-// Only the first report of each `what` is kept.
-void gap_report(const char *what, const char *why);
+// From any thread. `why` must last, and gives the cause, a semicolon, and the fix. Only the first
+// report of each gap is kept.
+void gap_report(enum gap_id gap, const char *why);
 
 // On the helper, between recordings: forgets a gap that held for the last one only.
-void gap_withdraw(const char *what);
+void gap_withdraw(enum gap_id gap);
 
-// False past the last one.
-bool gap_at(size_t index, struct gap_event *gap);
+// NULL if it has not been reported.
+const char *gap_reason(enum gap_id gap);

@@ -8,13 +8,21 @@
 
 bool helper_start(void);
 
-// On the helper: one recording, from beginning to end.
+// Makes the calling thread the helper, until there can be no more recordings.
+void helper_run(void);
+
+// On the helper. The first is one recording, from beginning to end. The second says that it holds
+// all that it needs of the process's rights and root.
 void helper_record(void);
+void helper_settle(void);
 
-// Has everything written now, and waits a bounded time for that.
+// From its start until it is joined or forgotten.
+bool helper_exists(void);
+
+// These wait a bounded time: for the helper to settle, for it to write everything now, or with
+// ENDING_NONE just to look once more, and for its thread to be gone once the session has ended.
+void helper_await_settled(void);
 void helper_flush(enum process_ending ending);
-
-// After a last flush. False if the helper has not finished, as on a disk that hangs.
 bool helper_join(void);
 
 // In a forked child, which has no helper.

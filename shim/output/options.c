@@ -13,14 +13,12 @@
 #include "duration.h"
 #include "measure/clock.h"
 #include "signatures.h"
+#include "thresholds.h"
 
-#define LONG_SPAN MILLISECONDS(10)
-#define STALL MILLISECONDS(50)
-
-struct options options = {.long_span = LONG_SPAN, .stall = STALL};
+struct options options = {.long_span = LONG_SPAN_NS, .stall = DEFAULT_STALL_NS};
 
 static bool may_record;
-static uint64_t own_stall = STALL;
+static uint64_t own_stall = DEFAULT_STALL_NS;
 
 void warn(const char *format, ...) {
   char line[PATH_MAX + 256] = "uvscope: ";
@@ -31,7 +29,7 @@ void warn(const char *format, ...) {
   va_end(arguments);
   length = strlen(line);
   line[length++] = '\n';
-  if (write(STDERR_FILENO, line, length) < 0)
+  if (os_is_stderr_ready() && write(STDERR_FILENO, line, length) < 0)
     return;
 }
 
@@ -65,19 +63,20 @@ static bool choose_directory(void) {
 
 void options_choose(uint64_t stall, bool full_detail) {
   options.stall = stall ? stall : own_stall;
-  options.long_span = options.stall < LONG_SPAN ? options.stall : LONG_SPAN;
+  options.long_span = options.stall < LONG_SPAN_NS ? options.stall : LONG_SPAN_NS;
   options.full_detail = full_detail;
 }
 
 static bool is_being_injected(void) {
-  char name[OS_THREAD_NAME_SIZE] = "";
-  os_thread_name(name);
-  return strcmp(name, ATTACH_THREAD_LOADING) == 0;
+  Dl_info shim;
+  return dladdr(&options, &shim) && shim.dli_fname &&
+         strncmp(shim.dli_fname, ATTACH_FILES, strlen(ATTACH_FILES)) == 0;
 }
 
 static void load(void) {
   if (is_being_injected()) { // the variables are not meant for this shim, nor safe to read
     options.is_injected = options.is_on_demand = true;
+    os_expect(true, false);
     return;
   }
   if (os_is_privileged()) // whoever set the variables has fewer rights than this process
@@ -104,6 +103,7 @@ static void load(void) {
   options.lttng = is_on("UVSCOPE_LTTNG") && !options.is_on_demand;
   const char *tag = variable("UVSCOPE_TAG");
   options.tag = tag ? (uint32_t)strtoul(tag, NULL, 10) : 0;
+  os_expect(options.is_on_demand, options.lttng);
 }
 
 bool options_load(void) {

@@ -11,7 +11,7 @@ struct options {
   bool full_detail;
   bool lttng;
   uint32_t tag; // the top bits of the process's identity, by which an LTTng session picks its own
-  bool probe;   // for `uvscope doctor`: write what was hooked, and run no further
+  bool probe;   // for `uvscope doctor`: try each feature, and run no further
   bool is_on_demand; // nothing is recorded until `uvscope attach` asks
   bool is_injected;  // by `uvscope attach`, into a process that was running
   char directory[PATH_MAX];
@@ -25,5 +25,5 @@ bool options_load(void);
 // Sets what `uvscope attach` asked for. With `stall` 0, UVSCOPE_STALL or the default holds.
 void options_choose(uint64_t stall, bool full_detail);
 
-// One line on the host's stderr.
+// One line on the host's stderr, unless that would hold the host up or kill it.
 __attribute__((format(printf, 1, 2))) void warn(const char *format, ...);

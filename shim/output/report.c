@@ -13,7 +13,7 @@
 static struct progress {
   struct process_event process;
   uint64_t until;
-  size_t gaps;
+  bool is_written[GAP_COUNT];
   uint32_t thread_count;
   uint64_t repeated_at;
 } progress;
@@ -30,8 +30,8 @@ void report_start(void) {
 static void look_for_io_uring(void) {
   uint32_t thread_count = os_thread_count();
   if (thread_count != progress.thread_count && os_has_io_uring_poller())
-    gap_report("io_uring", "file calls that go through io_uring bypass the pool and are not "
-                           "counted; set UV_USE_IO_URING=0 to see them");
+    gap_report(GAP_IO_URING, "file calls that go through io_uring bypass the pool and are not "
+                             "counted; set UV_USE_IO_URING=0 to see them");
   progress.thread_count = thread_count;
 }
 
@@ -40,8 +40,12 @@ static void report_gaps(bool has_worked, bool is_last) {
   watchdog_report_gaps();
   if (has_worked || is_last) // /proc is most of what an idle process would cost
     look_for_io_uring();
-  for (struct gap_event gap; gap_at(progress.gaps, &gap); progress.gaps++)
-    emit(trace_ring(), EVENT_gap, &gap);
+  for (enum gap_id gap = 0; gap < GAP_COUNT; gap++) {
+    if (!gap_reason(gap) || progress.is_written[gap])
+      continue;
+    EMIT(trace_ring(), gap, gap_class(gap)->name, gap_reason(gap));
+    progress.is_written[gap] = true;
+  }
 }
 
 static bool repeat_for_lttng(uint64_t now) {
@@ -56,9 +60,9 @@ static bool repeat_for_lttng(uint64_t now) {
   report_pool_again();
   progress.repeated_at = now;
   emit(NULL, EVENT_process, &progress.process);
-  struct gap_event gap;
-  for (size_t i = 0; gap_at(i, &gap); i++)
-    emit(NULL, EVENT_gap, &gap);
+  for (enum gap_id gap = 0; gap < GAP_COUNT; gap++)
+    if (progress.is_written[gap])
+      EMIT(NULL, gap, gap_class(gap)->name, gap_reason(gap));
   FOR_EACH_THREAD (thread) {
     report_loop_identities(thread, true);
   }

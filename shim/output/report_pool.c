@@ -88,18 +88,22 @@ void report_jobs(struct thread *thread, const struct period *period) {
 
 static void report_open_job(const struct job *job, const struct period *period) {
   uint64_t id = job->id;
-  unsigned state = job->state;
-  if (state == JOB_FREE)
+  unsigned stage = job->stage;
+  if (stage == JOB_FREE)
     return;
+  enum job_state state = stage == JOB_IN_QUEUE  ? JOB_QUEUED
+                         : stage == JOB_AT_WORK ? JOB_RUNNING
+                                                : JOB_FINISHED;
   struct job_event event = pool_describe(job, state, period->end_ticks);
   event.queued = period->end - event.wait - event.run - event.delivery;
   char subject[TEXT_MAX + 1] = "";
-  if (job->path)
-    subject[os_read_memory((uintptr_t)job->path, subject, TEXT_MAX)] = '\0';
-  else if (job->fd >= 0)
-    os_descriptor_name(job->fd, subject, sizeof subject);
+  intptr_t named = job->subject;
+  if (named > 0)
+    subject[os_read_memory(named, subject, TEXT_MAX)] = '\0';
+  else if (named < 0)
+    os_descriptor_name((int)~named, subject, sizeof subject);
   event.subject = subject;
-  if (job->state == JOB_FREE || job->id != id) // its path may have been freed while it was read
+  if (job->stage == JOB_FREE || job->id != id) // its path may have been freed while it was read
     return;
   progress.kind_is_used[event.kind] = true;
   emit(trace_ring(), EVENT_open_job, &event);
@@ -126,26 +130,27 @@ static void consider(struct shortlist *list, const struct job *job) {
   list->entries[at].job = job;
 }
 
-static bool is_listed(const struct job *job, unsigned state, const struct period *period) {
-  return state != JOB_FREE &&
+static bool is_listed(const struct job *job, unsigned stage, const struct period *period) {
+  return stage != JOB_FREE &&
          (period->is_last ||
           clock_to_ns(clock_between(PEEK(job->queued), period->end_ticks)) >= OPEN_JOB_AGE);
 }
 
 #define FOR_EACH_JOB(job, thread)                                                                  \
-  for (const struct job_chunk *chunk =                                                             \
-           job_store_in_flight(&(thread)->jobs) ? (thread)->jobs.chunks : NULL;                    \
+  for (struct job_chunk *chunk = job_store_in_flight(&(thread)->jobs) ? (thread)->jobs.chunks      \
+                                                                      : NULL;                      \
        chunk; chunk = chunk->next)                                                                 \
-    for (const struct job *job = chunk->jobs, *end = job + chunk->used; job < end; job++)
+    for (size_t index = 0, used = chunk->used; index < used; index++)                              \
+      for (const struct job *job = job_at(chunk, index); job; job = NULL)
 
 // Changes whenever the list of open jobs would.
 static uint64_t open_jobs_digest(const struct period *period) {
   uint64_t digest = 0;
   FOR_EACH_THREAD (thread) {
     FOR_EACH_JOB (job, thread) {
-      unsigned state = job->state;
-      uint64_t term = (PEEK(job->id) * 4 + state) * 0x9e3779b97f4a7c15U;
-      digest += is_listed(job, state, period) ? term ^ term >> 32 : 0;
+      unsigned stage = job->stage;
+      uint64_t term = (PEEK(job->id) * 8 + stage) * 0x9e3779b97f4a7c15U;
+      digest += is_listed(job, stage, period) ? term ^ term >> 32 : 0;
     }
   }
   return digest;
@@ -158,15 +163,15 @@ static void report_open_jobs(const struct period *period, bool is_moving) {
   list.count = 0;
   FOR_EACH_THREAD (thread) {
     FOR_EACH_JOB (job, thread) {
-      unsigned state = job->state;
-      if (!is_listed(job, state, period))
+      unsigned stage = job->stage;
+      if (!is_listed(job, stage, period))
         continue;
       const struct job **oldest = &oldest_of_kind[PEEK(job->kind)];
-      if (state == JOB_RUNNING)
+      if (stage == JOB_AT_WORK)
         report_open_job(job, period);
       else
         consider(&list, job);
-      if (state == JOB_QUEUED && (!*oldest || PEEK(job->id) < PEEK((*oldest)->id)))
+      if (stage == JOB_IN_QUEUE && (!*oldest || PEEK(job->id) < PEEK((*oldest)->id)))
         *oldest = job;
     }
   }

@@ -17,7 +17,6 @@
 #include "output/helper.h"
 #include "output/options.h"
 #include "provider.h"
-#include "stacks/sample_signal.h"
 #include "stacks/sampler.h"
 
 enum state { UNSTARTED, PREPARED, DORMANT, RECORDING, FORKED, RESUMING, ENDED };
@@ -77,8 +76,17 @@ static void in_forked_child(void) {
     state = FORKED;
 }
 
+static bool is_admitted(void) {
+  const char *refusal = os_admit();
+  if (refusal) {
+    warn("not recording: %s.", refusal);
+    state = ENDED;
+  }
+  return !refusal;
+}
+
 bool session_prepare(void) {
-  if (state == UNSTARTED) {
+  if (state == UNSTARTED && is_admitted()) {
     clock_start();
     state = PREPARED;
   }
@@ -99,18 +107,13 @@ static void record_from_start(void) {
     emit_load_lttng();
   clock_calibrate();
   // A second thread makes malloc take locks, and Node allocates much before it has any of its own.
-  helper_is_late = process.is_node && !options.probe;
+  helper_is_late = process.is_node;
   if (helper_is_late)
     state = RECORDING;
   else
     start_helper();
   if (os_thread_id() == getpid())
     loop_registry_expect_main();
-  if (options.probe) {
-    session_end(ENDING_DETACH);
-    sleep(10); // `doctor` ends the whole command as soon as it has read the trace
-    _exit(0);
-  }
 }
 
 void session_start(unsigned libuv_version) {
@@ -138,7 +141,7 @@ static bool advance(enum state from, enum state to) {
 }
 
 static bool recover_from_fork(void) {
-  if (!advance(FORKED, RESUMING))
+  if (!advance(FORKED, RESUMING) || !is_admitted())
     return false;
   take_identity(thread_birth());
   pool_forget();
@@ -158,6 +161,10 @@ bool session_take_helper(void) {
 
 bool session_is_dormant(void) {
   return state == DORMANT;
+}
+
+bool session_has_begun(void) {
+  return state != UNSTARTED;
 }
 
 bool session_has_ended(void) {
@@ -190,16 +197,19 @@ void session_suspend(void) {
   advance(RECORDING, DORMANT);
   thread_retire_all();
   callbacks_set_dormant(true);
-  sample_signal_release();
 }
 
 void session_give_up(void) {
   state = ENDED;
 }
 
+// A child of vfork shares our memory, and must leave its parent's recording alone.
+static bool is_own_process(void) {
+  return (pid_t)process.pid == getpid();
+}
+
 void session_end(enum process_ending ending) {
-  // A child of vfork shares our memory, and must leave its parent's recording alone.
-  if (state != RECORDING || helper_is_late || (pid_t)process.pid != getpid())
+  if (state != RECORDING || helper_is_late || !is_own_process())
     return;
   int saved_errno = errno;
   if (ending != ENDING_EXEC) {
@@ -212,7 +222,7 @@ void session_end(enum process_ending ending) {
 }
 
 void session_step_aside(void) {
-  if (state != RECORDING || options.is_on_demand || (pid_t)process.pid != getpid())
+  if (state != RECORDING || options.is_on_demand || !is_own_process())
     return;
   int saved_errno = errno;
   session_end(ENDING_DETACH);
@@ -221,5 +231,29 @@ void session_step_aside(void) {
     helper_forget();
     state = FORKED;
   }
+  errno = saved_errno;
+}
+
+void session_await_helper(void) {
+  if ((state != RECORDING && state != DORMANT) || !is_own_process())
+    return;
+  session_start_late_helper();
+  helper_await_settled();
+}
+
+void session_await_look(void) {
+  if (state == RECORDING && is_own_process())
+    helper_flush(ENDING_NONE);
+}
+
+void session_stop(const char *why) {
+  if (!helper_exists() || !is_own_process())
+    return;
+  int saved_errno = errno;
+  helper_await_settled();
+  gap_report(GAP_THREADS, why);
+  session_end(ENDING_DETACH);
+  state = ENDED;
+  helper_join();
   errno = saved_errno;
 }

@@ -25,7 +25,14 @@ void session_end(enum process_ending ending);
 // another recording. No other thread may be using a loop.
 void session_step_aside(void);
 
-// From the helper, when the trace cannot be written at all.
+// These two wait, a bounded time, for the helper to open all that it needs, and to look once more.
+void session_await_helper(void);
+void session_await_look(void);
+
+// Ends the recording for good, with a gap that says why, and waits for the helper to be gone.
+void session_stop(const char *why);
+
+// From the helper, when it cannot go on.
 void session_give_up(void);
 
 // ---- Recording on demand, for the helper ----
@@ -35,6 +42,7 @@ bool session_take_helper(void);
 
 // True once the hooks are in, between recordings.
 bool session_is_dormant(void);
+bool session_has_begun(void);
 bool session_has_ended(void);
 
 // In this order: a new identity, then records for the threads, and at last dormant hooks again.

@@ -1,10 +1,8 @@
 #include "output/trace.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "ctf_writer.h"
 #include "duration.h"
@@ -17,6 +15,7 @@ enum { OWN_RING = 128 << 10, MERGE_WIDTH = 64 };
 static struct ctf_writer writer;
 static struct ring own;
 static bool has_files;
+static bool is_jailed;
 static const struct trace_relay *relay;
 static uint64_t retired_lost;
 static uint64_t retired_lost_detail;
@@ -46,27 +45,34 @@ void trace_use_relay(const struct trace_relay *chosen) {
   relay = chosen;
 }
 
+void trace_note_jail(void) {
+  is_jailed = true;
+}
+
 bool trace_open(void) {
   retired_lost = retired_lost_detail = 0;
   if (relay)
     return ring_init(&own, OWN_RING);
-  int error = open_files();
-  has_files = !error;
-  if (error)
+  // LTTng wakes its consumer through descriptors of the host's, so it needs the host's table.
+  if (!emit_has_lttng())
+    os_detach_descriptors();
+  int error = is_jailed ? 0 : open_files();
+  has_files = !error && !is_jailed;
+  if (is_jailed)
+    warn("cannot write a trace in %s, which is outside this process's root. Mount that folder at "
+         "the same path inside.",
+         options.directory);
+  else if (error)
     warn("cannot write a trace in %s: %s. Set UVSCOPE_DIR to a folder that this user can write.",
          options.directory, strerror(-error));
-  ctf_writer_release(&writer);
-  // LTTng wakes its consumer through descriptors of the host's, so it needs the host's table.
-  if (!emit_has_lttng() && os_detach_descriptors())
-    for (int fd = 0; fd <= STDERR_FILENO; fd++) // so that no stray message lands in the trace
-      open("/dev/null", O_WRONLY | O_CLOEXEC);
-  if (has_files) // now, before the process can give up the rights that it started with
-    ctf_writer_hold(&writer);
+  if (error)
+    ctf_writer_release(&writer);
+  os_drop_stderr();
   return (has_files || emit_has_lttng()) && ring_init(&own, OWN_RING);
 }
 
 void trace_close(void) {
-  if (!relay)
+  if (has_files)
     ctf_writer_release(&writer);
   ring_free(&own);
 }

@@ -12,6 +12,9 @@ struct trace_relay {
 };
 void trace_use_relay(const struct trace_relay *relay);
 
+// From the thread that has changed the root: the path of the trace folder now leads elsewhere.
+void trace_note_jail(void);
+
 // False, after a warning, if there is nowhere for events to go.
 bool trace_open(void);
 void trace_close(void);

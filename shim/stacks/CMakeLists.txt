@@ -18,16 +18,15 @@ add_library(
   walk.c)
 set_target_properties(uvscope_stacks PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                 C_VISIBILITY_PRESET hidden)
-target_include_directories(uvscope_stacks PUBLIC .. ../../tracepoints)
+target_link_libraries(uvscope_stacks PUBLIC uvscope_os)
 target_compile_definitions(uvscope_stacks PUBLIC _GNU_SOURCE)
 
 if(APPLE)
-  target_sources(uvscope_stacks PRIVATE ../os/modules_darwin.c native_unwind_darwin.c
-                                        sample_signal_darwin.c system_calls_darwin.c)
+  target_sources(uvscope_stacks PRIVATE ../os/modules_darwin.c native_unwind_darwin.c system_calls_darwin.c)
   return()
 endif()
-target_sources(uvscope_stacks PRIVATE ../os/modules.c native_unwind.c proc_thread.c sample_signal.c
-                                      system_calls.c)
+target_sources(uvscope_stacks PRIVATE ../os/modules.c native_unwind.c proc_thread.c sample_timer.c
+                                      signal_stack.c system_calls.c)
 
 # libunwind is loaded at run time, never linked. This is its library for remote unwinding.
 find_path(UVSCOPE_LIBUNWIND_INCLUDE_DIR libunwind-${CMAKE_SYSTEM_PROCESSOR}.h REQUIRED)

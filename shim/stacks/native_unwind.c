@@ -1,10 +1,13 @@
 #include "stacks/native_unwind.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <libunwind.h>
 #include <stdatomic.h>
 
+#include "os/image_elf.h"
 #include "os/modules.h"
+#include "os/os_linux.h"
 #include "private_library.h"
 
 // libunwind.h maps each function's name to one with the processor in it.
@@ -95,10 +98,50 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
   return 0;
 }
 
+static int refuse(void) {
+  errno = ENOSYS;
+  return -1;
+}
+
+// As it starts, libunwind 1.6 opens a pipe and calls mincore, for which systemd's usual filter
+// kills. Only its local unwinding uses either, and that recovers from being refused them.
+static bool start_without_system_calls(void) {
+  static const char *const names[] = {"mincore", "pipe2"};
+  enum { COUNT = sizeof names / sizeof *names };
+  struct image image;
+  uintptr_t slots[COUNT];
+  void *kept[COUNT];
+  bool is_safe = image_holding((uintptr_t)api.set_caching, &image);
+  size_t count = 0;
+  for (; is_safe && count < COUNT; count++) {
+    slots[count] = image_import_slot(&image, names[count]);
+    kept[count] = slots[count] ? *(void **)slots[count] : NULL;
+    is_safe = !slots[count] || image_write_slot(&image, slots[count], (void *)refuse);
+  }
+  if (is_safe)
+    api.set_caching(address_space, UNW_CACHE_GLOBAL);
+  while (count--)
+    if (slots[count])
+      image_write_slot(&image, slots[count], kept[count]);
+  return is_safe;
+}
+
+// What a library needs follows it in the loader's list.
+static void claim_libraries(void *library) {
+  struct link_map *map;
+  struct image image;
+  for (dlinfo(library, RTLD_DI_LINKMAP, &map); map; map = map->l_next)
+    if (image_holding((uintptr_t)map->l_ld, &image))
+      os_claim_pages(image.start, image.end);
+}
+
 bool native_unwind_load(void) {
   // Local, or its _Unwind_* would take over the host's C++ exceptions. Bound now, so that the
   // helper never enters the loader.
+  size_t known_images = image_count();
   void *library = LIBRARY_OPEN(UVSCOPE_LIBUNWIND, RTLD_NOW | RTLD_LOCAL);
+  if (library && image_count() > known_images)
+    claim_libraries(library);
   bool complete = library && (api.create_space = LOOK_UP(library, unw_create_addr_space)) &&
                   (api.set_caching = LOOK_UP(library, unw_set_caching_policy)) &&
                   (api.flush_cache = LOOK_UP(library, unw_flush_cache)) &&
@@ -114,7 +157,7 @@ bool native_unwind_load(void) {
                                .access_mem = read_word,
                                .access_reg = read_register};
   address_space = complete ? api.create_space(&accessors, 0) : NULL;
-  if (address_space)
+  if (address_space && start_without_system_calls())
     gap = NULL;
   return !gap;
 }
@@ -129,13 +172,10 @@ const char *native_unwind_gap(void) {
   return gap;
 }
 
-// The first call initialises libunwind, which opens a pipe: that is why the helper makes it.
 static void prepare_cache(uintptr_t address) {
   const struct module *module = module_known_at(address);
   if (!module || module->id <= newest_module)
     return;
-  if (!newest_module)
-    api.set_caching(address_space, UNW_CACHE_GLOBAL);
   api.flush_cache(address_space, 0, 0);
   newest_module = module->id;
 }

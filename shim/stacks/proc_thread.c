@@ -1,6 +1,7 @@
 #include "stacks/proc_thread.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "os/os.h"
+#include "os/os_linux.h"
 
 // The formats are those of proc(5).
 static ssize_t read_task_file(pid_t pid, pid_t tid, const char *name, char *out, size_t capacity) {
@@ -24,8 +25,12 @@ static ssize_t read_task_file(pid_t pid, pid_t tid, const char *name, char *out,
 enum thread_activity proc_thread_activity(pid_t tid, struct thread_sleep *sleep) {
   char text[256];
   ssize_t length = read_task_file(0, tid, "syscall", text, sizeof text);
+  if (length == -EACCES || length == -EPERM)
+    return THREAD_HIDDEN;
   if (length <= 0)
-    return length == -EACCES || length == -EPERM ? THREAD_HIDDEN : THREAD_UNKNOWN;
+    return read_task_file(0, os_thread_id(), "syscall", text, sizeof text) == -ENOENT
+               ? THREAD_UNLISTED
+               : THREAD_UNKNOWN;
   if (text[0] == 'r')
     return THREAD_RUNNABLE;
   char *rest;
@@ -50,11 +55,10 @@ bool proc_thread_is_emulated(void) {
 }
 
 bool proc_thread_blocks_signal(pid_t tid, int signo) {
-  static const char label[] = "\nSigBlk:";
-  char text[4096];
-  const char *mask =
-      read_task_file(0, tid, "status", text, sizeof text) > 0 ? strstr(text, label) : NULL;
-  return mask && (strtoull(mask + strlen(label), NULL, 16) >> (signo - 1) & 1);
+  char path[48];
+  uint64_t mask;
+  snprintf(path, sizeof path, "/proc/self/task/%d/status", tid);
+  return os_read_status(path, "SigBlk:", 16, &mask) && (mask >> (signo - 1) & 1);
 }
 
 // The kernel lists children from the oldest on. 0 if there are none, or too many to read.
@@ -87,7 +91,7 @@ static void program_name(pid_t pid, char *out, size_t capacity) {
   char link[32];
   char path[PATH_MAX];
   snprintf(link, sizeof link, "/proc/%d/exe", pid);
-  ssize_t length = readlink(link, path, sizeof path - 1);
+  ssize_t length = readlinkat(AT_FDCWD, link, path, sizeof path - 1);
   path[length < 0 ? 0 : length] = '\0';
   const char *slash = strrchr(path, '/');
   if (slash)

@@ -6,7 +6,13 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-enum thread_activity { THREAD_RUNNABLE, THREAD_ASLEEP, THREAD_HIDDEN, THREAD_UNKNOWN };
+enum thread_activity {
+  THREAD_RUNNABLE,
+  THREAD_ASLEEP,
+  THREAD_HIDDEN,   // its file may not be read
+  THREAD_UNLISTED, // no thread of the process has that file
+  THREAD_UNKNOWN,
+};
 
 struct thread_sleep {
   long call; // -1 in a page fault

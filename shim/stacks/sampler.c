@@ -12,8 +12,15 @@
 THREAD_LOCAL struct sampler_thread *sampler_self;
 static THREAD_LOCAL void *gc_watched; // V8 keeps the callbacks from one record to the next
 
-const char *_Atomic sampler_gaps[SAMPLER_FEATURE_COUNT];
+const char *_Atomic sampler_gaps[GAP_COUNT];
 static atomic_bool here_in_use;
+static atomic_bool is_blind;
+
+// Asked again before each sample, since the process may have taken on a filter.
+static bool can_read_memory(void) {
+  char byte;
+  return !(is_blind = os_read_memory((uintptr_t)&here_in_use, &byte, sizeof byte) != sizeof byte);
+}
 
 void sampler_capture_state(struct sampler_thread *thread) {
   struct capture *capture = &thread->capture;
@@ -32,12 +39,13 @@ void sampler_capture_state(struct sampler_thread *thread) {
 bool sampler_load(void) {
   int saved_errno = errno;
   snapshot_load();
+  can_read_memory();
   if (v8_api_load()) {
     v8_layout_load();
     v8_isolate_load();
   }
   if (v8_api_load() && !v8_layout())
-    sampler_gaps[SAMPLER_JAVASCRIPT] =
+    sampler_gaps[GAP_JAVASCRIPT_STACKS] =
         "Stacks have no JavaScript frames, because the layout of this V8 is "
         "unknown; use a standard build of Node 18, 20, 22, 24 or 26.";
   bool loaded = native_unwind_load();
@@ -45,9 +53,13 @@ bool sampler_load(void) {
   return loaded;
 }
 
-const char *sampler_gap(enum sampler_feature feature) {
+const char *sampler_gap(enum gap_id feature) {
   const char *gap = sampler_gaps[feature];
-  return gap || feature != SAMPLER_NATIVE_STACKS ? gap : native_unwind_gap();
+  if (is_blind && (feature != GAP_JAVASCRIPT_STACKS || v8_api_load()))
+    return "There are no stacks, and jobs may lack their names, because a sandbox or an emulator "
+           "forbids process_vm_readv; allow that system call (systemd has it in @ipc), or run "
+           "natively.";
+  return gap || feature != GAP_NATIVE_STACKS ? gap : native_unwind_gap();
 }
 
 struct sampler_thread *sampler_thread_open(void) {
@@ -56,12 +68,14 @@ struct sampler_thread *sampler_thread_open(void) {
     return NULL;
   snapshot_identify(thread);
   thread->walks.gc = &thread->gc;
-  sampler_self = thread;
+  sampler_thread_claim(thread);
   return thread;
 }
 
 void sampler_thread_claim(struct sampler_thread *thread) {
   sampler_self = thread;
+  if (thread)
+    snapshot_claim(thread);
 }
 
 // These find the thread through `sampler_self`, so an isolate that outlives it holds no stale
@@ -86,12 +100,21 @@ void sampler_thread_bind_isolate(struct sampler_thread *thread) {
   if (current && !thread->isolate.address)
     v8_isolate_bind(&thread->isolate, current);
   if (current && current == thread->isolate.address) {
+    thread->has_had_isolate = true;
     if (gc_watched != current)
       v8_isolate_watch_gc(current, before_gc, after_gc);
     gc_watched = current;
     v8_isolate_find_jobs(&thread->isolate);
   }
   errno = saved_errno;
+}
+
+void sampler_expect_javascript(const struct sampler_thread *thread) {
+  if (thread && !thread->has_had_isolate && !sampler_gaps[GAP_JAVASCRIPT_STACKS])
+    sampler_gaps[GAP_JAVASCRIPT_STACKS] =
+        "Stacks have no JavaScript frames, because V8 was not seen to start, as when Node runs "
+        "from "
+        "a snapshot or its libuv cannot be hooked; run the script itself, and mend any other gap.";
 }
 
 void sampler_isolate_disposing(void *isolate) {
@@ -143,7 +166,7 @@ void sampler_request(struct sampler_thread *thread) {
     return;
   if (!thread->first_request)
     thread->first_request = os_monotonic_ns();
-  if (!snapshot_request(thread))
+  if (!snapshot_request(thread, can_read_memory()))
     capture_without_stack(thread);
 }
 

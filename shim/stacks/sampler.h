@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "gap_list.h"
 #include "stacks/sample.h"
 
 struct sampler_thread;
@@ -60,6 +61,9 @@ bool sampler_collect(struct sampler_thread *thread, struct sample *out);
 // Call whenever a span that was sampled ends. It withdraws the request and drops its sample.
 void sampler_cancel(struct sampler_thread *thread);
 
+// For a thread that is known to run JavaScript: notes a gap if its isolate was never found.
+void sampler_expect_javascript(const struct sampler_thread *thread);
+
 // Call after sampler_thread_exit().
 void sampler_thread_free(struct sampler_thread *thread);
 
@@ -72,14 +76,6 @@ uint64_t sampler_gc_ns(const struct sampler_thread *thread);
 // it may also count pauses of the 40 ms before `instant`; beyond that it counts too little.
 uint64_t sampler_gc_ns_since(const struct sampler_thread *thread, uint64_t instant);
 
-enum sampler_feature {
-  SAMPLER_NATIVE_STACKS,
-  SAMPLER_RUNNING_THREADS,
-  SAMPLER_SLEEPING_THREADS,
-  SAMPLER_JAVASCRIPT, // has no gap in a program that is not Node
-  SAMPLER_FEATURE_COUNT,
-};
-
-// NULL if the feature works, otherwise a constant sentence with the cause and the fix. Some gaps
-// show only once a sample has been tried, so ask again after sampling.
-const char *sampler_gap(enum sampler_feature feature);
+// For the four gaps of stacks. NULL if the feature works, otherwise a constant sentence with the
+// cause and the fix. Some gaps show only once a sample has been tried, so ask again after sampling.
+const char *sampler_gap(enum gap_id feature);

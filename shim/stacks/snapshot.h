@@ -12,15 +12,19 @@
 // Who may touch the capture: the handler in CAPTURING, and the helper in IDLE and READY.
 enum stage { IDLE, ARMED, CAPTURING, READY };
 
+#define STACK_UNKNOWN SIZE_MAX
+#define STACK_CHANGING (SIZE_MAX - 1)
+
 struct sampler_thread {
   pid_t tid;
-  clockid_t cpu_clock;
   uintptr_t control_block;
   atomic_bool exited;
-  struct v8_isolate isolate; // written by the thread itself
-  struct walk_thread walks;  // the helper's, as are the next four
-  int timer;
-  bool may_have_signal; // a timer was stopped with no capture to show for it
+  struct v8_isolate isolate; // written by the thread itself, as are the next two
+  _Atomic bool has_had_isolate;
+  _Atomic size_t signal_stack_size; // STACK_UNKNOWN until the thread has run code of ours
+  _Atomic int timer;
+  struct walk_thread walks; // the helper's, as are the next three
+  bool was_unanswered;      // a timer was deleted with no capture to show for it
   unsigned times_blocked;
   uint64_t first_request;
   _Atomic enum stage stage;
@@ -29,7 +33,7 @@ struct sampler_thread {
 };
 
 extern THREAD_LOCAL struct sampler_thread *sampler_self;
-extern const char *_Atomic sampler_gaps[SAMPLER_FEATURE_COUNT];
+extern const char *_Atomic sampler_gaps[GAP_COUNT];
 
 static inline bool advance(struct sampler_thread *thread, enum stage from, enum stage to) {
   return atomic_compare_exchange_strong(&thread->stage, &from, to);
@@ -39,13 +43,19 @@ static inline bool advance(struct sampler_thread *thread, enum stage from, enum 
 // so that all of it is of one instant. Async-signal-safe: it neither locks nor allocates.
 void sampler_capture_state(struct sampler_thread *thread);
 
-// On the host's threads. The second describes the caller.
+// On the host's threads. The second describes the caller, and the third readies it.
 void snapshot_load(void);
 void snapshot_identify(struct sampler_thread *thread);
+void snapshot_claim(struct sampler_thread *thread);
 void snapshot_after_fork(void);
 
-// The rest is for the helper. True if there is a capture now, or is about to be.
-bool snapshot_request(struct sampler_thread *thread);
+// Linux only. As sigaltstack, through `call`.
+int snapshot_change_signal_stack(const stack_t *wanted, stack_t *previous,
+                                 int (*call)(const stack_t *, stack_t *));
+
+// The rest is for the helper. True if there is a capture now, or is about to be. If no memory
+// can be read, it is only worth learning whether the thread sleeps.
+bool snapshot_request(struct sampler_thread *thread, bool can_read_memory);
 
 // False if a capture has begun, and has yet to be collected.
 bool snapshot_disarm(struct sampler_thread *thread);

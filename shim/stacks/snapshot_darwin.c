@@ -14,6 +14,10 @@ void snapshot_identify(struct sampler_thread *thread) {
   thread->control_block = (uintptr_t)pthread_get_stackaddr_np(pthread_self());
 }
 
+void snapshot_claim(struct sampler_thread *thread) {
+  (void)thread;
+}
+
 void snapshot_after_fork(void) {}
 
 static bool is_waiting(thread_t port) {
@@ -44,7 +48,8 @@ static bool copy_suspended(struct sampler_thread *thread, thread_t port) {
 
 // A suspended thread always reads as waiting, so its state is read first. It counts only if the
 // thread has not run from then until its call's argument has been read.
-bool snapshot_request(struct sampler_thread *thread) {
+bool snapshot_request(struct sampler_thread *thread, bool can_read_memory) {
+  (void)can_read_memory;
   enum { ATTEMPTS = 3 };
   struct capture *capture = &thread->capture;
   thread_t port = os_thread_port(thread->tid);

@@ -1,15 +1,21 @@
 // A running thread copies itself, in the handler of a CPU timer. A sleeping one is read from /proc.
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/utsname.h>
 
+#include "os/os_linux.h"
 #include "stacks/proc_thread.h"
-#include "stacks/sample_signal.h"
+#include "stacks/sample_timer.h"
+#include "stacks/signal_stack.h"
 #include "stacks/snapshot.h"
 #include "stacks/system_calls.h"
 
 // How long a span may have run before its first sample is asked for.
 enum { FIRST_REQUEST_DELAY_NS = 100000000, HANDLER_WAIT_NS = 100000 };
+
+// After a thread with no known alternate stack was asked for, all use their own for this long.
+enum { OWN_STACKS_NS = 1500000000 };
 
 enum { SLEEP_ATTEMPTS = 3, BLOCKED_FOR_GOOD = 10, MAX_GUESTS = 2048 };
 
@@ -40,7 +46,7 @@ static void on_timer(const ucontext_t *context) {
     cpu_registers_from_signal(&thread->capture.registers, context);
     sampler_capture_state(thread);
     thread->stage = READY;
-    sample_signal_wake_helper();
+    os_end_sleep();
   }
   handlers_running--;
 }
@@ -56,28 +62,56 @@ static bool kernel_defers_timers(void) {
          (major == CPU_SAFE_TIMERS_MAJOR && minor >= CPU_SAFE_TIMERS_MINOR);
 }
 
+// NULL where the next try may do better, or the thread is gone.
+static const char *gap_for_timer(int error) {
+  if (!error || error == -EBUSY || error == -EINVAL)
+    return NULL;
+  return error == -EAGAIN
+             ? "Code that is running has no stacks, because the process may not have a signal "
+               "pending; raise RLIMIT_SIGPENDING (ulimit -i, or LimitSIGPENDING)."
+             : "Code that is running has no stacks, because a sandbox forbids timer_create; allow "
+               "that system call with timer_settime and timer_delete (systemd has them in @timer).";
+}
+
 void snapshot_load(void) {
-  sample_signal_load(on_timer);
+  os_signal_on(OS_SAMPLE, on_timer);
   may_signal = kernel_defers_timers();
+  if (!os_may(CALL_timer_create))
+    sampler_gaps[GAP_RUNNING_STACKS] = gap_for_timer(-EPERM);
   if (!may_signal)
-    sampler_gaps[SAMPLER_RUNNING_THREADS] =
+    sampler_gaps[GAP_RUNNING_STACKS] =
         "Code that is running has no stacks, because on this kernel a sampling signal could "
         "interrupt a system call; use a newer Linux.";
-  char probe;
-  if (os_read_memory((uintptr_t)&may_signal, &probe, sizeof probe) != sizeof probe)
-    sampler_gaps[SAMPLER_NATIVE_STACKS] =
-        "There are no stacks, because a sandbox or an emulator refuses process_vm_readv; allow "
-        "that system call, or run natively.";
 }
 
 void snapshot_identify(struct sampler_thread *thread) {
   thread->tid = os_thread_id();
   thread->control_block = (uintptr_t)pthread_self();
-  pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
+}
+
+void snapshot_claim(struct sampler_thread *thread) {
+  thread->signal_stack_size = signal_stack_provide();
+}
+
+// The helper makes a timer, looks at the size and then starts the timer. So either it sees the
+// change, or the timer is gone before the stack changes.
+int snapshot_change_signal_stack(const stack_t *wanted, stack_t *previous,
+                                 signal_stack_call *call) {
+  struct sampler_thread *thread = wanted ? sampler_self : NULL;
+  if (thread) {
+    thread->signal_stack_size = STACK_CHANGING;
+    sample_timer_delete(&thread->timer);
+  }
+  int result = signal_stack_change(wanted, previous, call);
+  int error = errno;
+  if (thread)
+    snapshot_claim(thread);
+  errno = error;
+  return result;
 }
 
 void snapshot_after_fork(void) {
-  sample_signal_after_fork();
+  sample_timers_after_fork();
   handlers_running = 0;
 }
 
@@ -90,7 +124,8 @@ struct sampler_thread *sampler_thread_open_for(pid_t tid, uintptr_t control_bloc
     return NULL;
   thread->tid = tid;
   thread->control_block = control_block;
-  thread->cpu_clock = os_thread_cpu_clock(tid);
+  thread->signal_stack_size = STACK_UNKNOWN;
+  thread->has_had_isolate = isolate != NULL;
   thread->walks.gc = &thread->gc;
   if (isolate)
     v8_isolate_bind(&thread->isolate, isolate);
@@ -105,26 +140,25 @@ void snapshot_forget(struct sampler_thread *thread) {
       continue;
     guests[i] = NULL;
     while (handlers_running) // one may have read the pointer
-      os_sleep(HANDLER_WAIT_NS, 0);
+      os_sleep(HANDLER_WAIT_NS);
   }
 }
 
 bool snapshot_disarm(struct sampler_thread *thread) {
-  sample_timer_stop(thread->timer);
-  thread->may_have_signal |= thread->timer && thread->stage == ARMED;
-  thread->timer = 0;
+  thread->was_unanswered |= thread->timer && thread->stage == ARMED;
+  sample_timer_delete(&thread->timer);
   return advance(thread, ARMED, IDLE) || thread->stage == IDLE;
 }
 
 static uint64_t cpu_time(const struct sampler_thread *thread) {
   struct timespec time = {0};
-  clock_gettime(thread->cpu_clock, &time);
+  clock_gettime(os_thread_cpu_clock(thread->tid), &time);
   return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
 // That the thread sleeps is true, but the call and the registers are the emulator's own.
 static bool capture_emulated_sleep(struct capture *capture) {
-  sampler_gaps[SAMPLER_SLEEPING_THREADS] =
+  sampler_gaps[GAP_SLEEPING_STACKS] =
       "Waits in system calls have no stacks, because the process runs in an emulator; run it on "
       "the processor that it was built for.";
   capture->registers.known = 0;
@@ -156,9 +190,13 @@ static bool try_sleeping(struct sampler_thread *thread) {
     uint64_t cpu_before = cpu_time(thread);
     enum thread_activity activity = proc_thread_activity(thread->tid, &sleep);
     if (activity == THREAD_HIDDEN)
-      sampler_gaps[SAMPLER_SLEEPING_THREADS] =
+      sampler_gaps[GAP_SLEEPING_STACKS] =
           "Waits in system calls have no stacks, because /proc is closed to a process that has "
           "changed its user; start it as the user that it runs as.";
+    if (activity == THREAD_UNLISTED)
+      sampler_gaps[GAP_SLEEPING_STACKS] = "Waits in system calls have no stacks, because /proc "
+                                          "does not show the process's threads; "
+                                          "mount it in the process's own root and pid namespace.";
     if (activity != THREAD_ASLEEP)
       return false;
     if (!snapshot_disarm(thread))
@@ -169,39 +207,52 @@ static bool try_sleeping(struct sampler_thread *thread) {
   return false;
 }
 
-// A blocked signal would stay pending, and later cut short a call that unblocks or awaits it. On a
-// thread of Node's it is only libuv that blocks signals, briefly, as it does around a fork.
-static bool can_receive(struct sampler_thread *thread, int signo) {
-  bool is_blocked = !thread->isolate.async_id && proc_thread_blocks_signal(thread->tid, signo);
-  // The thread may have blocked it just after a timer was set. Not every Linux takes a signal back
-  // when its timer is deleted.
-  if (is_blocked && thread->may_have_signal)
-    sample_signal_discard();
-  thread->may_have_signal = false;
-  thread->times_blocked = is_blocked ? thread->times_blocked + 1 : 0;
+// Only a raw system call can block the signal, so this is asked only of a thread that was silent.
+static bool can_receive(struct sampler_thread *thread) {
+  thread->was_unanswered =
+      thread->was_unanswered && proc_thread_blocks_signal(thread->tid, OS_SIGNAL);
+  thread->times_blocked = thread->was_unanswered ? thread->times_blocked + 1 : 0;
   if (thread->times_blocked == BLOCKED_FOR_GOOD)
-    sampler_gaps[SAMPLER_RUNNING_THREADS] =
-        "Some running code has no stacks, because its thread blocks "
-        "the sampling signal; unblock SIGURG there.";
-  return !is_blocked;
+    sampler_gaps[GAP_RUNNING_STACKS] =
+        "Some running code has no stacks, because its thread blocks the C library's own signals; "
+        "block signals through pthread_sigmask.";
+  return !thread->was_unanswered;
+}
+
+// A thread that has run no code of ours may have an alternate stack that is too small.
+static bool should_use_alternate_stack(const struct sampler_thread *thread) {
+  static uint64_t own_stacks_until;
+  uint64_t now = os_monotonic_ns();
+  if (thread->signal_stack_size == STACK_UNKNOWN && !signal_stack_is_relied_on())
+    own_stacks_until = now + OWN_STACKS_NS;
+  return now >= own_stacks_until;
+}
+
+static bool has_room(const struct sampler_thread *thread, size_t size, bool on_alternate_stack) {
+  bool is_unknown = size == STACK_UNKNOWN;
+  return (is_unknown || signal_stack_is_enough(size)) &&
+         ((on_alternate_stack && !is_unknown) ||
+          signal_stack_own_has_room(thread->tid, thread->control_block));
 }
 
 static bool arm(struct sampler_thread *thread) {
-  if (!may_signal)
+  if (!may_signal || !can_receive(thread))
     return false;
-  if (sample_signal_ran_out())
-    sampler_gaps[SAMPLER_RUNNING_THREADS] =
-        "Some running code has no stacks, because the program uses SIGURG and the middle real-time "
-        "signals; leave one of them at its default.";
-  int signo = sample_signal_held();
-  if (!signo || !can_receive(thread, signo))
-    return false;
+  bool on_alternate_stack = should_use_alternate_stack(thread);
+  int error = sample_timer_create(&thread->timer, thread->tid, on_alternate_stack);
+  const char *gap = gap_for_timer(error);
+  size_t size = thread->signal_stack_size;
+  if (!error && !has_room(thread, size, on_alternate_stack))
+    gap = "Some running code has no stacks, because its thread has too little stack for a signal; "
+          "allow sigaltstack, and give that call 64 KB or more if the program uses it.";
+  if (gap)
+    sampler_gaps[GAP_RUNNING_STACKS] = gap;
   thread->stage = ARMED;
-  thread->timer = sample_timer_start(thread->tid, thread->cpu_clock);
-  return thread->timer || !snapshot_disarm(thread);
+  return (!gap && size != STACK_CHANGING && sample_timer_start(&thread->timer)) ||
+         !snapshot_disarm(thread);
 }
 
-// An earlier timer is replaced, not awaited: it is gone if the signal was yielded.
-bool snapshot_request(struct sampler_thread *thread) {
-  return try_sleeping(thread) || !snapshot_disarm(thread) || arm(thread);
+// An earlier timer is replaced, not awaited: it is gone if the thread changed its alternate stack.
+bool snapshot_request(struct sampler_thread *thread, bool can_read_memory) {
+  return try_sleeping(thread) || !snapshot_disarm(thread) || (can_read_memory && arm(thread));
 }

@@ -3,14 +3,14 @@
 #include "os/modules.h"
 #include "os/symbol_file.h"
 #include "output/trace.h"
+#include "thresholds.h"
 
-// A follower keeps only the latest NUMBERS_IN_USE (tools/analyze/stacks.c), which must be no fewer.
-enum { TABLE_SIZE = 16384, UNNAMED_MAX = 512, MODULE_BITS = 4096 };
+enum { UNNAMED_MAX = 512, MODULE_BITS = 4096 };
 
 // Frames and stacks are known by a 64-bit hash alone. When the table fills, it starts over.
 static struct {
-  uint64_t hashes[TABLE_SIZE];
-  uint32_t numbers[TABLE_SIZE];
+  uint64_t hashes[STACK_TABLE_SIZE];
+  uint32_t numbers[STACK_TABLE_SIZE];
   size_t count;
   uint8_t written_modules[MODULE_BITS / 8];
 } table;
@@ -42,12 +42,12 @@ static uint64_t mix_text(uint64_t hash, const char *text) {
 
 // True if the hash is new.
 static bool number_for(uint64_t hash, uint32_t *number) {
-  if (table.count > TABLE_SIZE / 4 * 3)
+  if (table.count > STACK_TABLE_SIZE / 4 * 3)
     stack_table_forget();
   hash |= 1;
-  size_t slot = (hash >> 32) % TABLE_SIZE;
+  size_t slot = (hash >> 32) % STACK_TABLE_SIZE;
   while (table.hashes[slot] && table.hashes[slot] != hash)
-    slot = (slot + 1) % TABLE_SIZE;
+    slot = (slot + 1) % STACK_TABLE_SIZE;
   bool is_new = !table.hashes[slot];
   if (is_new) {
     table.hashes[slot] = hash;

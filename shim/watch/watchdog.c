@@ -5,11 +5,11 @@
 #include "output/session.h"
 #include "output/trace.h"
 #include "stacks/sampler.h"
+#include "thresholds.h"
 #include "watch/job_sites.h"
 #include "watch/stack_table.h"
 #include "watch/watch.h"
 
-#define FIRST_INTERVAL MILLISECONDS(10)
 #define CALM_TICK MILLISECONDS(20)
 #define CALM_AFTER MILLISECONDS(2000) // with no long span
 #define PROMISING_AGE MILLISECONDS(2) // of a span that is worth a look of its own when all is calm
@@ -17,7 +17,6 @@
 #define NODE_BOOT MILLISECONDS(100) // samples of it tell nobody anything
 #define SHORTEST_PAUSE MILLISECONDS(20)
 #define NEVER UINT64_MAX
-enum { SAMPLES_PER_DOUBLING = 32 };
 
 _Static_assert((int)SAMPLE_RUNNING == THREAD_RUNNING && (int)SAMPLE_SLEEPING == THREAD_SLEEPING &&
                    (int)SAMPLE_COLLECTING == THREAD_COLLECTING,
@@ -31,6 +30,7 @@ struct busy {
   uint64_t serial;
   uint64_t since;
   uint64_t first_sample;
+  bool is_starting;
   uint64_t turns, long_spans, callbacks;
 };
 
@@ -51,6 +51,7 @@ static struct busy read_loops(const struct thread *thread) {
     busy.long_spans += loop->long_spans;
     busy.callbacks += PEEK(loop->callbacks);
     uint64_t span_start = loop->is_abandoned ? 0 : loop->span_start;
+    busy.is_starting |= loop->stage == STAGE_STARTING;
     if (loop->stage == STAGE_STARTING || loop->stage == STAGE_ENTERED)
       note_busy(&busy, loop->id, loop->start,
                 session_process()->is_node ? NODE_BOOT : options.long_span);
@@ -109,7 +110,7 @@ static void collect_sample(const struct thread *thread, uint64_t callbacks) {
 
 static uint64_t interval_at(uint64_t age) {
   uint64_t interval = age / SAMPLES_PER_DOUBLING;
-  return interval < FIRST_INTERVAL     ? FIRST_INTERVAL
+  return interval < SAMPLE_INTERVAL_NS ? SAMPLE_INTERVAL_NS
          : interval > LONGEST_INTERVAL ? LONGEST_INTERVAL
                                        : interval;
 }
@@ -123,7 +124,7 @@ static uint64_t hot_interval(const struct watch *watch, uint64_t now) {
 
 // Looks are most of what a healthy server pays. Half as many still sample any stall three times.
 static bool is_calm(uint64_t now) {
-  return now - last_long_span >= CALM_AFTER && options.stall >= CALM_TICK + 3 * FIRST_INTERVAL;
+  return now - last_long_span >= CALM_AFTER && options.stall >= CALM_TICK + 3 * SAMPLE_INTERVAL_NS;
 }
 
 static void follow_span(const struct thread *thread, struct watch *watch, const struct busy *busy) {
@@ -158,6 +159,8 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
        (watch->is_hot && !is_long && now - watch->sampled_at >= hot_interval(watch, now)))) {
     watch->sampled_at = now;
     watch->sample_is_of_long_span = is_due;
+    if (session_process()->is_node && !busy.is_starting)
+      sampler_expect_javascript(thread->sampler);
     sampler_request(thread->sampler);
     collect_sample(thread, busy.callbacks); // a sleeping thread's is ready at once
   }
@@ -178,7 +181,7 @@ struct watchdog_plan watchdog_look(bool is_last) {
     if (thread->watch && !thread->has_exited)
       look_at(thread, is_last, &plan);
   }
-  plan.tick = is_calm(os_monotonic_ns()) ? CALM_TICK : FIRST_INTERVAL;
+  plan.tick = is_calm(os_monotonic_ns()) ? CALM_TICK : SAMPLE_INTERVAL_NS;
   return plan;
 }
 
@@ -188,9 +191,9 @@ void watchdog_start(void) {
 }
 
 // A sleep that overran by more than this thread waited for a CPU was a stop of the process.
-void watchdog_sleep(uint64_t duration, int wake_signal) {
+void watchdog_sleep(uint64_t duration) {
   uint64_t start = os_monotonic_ns();
-  uint64_t slept = duration - os_sleep(duration, wake_signal);
+  uint64_t slept = duration - os_sleep_lightly(duration);
   uint64_t now = os_monotonic_ns();
   uint64_t overrun = clock_between(start + slept, now);
   struct os_usage usage;
@@ -217,16 +220,10 @@ void watchdog_end_period(void) {
 }
 
 void watchdog_report_gaps(void) {
-  static const char *const names[] = {[SAMPLER_NATIVE_STACKS] = "native stacks",
-                                      [SAMPLER_RUNNING_THREADS] = "running stacks",
-                                      [SAMPLER_SLEEPING_THREADS] = "sleeping stacks",
-                                      [SAMPLER_JAVASCRIPT] = "JavaScript stacks"};
-  for (size_t feature = 0; feature < sizeof names / sizeof *names; feature++) {
-    const char *why = sampler_gap(feature);
-    if (why)
-      gap_report(names[feature], why);
-  }
-  for (const struct os_gap *gap = os_gaps; gap->what; gap++)
+  for (enum gap_id gap = GAP_NATIVE_STACKS; gap <= GAP_JAVASCRIPT_STACKS; gap++)
+    if (sampler_gap(gap))
+      gap_report(gap, sampler_gap(gap));
+  for (const struct os_gap *gap = os_gaps; gap->why; gap++)
     gap_report(gap->what, gap->why);
 }
 

@@ -17,7 +17,7 @@ void watchdog_start(void);
 struct watchdog_plan watchdog_look(bool is_last);
 
 // Sleeps, and records any time for which the whole process was stopped meanwhile.
-void watchdog_sleep(uint64_t duration, int wake_signal);
+void watchdog_sleep(uint64_t duration);
 
 // Whether any loop has worked in this period.
 bool watchdog_saw_work(void);

@@ -7,7 +7,7 @@ set(tools ${PROJECT_SOURCE_DIR}/tools)
 foreach(cpu arm64 ${UVSCOPE_CPU})
   if(NOT TARGET macho_probe_${cpu})
     add_executable(macho_probe_${cpu} macho_probe.c ${shim}/entry/arch_${cpu}.c
-                   ${shim}/entry/image_macho.c ${shim}/entry/libuv_symbols.c ${shim}/os/macho.c
+                   ${shim}/os/image_macho.c ${shim}/entry/libuv_symbols.c ${shim}/os/macho.c
                    ${shim}/os/macho_symbols.c)
     target_include_directories(macho_probe_${cpu} PRIVATE ${shim})
     target_compile_definitions(macho_probe_${cpu} PRIVATE
@@ -23,7 +23,7 @@ add_test(NAME ports/launcher COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}
 set_tests_properties(ports/launcher PROPERTIES ENVIRONMENT UVSCOPE_BUILD=${PROJECT_BINARY_DIR})
 
 # The shim with the hook on kevent in place of that on epoll, and with the gaps of macOS.
-add_library(uvscope_kevent MODULE ${shim}/entry/interpose_kevent.c ${shim}/entry/interpose_signals.c
+add_library(uvscope_kevent MODULE ${shim}/entry/interpose_kevent.c
                                   ${shim}/entry/interpose_process.c ${shim}/entry/without_attach.c
                                   ${shim}/os/gaps_darwin.c)
 target_include_directories(uvscope_kevent PRIVATE include)

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 #include "entry/arch.h"
-#include "entry/image_macho.h"
 #include "entry/libuv_symbols.h"
 #include "entry/poller.h"
+#include "os/image_macho.h"
 #include "os/macho.h"
 #include "os/macho_symbols.h"
 

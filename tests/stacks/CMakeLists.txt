@@ -1,7 +1,6 @@
 find_package(Threads REQUIRED)
 
-add_library(stacks_harness SHARED harness.c harness_addon.c sample_json.c
-                                  ../../shim/os/elf_file.c ../../shim/os/os_linux.c)
+add_library(stacks_harness SHARED harness.c harness_addon.c sample_json.c)
 target_link_libraries(stacks_harness PRIVATE uvscope_stacks Threads::Threads ${CMAKE_DL_LIBS})
 add_library(stacks_addon MODULE addon.c)
 set_target_properties(stacks_harness stacks_addon PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
@@ -18,7 +17,7 @@ set_target_properties(
   PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
              RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_executable(stacks_units units.c ../../shim/os/elf_file.c ../../shim/os/os_linux.c)
+add_executable(stacks_units units.c)
 target_link_libraries(stacks_units PRIVATE uvscope_stacks cmocka Threads::Threads ${CMAKE_DL_LIBS})
 add_library(stacks_library MODULE future_v8.c)
 set_target_properties(stacks_library PROPERTIES C_VISIBILITY_PRESET default)

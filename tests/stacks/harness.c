@@ -1,8 +1,7 @@
 #include "harness.h"
 
-#include <dlfcn.h>
-#include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +9,6 @@
 
 #include "os/os.h"
 #include "sample_json.h"
-#include "stacks/sample_signal.h"
 #include "stacks/sampler.h"
 
 enum { MAX_THREADS = 64, MAX_LABELS = 64, LABEL_SIZE = 32 };
@@ -27,7 +25,6 @@ static struct watched {
 static _Thread_local struct watched *self;
 static pthread_key_t exit_key;
 static atomic_ulong sample_count;
-static int (*libc_sigaction)(int signo, const struct sigaction *action, struct sigaction *old);
 
 static void serve(struct watched *thread, bool is_due, int out) {
   static struct sample sample;
@@ -55,18 +52,13 @@ static void serve(struct watched *thread, bool is_due, int out) {
 }
 
 static void sleep_until(uint64_t due) {
-  sigset_t blocked;
-  sigfillset(&blocked);
-  int signo = sample_signal();
-  if (signo)
-    sigdelset(&blocked, signo);
   uint64_t now = os_monotonic_ns();
-  ppoll(NULL, 0, &(struct timespec){.tv_nsec = due > now ? (long)(due - now) : 0}, &blocked);
+  os_sleep_lightly(due > now ? due - now : 0);
 }
 
 static void *run_helper(void *unused) {
   os_detach_descriptors();
-  sample_signal_set_helper(os_thread_id());
+  os_become_helper();
   const char *pace = getenv("HARNESS_INTERVAL_US");
   uint64_t interval = (pace ? strtoull(pace, NULL, 10) : 5000) * 1000;
   int out = sample_json_open(getenv("HARNESS_OUT"));
@@ -100,18 +92,9 @@ static void on_thread_exit(void *value) {
 }
 
 __attribute__((constructor)) static void load(void) {
-  libc_sigaction = dlsym(RTLD_NEXT, "sigaction");
   pthread_key_create(&exit_key, on_thread_exit);
   sampler_load();
   start_helper();
-}
-
-HARNESS_EXPORT int sigaction(int signo, const struct sigaction *action, struct sigaction *old) {
-  if (!libc_sigaction)
-    libc_sigaction = dlsym(RTLD_NEXT, "sigaction");
-  if (action)
-    sample_signal_yield(signo);
-  return libc_sigaction(signo, action, old);
 }
 
 void harness_watch(void) {
@@ -136,6 +119,7 @@ void harness_label(const char *label) {
 }
 
 void harness_after_fork(void) {
+  os_forget_helper();
   sampler_after_fork();
   start_helper();
 }

@@ -85,7 +85,7 @@ void sample_json_write(int fd, const char *label, const struct sample *sample, u
   put_string("state", states[sample->state]);
   put_string("call", sample->call);
   put_string("subject", sample->subject);
-  put_string("javascriptGap", sampler_gap(SAMPLER_JAVASCRIPT));
+  put_string("javascriptGap", sampler_gap(GAP_JAVASCRIPT_STACKS));
   put("\"inMicrotask\":%s,\"job\":\"%" PRIu64 "\",\"costNs\":%" PRIu64 ",\"frames\":",
       sample->in_microtask ? "true" : "false", sample->job, cost_ns);
   put_frames(sample);

@@ -109,8 +109,8 @@ UNIT_TEST(jobs_released_on_another_thread_are_used_again) {
   pthread_t releaser = start(release_elsewhere, NULL);
   for (int i = 0; i < 2000; i++) {
     struct job *job = job_take(&store);
-    assert_int_equal(job->state, JOB_FREE);
-    job->state = JOB_QUEUED;
+    assert_int_equal(job->stage, JOB_FREE);
+    job->stage = JOB_IN_QUEUE;
     struct job *unclaimed = atomic_exchange(&handed_over, job);
     if (unclaimed)
       job_release(unclaimed, &store);

@@ -22,9 +22,9 @@ bool cpu_can_run_stub(void);
 #define STUB_TEXTS                                                                                 \
   ".Lfile_name: .asciz \"/libuvscope\"\n"                                                          \
   ".Lthread_name: .asciz \"" ATTACH_THREAD_LOADING "\"\n"                                          \
-  ".Lshim: .asciz \"/proc/thread-self/fd/" G_STRINGIFY(                                            \
-      ATTACH_SHIM_FD) "\"\n"                                                                       \
-                      ".Lentry: .asciz \"" ATTACH_ENTRY "\"\n"
+  ".Lshim: .asciz \"" ATTACH_FILES                                                                 \
+  G_STRINGIFY(ATTACH_SHIM_FD) "\"\n"                                                               \
+                              ".Lentry: .asciz \"" ATTACH_ENTRY "\"\n"
 
 extern const unsigned cpu_elf_machine;
 

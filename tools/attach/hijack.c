@@ -10,6 +10,8 @@
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
+#include <termios.h>
+#include <unistd.h>
 
 #include "attach/cpu.h"
 #include "attach/proc.h"
@@ -19,7 +21,7 @@
 enum { PATIENCE_US = 3000000, RETRY_US = 5000, STOP_LOOK_US = 20 };
 
 // From the best thread to borrow to one that must not even be stopped.
-enum fitness { FIT_EXACTLY, FIT_WAITING, FIT_RUNNING, FIT_ROUGHLY, UNFIT };
+enum fitness { FIT_EXACTLY, FIT_WAITING, FIT_RUNNING, UNFIT };
 
 // Condition variables and semaphores wait so, until an absolute time. The C library's locks do not.
 static bool waits_for_condition(const struct system_call *call) {
@@ -38,8 +40,28 @@ static enum fitness fitness_of_epoll(const struct target *target, const struct s
              : UNFIT;
 }
 
-static enum fitness fitness_of_call(const struct target *target, const struct system_call *call,
-                                    uint64_t sp) {
+static bool has_time_limit(int fd) {
+  struct timeval limit = {0};
+  struct termios mode;
+  if (getsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &limit, &(socklen_t){sizeof limit}) == 0)
+    return limit.tv_sec || limit.tv_usec;
+  return tcgetattr(fd, &mode) == 0 && !(mode.c_lflag & ICANON) && mode.c_cc[VTIME];
+}
+
+// A socket or a terminal may have a time limit of its own, which a repeated call would start over.
+static enum fitness fitness_of_input(pid_t pid, int number) {
+  int process = (int)syscall(SYS_pidfd_open, pid, 0);
+  int fd = process < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, process, number, 0);
+  bool is_fit = fd >= 0 && !has_time_limit(fd);
+  if (fd >= 0)
+    close(fd);
+  if (process >= 0)
+    close(process);
+  return is_fit ? FIT_WAITING : UNFIT;
+}
+
+static enum fitness fitness_of_call(const struct target *target, pid_t pid,
+                                    const struct system_call *call, uint64_t sp) {
   if (attach_is_epoll(call->number))
     return fitness_of_epoll(target, call, sp);
   switch (call->number) {
@@ -59,13 +81,14 @@ static enum fitness fitness_of_call(const struct target *target, const struct sy
   case SYS_flock:
   case SYS_openat:
     return FIT_WAITING;
-  case SYS_read: // on a socket with a time limit, these start that limit over
+  case SYS_read:
   case SYS_readv:
   case SYS_accept:
   case SYS_accept4:
-    return FIT_ROUGHLY;
+    return fitness_of_input(pid, (int)call->arguments[0]);
   case SYS_recvfrom:
-    return call->arguments[3] & MSG_WAITALL ? UNFIT : FIT_ROUGHLY;
+    return call->arguments[3] & MSG_WAITALL ? UNFIT
+                                            : fitness_of_input(pid, (int)call->arguments[0]);
   default: // a write, for one, would come back short
     return UNFIT;
   }
@@ -92,7 +115,7 @@ static enum fitness fitness_of_thread(const struct target *target, pid_t pid, pi
     return FIT_RUNNING;
   struct system_call call;
   uint64_t sp = parse_call(text, &call);
-  return fitness_of_call(target, &call, sp);
+  return fitness_of_call(target, pid, &call, sp);
 }
 
 // Equals take turns, starting from the last, so the main thread is spared if it can be. Every
@@ -152,12 +175,14 @@ struct attempt {
   const struct target *target;
   pid_t pid, tid;
   uint64_t stub;
+  void (*visit)(pid_t tid, void *context); // in its place
+  void *context;
   bool was_asleep;
 };
 
 static bool is_safe(const struct attempt *attempt, const struct system_call *call, uint64_t sp) {
   bool is_waiting = was_interrupted(call);
-  if (is_waiting && fitness_of_call(attempt->target, call, sp) == UNFIT)
+  if (is_waiting && fitness_of_call(attempt->target, attempt->pid, call, sp) == UNFIT)
     return false;
   enum thread_position position = attach_is_epoll(call->number) ? POSITION_POLLING
                                   : is_waiting                  ? POSITION_WAITING
@@ -166,7 +191,7 @@ static bool is_safe(const struct attempt *attempt, const struct system_call *cal
          has_stack_room(attempt->pid, sp);
 }
 
-// The thread is stopped. True if it will run the stub.
+// The thread is stopped. True if it will run the stub, or has had its visit.
 static bool divert(const struct attempt *attempt, const struct system_call *earlier) {
   struct user_regs_struct registers;
   struct iovec all = {&registers, sizeof registers};
@@ -176,6 +201,10 @@ static bool divert(const struct attempt *attempt, const struct system_call *earl
   if (was_interrupted(&call)) {
     arrange_restart(&registers, &call, attempt->was_asleep);
     ptrace(PTRACE_SETREGSET, attempt->tid, NT_PRSTATUS, &all);
+  }
+  if (attempt->visit) {
+    attempt->visit(attempt->tid, attempt->context);
+    return true;
   }
   if (!is_safe(attempt, &call, cpu_sp(&registers)))
     return false;
@@ -216,22 +245,32 @@ static enum outcome try_thread(const struct attempt *attempt, double *pause) {
   return is_diverted ? DIVERTED : TRY_AGAIN;
 }
 
-bool hijack_thread(const struct target *target, pid_t pid, uint64_t stub, double *pause) {
+static bool keep_trying(struct attempt attempt, double *pause) {
   gint64 deadline = g_get_monotonic_time() + PATIENCE_US;
   bool has_tried = false;
   for (unsigned count = 0; g_get_monotonic_time() < deadline; count++) {
     g_usleep(RETRY_US); // also the first time, so as not to lose the CPU during the stop
     enum fitness fitness;
-    pid_t tid = choose_thread(target, pid, count, &fitness);
-    struct attempt attempt = {target, pid, tid, stub, fitness != FIT_RUNNING};
-    enum outcome outcome = tid ? try_thread(&attempt, pause) : TRY_AGAIN;
+    attempt.tid = choose_thread(attempt.target, attempt.pid, count, &fitness);
+    attempt.was_asleep = fitness != FIT_RUNNING;
+    enum outcome outcome = attempt.tid ? try_thread(&attempt, pause) : TRY_AGAIN;
     if (outcome != TRY_AGAIN)
       return outcome == DIVERTED;
-    has_tried |= tid != 0;
+    has_tried |= attempt.tid != 0;
   }
   return !fail("no safe moment came in %d s: every thread of process %d %s. It runs on as before. "
                "Try again, or start it with LD_PRELOAD=libuvscope.so UVSCOPE_START=off.",
-               PATIENCE_US / G_USEC_PER_SEC, pid,
+               PATIENCE_US / G_USEC_PER_SEC, attempt.pid,
                has_tried ? "was inside the C library, the loader or the allocator"
                          : "is in a system call that a stop would disturb");
+}
+
+bool hijack_thread(const struct target *target, pid_t pid, uint64_t stub, double *pause) {
+  return keep_trying((struct attempt){.target = target, .pid = pid, .stub = stub}, pause);
+}
+
+bool hijack_visit(const struct target *target, pid_t pid, void (*visit)(pid_t tid, void *context),
+                  void *context, double *pause) {
+  return keep_trying(
+      (struct attempt){.target = target, .pid = pid, .visit = visit, .context = context}, pause);
 }

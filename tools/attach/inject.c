@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "attach/filters.h"
 #include "attach/hijack.h"
 #include "attach/proc.h"
 #include "attach_protocol.h"
@@ -64,7 +65,8 @@ static bool send_bytes(pid_t pid, pid_t tid, int number, const char *bytes, size
                           pid, g_strerror(error));
 }
 
-static bool send_files(pid_t pid, pid_t tid, const GPtrArray *paths) {
+static bool send_files(pid_t pid, pid_t tid, const GPtrArray *paths,
+                       const struct host_calls *calls) {
   for (guint i = 0; i < MIN(paths->len, ATTACH_FILES_END - ATTACH_SHIM_FD); i++) {
     g_autoptr(GError) error = NULL;
     g_autoptr(GMappedFile) file = g_mapped_file_new(paths->pdata[i], false, &error);
@@ -74,7 +76,7 @@ static bool send_files(pid_t pid, pid_t tid, const GPtrArray *paths) {
                     g_mapped_file_get_length(file)))
       return false;
   }
-  return send_bytes(pid, tid, ATTACH_FILLED_FD, "", 1);
+  return send_bytes(pid, tid, ATTACH_CALLS_WRITE_FD, (const char *)calls, sizeof *calls);
 }
 
 // Waits until there is a loading thread, or until there is none. Returns it.
@@ -105,14 +107,14 @@ static void explain_failed_load(pid_t pid, int complaint_fd) {
            pid, complaint);
 }
 
-static bool load(pid_t pid, const GPtrArray *paths) {
+static bool load(pid_t pid, const GPtrArray *paths, const struct host_calls *calls) {
   pid_t tid = await_loader(pid, true, START_PATIENCE_US);
   if (!tid)
     return !fail("no thread could be started in process %d. That takes Linux 5.9 or later, and "
                  "room under the limit on processes (ulimit -u, pids.max).",
                  pid);
   int complaint_fd = proc_open_descriptor(pid, tid, ATTACH_ERROR_FD, O_RDONLY);
-  bool is_sent = send_files(pid, tid, paths);
+  bool is_sent = send_files(pid, tid, paths, calls);
   bool is_loaded = is_sent && !await_loader(pid, false, PATIENCE_US) &&
                    proc_thread_named(pid, ATTACH_THREAD_IDLE);
   if (is_sent && !is_loaded)
@@ -122,7 +124,12 @@ static bool load(pid_t pid, const GPtrArray *paths) {
   return is_loaded;
 }
 
-static bool start_loader(pid_t pid, double *pause) {
+static bool would_survive(pid_t pid, const char *libuv, struct host_calls *calls, double *pause) {
+  g_autofree char *obstacle = filters_obstacle(pid, libuv, calls, pause);
+  return !obstacle || !fail("not attaching to process %d: %s.", pid, obstacle);
+}
+
+static bool start_loader(pid_t pid, struct host_calls *calls, double *pause) {
   struct inspection inspection;
   if (!inspect_process(pid, &inspection))
     return false;
@@ -132,7 +139,9 @@ static bool start_loader(pid_t pid, double *pause) {
         "child: see `pgrep -aP %d`.",
         pid, inspection.program ? inspection.program : "no program", pid);
   struct target *target =
-      inspection.libuv && can_be_traced(pid) ? target_open(pid, inspection.libuv) : NULL;
+      inspection.libuv && can_be_traced(pid) && would_survive(pid, inspection.libuv, calls, pause)
+          ? target_open(pid, inspection.libuv)
+          : NULL;
   uint64_t stub = target ? target_place_stub(target) : 0;
   bool is_started = stub && hijack_thread(target, pid, stub, pause);
   g_clear_pointer(&target, target_close);
@@ -156,5 +165,6 @@ bool inject_shim(pid_t pid, double *pause) {
   if (ZYDIS_SONAME[0]) // arm64 needs no decoder
     add_library(paths, LIBRARY_OPEN(ZYDIS_SONAME, LOAD_FLAGS));
   add_library(paths, LIBRARY_OPEN(UVSCOPE_LIBUNWIND, LOAD_FLAGS));
-  return start_loader(pid, pause) && load(pid, paths);
+  struct host_calls calls;
+  return start_loader(pid, &calls, pause) && load(pid, paths, &calls);
 }

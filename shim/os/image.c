@@ -1,4 +1,4 @@
-#include "entry/image.h"
+#include "os/image.h"
 
 static bool holds(const struct image *image, const void *address) {
   return (uintptr_t)address >= image->start && (uintptr_t)address < image->end;

@@ -1,6 +1,6 @@
 // The look-ups of image.h, for a Mach-O module in memory.
 #pragma once
 
-#include "entry/image.h"
+#include "os/image.h"
 
 bool image_from_header(const void *header, const char *path, struct image *image);

@@ -1,4 +1,4 @@
-#include "entry/image_macho.h"
+#include "os/image_macho.h"
 
 #include "os/macho.h"
 

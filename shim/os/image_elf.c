@@ -1,6 +1,8 @@
-#include "entry/image_elf.h"
+#include "os/image_elf.h"
 
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 struct search {
   bool (*matches)(const struct image *image, const void *key);
@@ -37,6 +39,18 @@ bool image_matching(bool (*matches)(const struct image *, const void *), const v
                     struct image *image) {
   struct search search = {matches, key, image, true};
   return dl_iterate_phdr(visit, &search) == 1;
+}
+
+static int count(struct dl_phdr_info *info, size_t size, void *total) {
+  (void)info, (void)size;
+  ++*(size_t *)total;
+  return 0;
+}
+
+size_t image_count(void) {
+  size_t total = 0;
+  dl_iterate_phdr(count, &total);
+  return total;
 }
 
 static const void *segment_of_type(const struct image *image, uint32_t type) {
@@ -111,6 +125,29 @@ uintptr_t image_import_slot(const struct image *image, const char *name) {
   return slot ? slot
               : slot_among(image, dynamic_table(image, DT_RELA), dynamic_value(image, DT_RELACOUNT),
                            dynamic_value(image, DT_RELASZ), name);
+}
+
+// The loader protects the whole pages of this segment once it has filled them.
+static bool is_read_only(const struct image *image, uintptr_t page, uintptr_t page_size) {
+  for (size_t i = 0; i < image->segment_count; i++) {
+    uintptr_t start = image->bias + image_segment(image, i)->p_vaddr;
+    if (image_segment(image, i)->p_type == PT_GNU_RELRO && page >= (start & -page_size) &&
+        page < ((start + image_segment(image, i)->p_memsz) & -page_size))
+      return true;
+  }
+  return false;
+}
+
+bool image_write_slot(const struct image *image, uintptr_t slot, void *value) {
+  uintptr_t page_size = (uintptr_t)sysconf(_SC_PAGESIZE);
+  uintptr_t page = slot & -page_size;
+  bool is_protected = is_read_only(image, page, page_size);
+  if (is_protected && mprotect((void *)page, page_size, PROT_READ | PROT_WRITE) != 0)
+    return false;
+  *(void *_Atomic *)slot = value;
+  if (is_protected)
+    mprotect((void *)page, page_size, PROT_READ);
+  return true;
 }
 
 // .eh_frame_hdr as every linker writes it: a sorted table of offsets from the header.

@@ -1,7 +1,7 @@
 #include <mach-o/dyld.h>
 
-#include "entry/image_macho.h"
 #include "macho_format.h"
+#include "os/image_macho.h"
 
 // The system's own libraries, which are hundreds, hold neither libuv nor V8.
 bool image_matching(bool (*matches)(const struct image *image, const void *key), const void *key,
