@@ -9,10 +9,11 @@ const { eventually } = require('../support/live');
 
 const cwd = h.scratch({ 'app.js': '', '-app.js': '', other: '', both: '', 'both.js': '', 'a.json': '{}' });
 
-/** As for `doctor`, the shim holds the process once it has described it. So no option needs a valid value. */
+/** As for `doctor`, the shim describes the process before Node reads its options, so their values need not be valid. */
 async function scriptOf(args, env) {
   const trace = path.join(h.scratch(), 'trace');
-  const child = h.start([h.node, ...args], { cwd, env: { LD_PRELOAD: h.shim, UVSCOPE_DIR: trace, UVSCOPE_PROBE: '1', ...env } });
+  const probe = { LD_PRELOAD: h.shim, UVSCOPE_DIR: trace, UVSCOPE_PROBE: '1' };
+  const child = h.start([h.node, ...args], { cwd, stdio: 'ignore', env: { ...probe, ...env } });
   const { script } = await eventually(() => h.view(trace).process).finally(() => h.kill(child));
   return script && path.relative(cwd, script);
 }
