@@ -10,5 +10,8 @@
 // Where an injected shim and its libraries are loaded from, by number.
 #define ATTACH_FILES "/proc/thread-self/fd/"
 
+// How the shim's line on stderr begins when there will be no trace.
+#define NOT_RECORDING "not recording: "
+
 // How many events libuv asks for.
 enum { LIBUV_EVENT_CAPACITY = 1024 };

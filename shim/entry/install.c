@@ -16,6 +16,7 @@
 #include "measure/loop.h"
 #include "measure/pool.h"
 #include "node/startup.h"
+#include "node/v8_api.h"
 #include "output/gaps.h"
 #include "output/options.h"
 #include "output/session.h"
@@ -47,6 +48,8 @@ static void settle_for_polls(const struct image *image, const char *why) {
   gap_report(GAP_PHASES, why);
   gap_report(GAP_TURNS, why);
   gap_report(GAP_POOL, why);
+  if (v8_api_load()) // which is hooked only after libuv
+    gap_report(GAP_STARTUP, why);
 }
 
 static void add_callback_hooks(struct patch_set *set, struct libuv_symbols *symbols) {

@@ -10,9 +10,10 @@
 #include "entry/redirect.h"
 #include "output/options.h"
 #include "output/session.h"
+#include "signatures.h"
 
 void door_serve(void) {
-  warn("not recording: this build cannot be attached to later. Unset UVSCOPE_START.");
+  warn(NOT_RECORDING "this build cannot be attached to later. Unset UVSCOPE_START.");
   session_give_up();
 }
 

@@ -85,7 +85,7 @@ static void load(void) {
   options.is_on_demand = variable("UVSCOPE_START") && !is_on("UVSCOPE_START") && !options.probe;
   may_record = options.is_on_demand || choose_directory();
   if (!may_record)
-    warn("not recording: the trace folder has no usable path. Set UVSCOPE_DIR to a full path.");
+    warn(NOT_RECORDING "the trace folder has no usable path. Set UVSCOPE_DIR to a full path.");
 
   const char *detail = variable("UVSCOPE_DETAIL");
   options.full_detail = detail && strcasecmp(detail, "full") == 0;

@@ -17,6 +17,7 @@
 #include "output/helper.h"
 #include "output/options.h"
 #include "provider.h"
+#include "signatures.h"
 #include "stacks/sampler.h"
 
 enum state { UNSTARTED, PREPARED, DORMANT, RECORDING, FORKED, RESUMING, ENDED };
@@ -79,7 +80,7 @@ static void in_forked_child(void) {
 static bool is_admitted(void) {
   const char *refusal = os_admit();
   if (refusal) {
-    warn("not recording: %s.", refusal);
+    warn(NOT_RECORDING "%s.", refusal);
     state = ENDED;
   }
   return !refusal;
@@ -96,7 +97,7 @@ bool session_prepare(void) {
 static void start_helper(void) {
   state = options.is_on_demand ? DORMANT : RECORDING;
   if (!helper_start()) {
-    warn("not recording: no thread could be started. Raise the limit on processes (ulimit -u).");
+    warn(NOT_RECORDING "no thread could be started. Raise the limit on processes (ulimit -u).");
     state = ENDED;
   }
 }

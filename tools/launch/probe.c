@@ -1,14 +1,17 @@
 #include "launch/probe.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
 #include "launch/shim_path.h"
 #include "launch/temporary_trace.h"
+#include "signatures.h"
 
-enum { PATIENCE_US = 5000000, POLL_US = 5000 };
+enum { PATIENCE_US = 5000000, POLL_US = 2000 };
 
 static void lead_own_group(void *unused) {
   (void)unused;
@@ -22,42 +25,61 @@ static struct model *load_if_complete(char *directory) {
   return model;
 }
 
+// With no trace to put a gap in, the shim can only say why on stderr.
+static char *refusal_in(const char *log) {
+  g_autofree char *text = NULL;
+  const char *said =
+      g_file_get_contents(log, &text, NULL, NULL) ? strstr(text, NOT_RECORDING) : NULL;
+  return said ? g_strndup(said + strlen(NOT_RECORDING), strcspn(said + strlen(NOT_RECORDING), "\n"))
+              : NULL;
+}
+
 // The child is left unreaped, so that its number still names its group and no other.
-static struct model *await_probe(GPid child, char *directory) {
+static void await_probe(GPid child, char *directory, const char *log, struct probe *probe) {
   gint64 deadline = g_get_monotonic_time() + PATIENCE_US;
-  for (;;) {
-    siginfo_t info = {0};
-    waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT);
-    struct model *model = load_if_complete(directory);
-    if (model || info.si_pid || g_get_monotonic_time() > deadline)
-      return model;
+  for (siginfo_t info = {0};
+       !info.si_pid && !probe->model && !probe->refusal && g_get_monotonic_time() < deadline;) {
     g_usleep(POLL_US);
+    waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT);
+    probe->fatal_signal = info.si_pid && info.si_code != CLD_EXITED ? info.si_status : 0;
+    probe->model = load_if_complete(directory);
+    probe->refusal = probe->model ? NULL : refusal_in(log);
   }
 }
 
-struct model *probe_command(const char *path, char *const *command, bool *failed) {
+static void try_command(char **words, char **environment, char *directory, struct probe *probe,
+                        GError **error) {
+  g_autofree char *log = g_build_filename(directory, ".stderr", NULL);
+  int log_fd = open(log, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  GPid child;
+  bool is_started = g_spawn_async_with_fds(NULL, words, environment,
+                                           G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL,
+                                           lead_own_group, NULL, &child, -1, -1, log_fd, error);
+  close(log_fd);
+  if (!is_started)
+    return;
+  await_probe(child, directory, log, probe);
+  kill(-child, SIGKILL);
+  waitpid(child, NULL, 0);
+  g_autofree char *said = NULL;
+  if (!probe->refusal && g_file_get_contents(log, &said, NULL, NULL))
+    fputs(said, stderr);
+}
+
+bool probe_command(const char *path, char *const *command, struct probe *probe) {
   g_autoptr(GError) error = NULL;
   g_auto(GStrv) environment = shim_environment(path);
   g_autofree char *directory = environment ? g_dir_make_tmp("uvscope-doctor-XXXXXX", &error) : NULL;
-  struct model *model = NULL;
   if (directory) {
     environment = g_environ_setenv(environment, "UVSCOPE_DIR", directory, true);
     environment = g_environ_setenv(environment, "UVSCOPE_PROBE", "1", true);
     g_auto(GStrv) words = g_strdupv((char **)command);
     g_free(words[0]);
     words[0] = g_strdup(path);
-    GPid child;
-    if (g_spawn_async(NULL, words, environment,
-                      G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, lead_own_group, NULL,
-                      &child, &error)) {
-      model = await_probe(child, directory);
-      kill(-child, SIGKILL);
-      waitpid(child, NULL, 0);
-    }
+    try_command(words, environment, directory, probe, &error);
     temporary_trace_remove(directory);
   }
   if (error)
     notify("cannot try %s: %s.", path, error->message);
-  *failed = !directory || error;
-  return model;
+  return directory && !error;
 }

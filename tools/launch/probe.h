@@ -1,8 +1,13 @@
-// Starts a command under the shim only for as long as it takes to hook its libuv.
+// Starts a command under the shim only for as long as it takes to try each feature in it.
 #pragma once
 
 #include "analyze/model.h"
 
-// The model of the first process in which the shim found libuv, or NULL. `*failed` is set, after a
-// message, if the command could not be tried.
-struct model *probe_command(const char *path, char *const *command, bool *failed);
+struct probe {
+  struct model *model; // of the first process that finished the test, or NULL
+  char *refusal;       // otherwise why the shim would not record it, to be freed, or NULL
+  int fatal_signal;    // or what the command died of, or 0
+};
+
+// False, after a message, if the command could not be tried.
+bool probe_command(const char *path, char *const *command, struct probe *probe);

@@ -12,6 +12,13 @@
 #include "render/terminal.h"
 #include "verbs/verbs.h"
 
+#ifdef UVSCOPE_HAS_ATTACH
+#include "attach/attach.h"
+#include "attach/filters.h"
+#include "attach/proc.h"
+#include "signatures.h"
+#endif
+
 struct checklist {
   struct terminal out;
   bool has_gaps;
@@ -58,6 +65,10 @@ static void put_abilities(struct checklist *list, const struct process *process)
       {"sleeping stacks", "stacks and system calls of a sleeping thread", false},
       {"JavaScript stacks", "JavaScript frames", true},
   };
+  if (reason_for(process, "threads")) { // so nothing else was tried
+    put_item(list, "can be recorded", reason_for(process, "threads"));
+    return;
+  }
   for (size_t i = 0; i < G_N_ELEMENTS(abilities); i++) {
     const char *why = reason_for(process, abilities[i].gap);
     if (!why && strcmp(abilities[i].gap, "pending") == 0)
@@ -71,10 +82,8 @@ static void put_abilities(struct checklist *list, const struct process *process)
   for (size_t i = 0; i < G_N_ELEMENTS(extras); i++)
     if (reason_for(process, extras[i][0]))
       put_note(list, extras[i][1], reason_for(process, extras[i][0]));
-  // The shim sees this only once a loop exists.
-  if (process->is_node && g_strcmp0(g_getenv("UV_USE_IO_URING"), "1") == 0)
-    put_item(list, "file calls that go through io_uring",
-             "they bypass the pool; unset UV_USE_IO_URING to see them");
+  if (reason_for(process, "io_uring"))
+    put_item(list, "file calls that go through io_uring", reason_for(process, "io_uring"));
 }
 
 static int examine_command(struct checklist *list, char *const *command) {
@@ -83,11 +92,10 @@ static int examine_command(struct checklist *list, char *const *command) {
   if (!path)
     return EXIT_TROUBLE;
   g_autofree char *obstacle = preflight_obstacle(path);
-  bool failed = false;
-  struct model *model = obstacle ? NULL : probe_command(path, command, &failed);
-  if (failed)
+  struct probe probe = {0};
+  if (!obstacle && !probe_command(path, command, &probe))
     return EXIT_TROUBLE;
-  const struct process *process = model ? model->processes->pdata[0] : NULL;
+  const struct process *process = probe.model ? probe.model->processes->pdata[0] : NULL;
   if (process)
     terminal_line(&list->out, STYLE_BOLD, "%s: %s%s", process->program,
                   process->is_node ? "Node with libuv " : "libuv ", process->libuv);
@@ -97,12 +105,72 @@ static int examine_command(struct checklist *list, char *const *command) {
   put_item(list, "takes the preloaded shim", obstacle ? obstacle : caveat);
   if (process)
     put_abilities(list, process);
+  else if (probe.refusal)
+    put_item(list, "can be recorded", probe.refusal);
+  else if (probe.fatal_signal)
+    put_item(list, "runs until the test is done",
+             say("it died (%s); see whether it does so without uvscope too",
+                 g_strsignal(probe.fatal_signal)));
   else if (!obstacle && !caveat)
     put_item(list, "uses libuv",
              "no libuv was loaded before the command ended, or within 5 s; if it starts the real "
              "program later, or clears the environment as sudo does, run doctor on that program");
-  g_clear_pointer(&model, model_free);
+  g_clear_pointer(&probe.model, model_free);
+  g_free(probe.refusal);
   return list->has_gaps;
+}
+
+#ifdef UVSCOPE_HAS_ATTACH
+// These features have been tried in the process itself, as far as its stalls so far have allowed.
+static void put_recording(struct checklist *list, char *trace) {
+  put_item(list, say("is being recorded, in %s", trace), NULL);
+  struct model *model = model_load(&trace, 1, &(struct model_options){0}, NULL);
+  if (!model)
+    return;
+  FOR_EACH_VALUE (const struct gap, gap, ((struct process *)model->processes->pdata[0])->gaps) {
+    put_item(list, gap->what, gap->why);
+  }
+  model_free(model);
+}
+
+static void put_filters(struct checklist *list, pid_t pid, const char *libuv) {
+  static const struct {
+    enum host_call call;
+    const char *name, *item;
+  } needs[] = {{CALL_process_vm_readv, "process_vm_readv", "stacks"},
+               {CALL_timer_create, "timer_create", "stacks of a computing thread"},
+               {CALL_sigaltstack, "sigaltstack", "stacks of a computing thread"},
+               {CALL_mprotect_code, "mprotect", "phases, turns and pool jobs"},
+               {CALL_membarrier, "membarrier", "phases, turns and pool jobs, after attaching"},
+               {CALL_get_robust_list, "get_robust_list", "a loop that is stuck already"}};
+  struct host_calls calls;
+  g_autofree char *obstacle = filters_obstacle(pid, libuv, &calls, &(double){0});
+  put_item(list, "no seccomp filter would kill it on attaching", obstacle);
+  for (size_t i = 0; !obstacle && i < G_N_ELEMENTS(needs); i++)
+    if (!calls.is_safe[needs[i].call])
+      put_item(list, needs[i].item,
+               say("its seccomp filter forbids %s; allow that system call", needs[i].name));
+}
+#endif
+
+static void put_state(struct checklist *list, pid_t pid, const struct inspection *seen) {
+  bool is_recorded = seen->has_shim;
+#ifdef UVSCOPE_HAS_ATTACH
+  g_autofree char *trace = attach_find_trace(pid);
+  if (trace) {
+    put_recording(list, trace);
+    return;
+  }
+  is_recorded = proc_thread_named(pid, ATTACH_THREAD_RECORDING);
+  if (!is_recorded && !proc_thread_named(pid, ATTACH_THREAD_IDLE))
+    put_filters(list, pid, seen->libuv);
+#else
+  (void)pid;
+#endif
+  put_item(list, "is being recorded",
+           is_recorded ? NULL
+                       : "so no feature has been tried in it; use `uvscope attach`, or try its "
+                         "command with `uvscope doctor -- COMMAND`");
 }
 
 static int examine_process(struct checklist *list, const char *number) {
@@ -119,14 +187,12 @@ static int examine_process(struct checklist *list, const char *number) {
            seen.libuv ? NULL
                       : "none of its files holds libuv; if it is a launcher, look at its children");
   if (seen.libuv) {
-    put_item(list, "phases, turns and pool jobs can be measured",
+    put_item(list, "has the symbols that phases, turns and pool jobs need",
              seen.libuv_has_names
                  ? NULL
                  : "libuv is linked statically and the program is stripped; keep its "
                    "symbol table (strip --strip-debug) or link it with -rdynamic");
-    put_item(list, "is being recorded",
-             seen.has_shim ? NULL
-                           : "it was started without the shim; restart it under `uvscope record`");
+    put_state(list, (pid_t)pid, &seen);
   }
   inspection_clear(&seen);
   return list->has_gaps;
@@ -152,7 +218,7 @@ static int examine_installation(struct checklist *list) {
   if (loader.has_lttng)
     examine_lttng(list, shim);
   g_autofree char *node = g_find_program_in_path("node");
-  return node ? examine_command(list, (char *[]){node, "--version", NULL}) : 0;
+  return node ? examine_command(list, (char *[]){node, "-e", "0", NULL}) : 0;
 }
 
 static int run(const struct arguments *arguments) {
@@ -171,10 +237,10 @@ VERB(doctor, 80) = {
     .usage = "[PID | -- COMMAND...]",
     .summary = "Say what can and cannot be measured in a target, and the fix for each gap",
     .description =
-        "With a COMMAND, starts it under the shim and ends it as soon as libuv is hooked: for "
-        "Node, before any of its code has run. With a PID, reads that process's files and "
-        "leaves it alone. With neither, checks this installation and the node on PATH. Exits "
-        "with 1 if something cannot be measured.",
+        "With a COMMAND, starts it under the shim, tries each feature in it and ends it: for Node, "
+        "before any of its own code has run. With a PID, reads that process's files, its seccomp "
+        "filters and its trace, and changes nothing. With neither, checks this installation and "
+        "the node on PATH. Exits with 1 if something cannot be measured.",
     .options = (const struct option_spec *const[]){NULL},
     .run = run,
 };
