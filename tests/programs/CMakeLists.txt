@@ -17,6 +17,12 @@ foreach(file ${programs})
   target_link_libraries(${name}-static ${name}-object ${LIBUV_STATIC} Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()
 
+find_library(LIBSECCOMP seccomp REQUIRED)
+add_executable(filtered other/filtered.c)
+foreach(program filtered hardened-shared hardened-static)
+  target_link_libraries(${program} ${LIBSECCOMP})
+endforeach()
+
 add_executable(phases-stripped)
 target_link_libraries(phases-stripped phases-object ${LIBUV_STATIC} Threads::Threads ${CMAKE_DL_LIBS} -s)
 
