@@ -17,7 +17,7 @@ command -v dpkg-query >/dev/null || die "packages are built on Debian or Ubuntu;
 # The paths of the libraries that the shim loads by name.
 loaded_by_shim() {
   local soname path
-  for soname in $(strings "$1" | sed -n "s/^$private_prefix\(lib.*\.so[.0-9]*\)$/\1/p" | sort -u); do
+  for soname in $(strings "$1" | sed -n "s/.*$private_prefix\(lib.*\.so[.0-9]*\)$/\1/p" | sort -u); do
     path=$(/sbin/ldconfig -p | awk -v name="$soname" '$1 == name && !seen++ { print $NF }')
     echo "${path:?$soname is not installed}"
   done
