@@ -26,8 +26,8 @@ enum figure {
 // last three are found by the analyzer, and are in no trace.
 // clang-format off
 #define GAPS(GAP) \
-  GAP(TURNS, "turns", FIGURE_TURNS, FIGURE_LAG) \
   GAP(PHASES, "phases", FIGURE_PHASES | FIGURE_PENDING, 0) \
+  GAP(TURNS, "turns", FIGURE_TURNS, FIGURE_LAG) \
   GAP(PENDING, "pending", FIGURE_PENDING, 0) \
   GAP(POOL, "pool", FIGURE_POOL, 0) \
   GAP(STARTUP, "startup", 0, FIGURE_STARTUP) \

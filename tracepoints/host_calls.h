@@ -97,6 +97,10 @@ enum call_user {
   CALL(geteuid, FOR_LTTNG, 0, 0) \
   CALL(getgid, FOR_LTTNG, 0, 0) \
   CALL(getegid, FOR_LTTNG, 0, 0) \
+  CALL(umask, FOR_LTTNG, 0, 0) \
+  CALL(fchmod, FOR_LTTNG, 0, -1) \
+  CALL(tgkill, FOR_LTTNG, 0, 0) \
+  CALL(getcpu, FOR_LTTNG, 0, 0) \
   CALL(get_mempolicy, FOR_LTTNG, 0, 0) \
   CALL(set_mempolicy, FOR_LTTNG, 0, -1)
 // clang-format on

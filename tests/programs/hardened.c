@@ -89,6 +89,16 @@ static void both_ways(void) {
   print_with(0);
 }
 
+static void compute_then_nap(void) {
+  compute();
+  sleep_ms(40);
+}
+
+static void mostly_computing(void) {
+  stall_in(compute_then_nap);
+  print_with(0);
+}
+
 static long status_field(const char *path, const char *label, int base) {
   char line[256];
   long value = -1;
@@ -506,6 +516,7 @@ int main(int argc, char **argv) {
       argc, argv,
       (const struct scenario[]){{"plain", plain},
                                 {"both-ways", both_ways},
+                                {"mostly-computing", mostly_computing},
                                 {"signal-stack", with_signal_stack},
                                 {"switching-signal-stacks", switching_signal_stacks},
                                 {"deep-handler", deep_handler},

@@ -103,7 +103,7 @@ test('UVSCOPE_START=off writes nothing, and is switched on and off with no ptrac
   for (let round = 0; round < 2; round++) await recordBlock(child, child.pid, { through: withoutPtrace });
   await a.becomesIdle(child.pid);
   const caught = BigInt(`0x${/SigCgt:\t(\w+)/.exec(fs.readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1]}`);
-  assert.equal((caught >> BigInt(os.constants.signals.SIGURG - 1)) & 1n, 0n, 'the sampling signal is given back');
+  assert.equal((caught >> BigInt(os.constants.signals.SIGURG - 1)) & 1n, 0n, 'no signal of the program is taken');
   assert.deepEqual(fs.readdirSync(cwd), []);
 });
 

@@ -116,7 +116,7 @@ test('jobs from before are said to be missing, and no other job takes their blam
   fs.closeSync(writer);
 });
 
-test("the program's own handler for the sampling signal gets no signal of ours", async () => {
+test("the program's own handler gets no signal of ours", async () => {
   const child = await launch('idle');
   const attachment = await a.attach(child.pid);
   await a.sleep(100);

@@ -50,6 +50,10 @@ for (const [rules, gaps, culprits] of [
   });
 }
 
+test('where running code has no stacks, a short sleep beside it does not get the blame', plainOnly, () => {
+  assert.deepEqual(culpritsOf(h.record(filtered('~@timer', hardened('mostly-computing')), ownTime).process), [null]);
+});
+
 test('a static libuv is still found by its symbols without process_vm_readv', plainOnly, () => {
   const { process } = h.record(filtered(NO_IPC, [h.program('hardened-static'), 'plain']));
   assert.deepEqual(process.unmeasured, ALL_STACKS);

@@ -154,7 +154,7 @@ test("no frame is the sampler's own, and V8's profiler still works", () => {
 
 test("a C program has native stacks, and does not notice", () => {
   const { samples } = record(path.join(build, "stacks_program"), []);
-  for (const label of ["spin", "handler", "child"])
+  for (const label of ["spin", "handler", "blocked", "child"])
     most(
       samples[label],
       (sample) => hasNative(sample, "spin") && hasNative(sample, "main") && !sample.javascriptGap,
@@ -177,7 +177,6 @@ test("a C program has native stacks, and does not notice", () => {
       return own.map((frame) => frame.function).join() === `${chain},_start`;
     });
   most(samples.wait, (sample) => sample.call === "wait4" && sample.subject === "stacks_program");
-  most(samples.blocked, (sample) => sample.frames.length === 0, 1);
 });
 
 test("an unknown V8 has native stacks and a gap", () => {

@@ -65,10 +65,10 @@ static struct seen read_samples(struct stall *stall, struct samples samples) {
     seen.causes[cause_of(sample, samples)] += weight;
     seen.total += weight;
     const struct stack *stack = stack_store_get(stacks, sample->stack);
-    named_less_lost += stack ? weight : sample->stack ? -weight : 0;
+    named_less_lost += stack ? weight : -weight;
     profile_add(stall->profile, stack, weight);
   }
-  if (named_less_lost < 0) // most of the stacks are gone, and the rest could blame the wrong code
+  if (named_less_lost < 0) // most samples have no stack, and the rest could blame the wrong code
     g_array_set_size(stall->profile, 0);
   return seen;
 }
