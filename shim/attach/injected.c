@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "attach_protocol.h"
-#include "entry/arch.h"
+#include "helper/helper.h"
+#include "helper/session.h"
 #include "os/os_linux.h"
-#include "output/helper.h"
-#include "output/session.h"
+#include "patch/arch.h"
 #include "private_library.h"
 
 __attribute__((visibility("default"))) void uvscope_serve(void);

@@ -5,19 +5,15 @@
 #include <pthread.h>
 
 #include "attach/other_threads.h"
-#include "measure/thread.h"
+#include "node/disposal.h"
 #include "node/startup.h"
-#include "node/v8_api.h"
 #include "os/image.h"
 #include "os/os.h"
-#include "stacks/sampler.h"
+#include "stacks/v8_api.h"
 
 enum { CONTROL_BLOCK_WORDS = 256 };
 
-static void (*request_interrupt)(void *isolate, void (*callback)(void *, void *), void *data);
 static void *const *own_slot; // where the helper's current isolate would be
-static pthread_mutex_t disposal_lock = PTHREAD_MUTEX_INITIALIZER;
-static THREAD_LOCAL void *disposed; // V8 makes an isolate current while it takes it apart
 
 static char marker;
 
@@ -52,17 +48,12 @@ static int find_slot_in_tls(struct dl_phdr_info *module, size_t size, void *v8) 
   return own_slot != NULL;
 }
 
-static void unlock_in_child(void) {
-  pthread_mutex_init(&disposal_lock, NULL);
-}
-
 void isolates_load(void) {
-  request_interrupt = dlsym(RTLD_DEFAULT, "_ZN2v87Isolate16RequestInterruptEPFvPS0_PvES2_");
   const int *key = dlsym(RTLD_DEFAULT, "_ZN2v88internal7Isolate12isolate_key_E");
   struct image v8;
-  if (!v8_api_load() || !image_holding((uintptr_t)request_interrupt, &v8))
+  if (!v8_api_load() || !image_holding((uintptr_t)dlsym(RTLD_DEFAULT, V8_REQUEST_INTERRUPT), &v8))
     return;
-  os_at_fork(NULL, NULL, unlock_in_child);
+  os_at_fork(NULL, NULL, disposal_reset);
   v8_current_isolate(); // so that the loader lists this thread's copy of a library's variables
   if (key && *key)
     own_slot = slot_by_key(*key);
@@ -71,32 +62,9 @@ void isolates_load(void) {
 }
 
 void *isolates_hold(uintptr_t control_block, bool is_main_thread) {
-  pthread_mutex_lock(&disposal_lock);
+  void *const *disposed = disposal_hold();
   if (!own_slot || !control_block || !(is_main_thread || node_startup_is_hooked()))
     return NULL;
   void *isolate = other_thread_word(control_block, (const void *)own_slot);
-  return isolate == other_thread_word(control_block, (const void *)&disposed) ? NULL : isolate;
-}
-
-void isolates_release(void) {
-  pthread_mutex_unlock(&disposal_lock);
-}
-
-// V8 calls this between two JavaScript operations, with a HandleScope open.
-static void bind_here(void *isolate, void *unused) {
-  (void)isolate, (void)unused;
-  struct thread *thread = thread_self();
-  if (thread)
-    sampler_thread_bind_isolate(thread->sampler);
-}
-
-void isolates_request_binding(void *isolate) {
-  if (isolate && request_interrupt)
-    request_interrupt(isolate, bind_here, NULL);
-}
-
-void isolates_note_disposal(void *isolate) {
-  pthread_mutex_lock(&disposal_lock);
-  disposed = isolate;
-  pthread_mutex_unlock(&disposal_lock);
+  return isolate == other_thread_word(control_block, (const void *)disposed) ? NULL : isolate;
 }

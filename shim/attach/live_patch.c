@@ -9,9 +9,9 @@
 #include <string.h>
 
 #include "attach/other_threads.h"
-#include "entry/patch.h"
-#include "measure/clock.h"
+#include "core/clock.h"
 #include "os/os_linux.h"
+#include "patch/patch.h"
 #include "raw_syscall.h"
 #include "stacks/proc_thread.h"
 

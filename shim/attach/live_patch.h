@@ -1,7 +1,7 @@
 // Writes entry patches while the host's threads run, and stops none of them.
 #pragma once
 
-#include "entry/arch.h"
+#include "patch/arch.h"
 
 // A patch_writer. Returns -EBUSY, with the code as it was, if no safe moment came, and
 // -ENOSYS if the system will not help to find one.

@@ -5,26 +5,23 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "attach/live_patch.h"
-#include "attach/whereabouts.h"
-#include "entry/libuv_symbols.h"
-#include "entry/patch.h"
-#include "entry/poller.h"
-#include "entry/redirect.h"
+#include "core/gaps.h"
+#include "core/options.h"
 #include "entry/self_test.h"
+#include "helper/session.h"
 #include "measure/callbacks.h"
 #include "measure/loop.h"
 #include "measure/pool.h"
 #include "node/startup.h"
-#include "node/v8_api.h"
-#include "output/gaps.h"
-#include "output/options.h"
-#include "output/session.h"
+#include "patch/libuv_symbols.h"
+#include "patch/patch.h"
+#include "patch/poller.h"
+#include "stacks/v8_api.h"
 
 enum { OLDEST_LIBUV = 0x012c00, FIRST_UNKNOWN_LIBUV = 0x020000, REMEMBERED_CALLERS = 8 };
 
-static const char no_safe_moment[] = "its threads never all got a CPU in time for libuv to be "
-                                     "hooked safely; try again, or when the machine is less busy";
+const char install_no_safe_moment[] = "its threads never all got a CPU in time for libuv to be "
+                                      "hooked safely; try again, or when the machine is less busy";
 
 static pthread_mutex_t install_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -105,7 +102,7 @@ static const char *patch_libuv(struct libuv_symbols *symbols, uintptr_t run) {
   add_pool_hooks(&set, symbols);
   int error = patch_commit(&set);
   if (error == -EBUSY)
-    return no_safe_moment;
+    return install_no_safe_moment;
   if (error == -ENOSYS)
     return "libuv cannot be hooked while it runs without the system call membarrier; allow it, or "
            "record from the start";
@@ -114,8 +111,7 @@ static const char *patch_libuv(struct libuv_symbols *symbols, uintptr_t run) {
                   "MemoryDenyWriteExecute=no; for SELinux, execmem and execmod)";
 }
 
-// What any build of libuv imports, so that others that poll are passed over at once.
-static bool may_be_libuv(const struct image *image) {
+bool install_may_be_libuv(const struct image *image) {
   return image_import_slot(image, poller.create) &&
          image_import_slot(image, poller.also_imported) &&
          image_import_slot(image, "pthread_rwlock_init");
@@ -138,7 +134,7 @@ static const char *hook_libuv(struct libuv_symbols *symbols, uintptr_t run, unsi
 
 // Returns the address of uv_run if it is hooked now.
 static uintptr_t install(const struct image *image) {
-  if (session_has_ended() || (!image_export(image, "uv_run") && !may_be_libuv(image)))
+  if (session_has_ended() || (!image_export(image, "uv_run") && !install_may_be_libuv(image)))
     return 0;
   struct libuv_symbols symbols = {.image = image};
   uintptr_t run = libuv_symbol(&symbols, "uv_run");
@@ -147,9 +143,9 @@ static uintptr_t install(const struct image *image) {
     unsigned (*version_of)(void) = (unsigned (*)(void))libuv_symbol(&symbols, "uv_version");
     unsigned version = version_of ? version_of() : 0;
     const char *failure = hook_libuv(&symbols, run, version);
-    if (failure && failure != no_safe_moment)
+    if (failure && failure != install_no_safe_moment)
       settle_for_polls(image, failure);
-    if (failure != no_safe_moment)
+    if (failure != install_no_safe_moment)
       session_start(version);
   }
   libuv_symbols_close(&symbols);
@@ -160,53 +156,26 @@ static void unlock_in_child(void) {
   pthread_mutex_init(&install_lock, NULL);
 }
 
+bool install_in(const struct image *image) {
+  pthread_mutex_lock(&install_lock);
+  bool is_in = install(image) || install_is_unpatched_libuv(image->start);
+  pthread_mutex_unlock(&install_lock);
+  return is_in;
+}
+
+void install_exclusively(void (*work)(const struct image *), const struct image *image) {
+  pthread_mutex_lock(&install_lock);
+  work(image);
+  pthread_mutex_unlock(&install_lock);
+}
+
 void install_at_load(void) {
   struct image image;
   if (!image_exporting("uv_run", &image))
     image = image_of_program();
   os_at_fork(NULL, NULL, unlock_in_child);
-  pthread_mutex_lock(&install_lock);
-  install(&image);
-  pthread_mutex_unlock(&install_lock);
+  install_in(&image);
   self_test_after_install();
-}
-
-static bool holds_libuv(const struct image *image, const void *unused) {
-  (void)unused;
-  return may_be_libuv(image) && image_has_constant(image, "UV_THREADPOOL_SIZE");
-}
-
-// It is pinned, for no thread of the host's is there to keep it loaded.
-static bool find_libuv(struct image *image) {
-  return (image_exporting("uv_run", image) || image_matching(holds_libuv, NULL, image)) &&
-         (image->is_program || dlopen(image->path, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE));
-}
-
-static const char *install_injected(const struct image *image) {
-  if (!redirect_imports(image))
-    return "another tool has hooked libuv's poll calls; remove it, or record from the start";
-  patch_use_live_writer(live_patch_write);
-  bool is_hooked = install(image) || install_is_unpatched_libuv(image->start);
-  if (!is_hooked)
-    return no_safe_moment;
-  return session_is_dormant() ? NULL : "another copy of the shim has hooked it; use that one";
-}
-
-const char *install_late(void) {
-  static struct image image;
-  if (image.end)
-    return NULL;
-  struct image found;
-  if (!find_libuv(&found))
-    return "it has no libuv; attach to the process that runs the event loop";
-  pthread_mutex_lock(&install_lock);
-  const char *refusal = options.is_injected ? install_injected(&found) : NULL;
-  if (!refusal) {
-    image = found;
-    whereabouts_load(&image);
-  }
-  pthread_mutex_unlock(&install_lock);
-  return refusal;
 }
 
 // A library that was unloaded and loaded again is at the same address, without its patches.

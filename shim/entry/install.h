@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "os/image.h"
+
 // At load: a libuv that is linked in, statically or not.
 void install_at_load(void);
 
@@ -12,8 +14,15 @@ void install_at_load(void);
 // paths.
 void install_for_caller(uintptr_t return_address);
 
-// On the helper, before each recording on demand. Returns why there can be none, or NULL.
-const char *install_late(void);
+// True if its polls at least are seen from now on. If a running one is not, this is why.
+bool install_in(const struct image *image);
+extern const char install_no_safe_moment[];
+
+// For other work with the decoder, which one thread at a time may use.
+void install_exclusively(void (*work)(const struct image *), const struct image *image);
+
+// It imports what any build of libuv does, so that others that poll are passed over at once.
+bool install_may_be_libuv(const struct image *image);
 
 // True for code in a libuv that could not be patched, whose polls are all that can be seen.
 bool install_is_unpatched_libuv(uintptr_t address);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "output/session.h"
+#include "helper/session.h"
 
 #define INTERPOSED(X) X(execvpe) X(fexecve) X(quick_exit)
 #include "entry/interpose.h"

@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "helper/session.h"
 #include "os/image.h"
 #include "os/os_linux.h"
-#include "output/session.h"
 
 #define INTERPOSED(X) X(pthread_create) X(fork) X(posix_spawn) X(posix_spawnp) X(mlockall)
 #include "entry/interpose.h"

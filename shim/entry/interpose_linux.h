@@ -3,7 +3,7 @@
 
 #include <dlfcn.h>
 
-#include "entry/redirect.h"
+#include "entry/interposers.h"
 
 #define EXPORT __attribute__((visibility("default")))
 
@@ -17,7 +17,8 @@ INTERPOSED(DECLARE_NEXT)
 __attribute__((constructor(101))) static void list_interposers(void) {
   static const struct interposer each[] = {INTERPOSED(LIST_INTERPOSER){0}};
   static struct interposer_list list = {.each = each};
-  redirect_add(&list);
+  list.next = interposer_lists;
+  interposer_lists = &list;
 }
 
 // At load, since several hooks may be called where dlsym may not.

@@ -1,8 +1,8 @@
 // Linux refuses these calls to a process with a second thread, so the helper makes way for them.
 #include <sched.h>
 
+#include "helper/session.h"
 #include "os/os.h"
-#include "output/session.h"
 
 #define INTERPOSED(X) X(unshare) X(setns)
 #include "entry/interpose.h"

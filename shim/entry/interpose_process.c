@@ -4,14 +4,17 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/options.h"
 #include "entry/install.h"
+#include "entry/interposers.h"
+#include "entry/self_test.h"
+#include "helper/session.h"
 #include "measure/thread.h"
-#include "output/options.h"
-#include "output/session.h"
 
 #define INTERPOSED(X) X(_exit) X(_Exit) X(execve) X(execv) X(execvp)
 #include "entry/interpose.h"
-#include "entry/self_test.h"
+
+struct interposer_list *interposer_lists;
 
 __attribute__((constructor)) static void on_load(void) {
   int saved_errno = errno;

@@ -9,10 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/options.h"
+#include "helper/session.h"
+#include "helper/trace.h"
 #include "os/os_linux.h"
-#include "output/options.h"
-#include "output/session.h"
-#include "output/trace.h"
 #include "raw_syscall.h"
 #include "stacks/signal_stack.h"
 #include "stacks/snapshot.h"

@@ -3,11 +3,11 @@
 
 #include <errno.h>
 
+#include "core/options.h"
 #include "entry/install.h"
-#include "entry/poller.h"
+#include "helper/session.h"
 #include "measure/loop.h"
-#include "output/options.h"
-#include "output/session.h"
+#include "patch/poller.h"
 
 #define CALLER ((uintptr_t)__builtin_return_address(0))
 

@@ -3,16 +3,17 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "entry/patch.h"
+#include "core/gaps.h"
+#include "core/options.h"
+#include "core/process.h"
+#include "helper/probe.h"
+#include "helper/session.h"
 #include "measure/loop.h"
 #include "measure/pool.h"
 #include "node/startup.h"
-#include "node/v8_api.h"
-#include "output/gaps.h"
-#include "output/options.h"
-#include "output/session.h"
+#include "patch/patch.h"
 #include "stacks/sampler.h"
-#include "watch/probe.h"
+#include "stacks/v8_api.h"
 
 #define PATIENCE MILLISECONDS(700)
 #define FAILED_HERE "it was tried in this process, and did not work; update uvscope"
@@ -33,7 +34,7 @@ static bool can_run_javascript;
 static unsigned phases_seen;
 
 static void note_phase(enum phase expected) {
-  phases_seen |= (current_loop && loop_phase_to_charge(current_loop) == expected) << expected;
+  phases_seen |= (current_loop && loop_attributed_phase(current_loop) == expected) << expected;
 }
 
 static void on_close(uv_handle_t *handle) {
@@ -144,7 +145,7 @@ static void try_samples(void) {
   prove(PROOF_SLEEPING, GAP_SLEEPING_STACKS, nap);
   prove(PROOF_RUNNING, GAP_RUNNING_STACKS, compute);
   prove(PROOF_NATIVE, GAP_NATIVE_STACKS, probe_has(PROOF_RUNNING) ? compute : nap);
-  if (session_process()->is_node)
+  if (this_process.is_node)
     try_javascript(thread);
 }
 

@@ -2,7 +2,7 @@
 // ends the process before any of the program's own code has run.
 #pragma once
 
-#include "entry/libuv_symbols.h"
+#include "patch/libuv_symbols.h"
 
 // With the decoder open, once libuv is hooked. In Node the test then waits for V8 to be ready.
 void self_test_prepare(struct libuv_symbols *symbols);

@@ -1,8 +1,8 @@
 #include "measure/callbacks.h"
 
+#include "core/gaps.h"
+#include "core/options.h"
 #include "measure/loop.h"
-#include "output/gaps.h"
-#include "output/options.h"
 
 // The filters run where the compiler may count on vector registers being left alone.
 #define INTEGER_ONLY __attribute__((target("general-regs-only")))
@@ -70,8 +70,8 @@ static const handle_callback thunks[THUNK_COUNT] = {EACH_THUNK(LIST_THUNK)};
 static uintptr_t lowest_thunk = UINTPTR_MAX;
 static uintptr_t highest_thunk;
 
-// Before the constructor that installs the hooks. Only code of ours can lie between two thunks.
-__attribute__((constructor(101))) static void find_thunks(void) {
+// Only code of ours can lie between two thunks.
+void callbacks_load(void) {
   for (size_t i = 0; i < THUNK_COUNT; i++) {
     uintptr_t thunk = (uintptr_t)thunks[i];
     lowest_thunk = thunk < lowest_thunk ? thunk : lowest_thunk;

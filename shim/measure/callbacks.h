@@ -8,6 +8,9 @@
 
 typedef void (*handle_callback)(uv_handle_t *handle);
 
+// Once, before the rest.
+void callbacks_load(void);
+
 // HOOK_FILTER handlers. Any thread.
 handle_callback callback_filter_timer(uv_handle_t *handle, handle_callback callback);
 handle_callback callback_filter_idle(uv_handle_t *handle, handle_callback callback);

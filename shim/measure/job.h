@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "measure/counters.h"
+#include "core/counters.h"
 #include "thresholds.h"
 
 // A record that is zero is free.

@@ -2,15 +2,15 @@
 
 #include <errno.h>
 
+#include "core/emit.h"
+#include "core/options.h"
+#include "core/process.h"
+#include "core/rouse.h"
 #include "measure/loop_registry.h"
-#include "node/startup.h"
-#include "output/emit.h"
-#include "output/helper.h"
-#include "output/options.h"
-#include "output/session.h"
 #include "stacks/sampler.h"
 
 THREAD_LOCAL struct loop *current_loop;
+bool (*_Atomic loop_awaits_entry)(void);
 
 static inline void open_span(struct loop *loop, uint64_t now, unsigned phase) {
   POKE(loop->mark, now);
@@ -18,10 +18,10 @@ static inline void open_span(struct loop *loop, uint64_t now, unsigned phase) {
   POKE(loop->span_start, now);
 }
 
-static inline void charge_phase(struct loop *loop, uint64_t now) {
-  unsigned phase = loop_phase_to_charge(loop);
+static inline void attribute_time(struct loop *loop, uint64_t now) {
+  unsigned phase = loop_attributed_phase(loop);
   BUMP(loop->span_phases[phase], clock_between(PEEK(loop->mark), now));
-  loop->charged_phases |= 1U << phase;
+  loop->attributed_phases |= 1U << phase;
   POKE(loop->mark, now);
 }
 
@@ -29,7 +29,7 @@ static void discard_span(struct loop *loop) {
   POKE(loop->span_start, 0);
   for (int i = 0; i < PHASE_COUNT; i++)
     POKE(loop->span_phases[i], 0);
-  loop->charged_phases = 0;
+  loop->attributed_phases = 0;
 }
 
 static void copy_phases(const struct loop *loop, uint64_t *nanoseconds) {
@@ -63,21 +63,21 @@ __attribute__((always_inline)) static inline void close_span(struct loop *loop, 
     return;
   uint64_t duration = clock_to_ns(clock_between(start, now));
   if (UNLIKELY(duration >= options.long_span)) {
-    charge_phase(loop, now);
+    attribute_time(loop, now);
     emit_long_span(loop, start);
     return;
   }
   if (UNLIKELY(options.full_detail)) {
-    charge_phase(loop, now);
+    attribute_time(loop, now);
     emit_short_span(loop, start);
   }
   struct tally *tally = PEEK(loop->tally);
   POKE(loop->span_start, 0);
   histogram_add(&tally->spans, duration);
-  unsigned last = loop_phase_to_charge(loop);
+  unsigned last = loop_attributed_phase(loop);
   BUMP(tally->phases[last], clock_between(PEEK(loop->mark), now));
-  for (; loop->charged_phases; loop->charged_phases &= loop->charged_phases - 1) {
-    unsigned phase = __builtin_ctz(loop->charged_phases);
+  for (; loop->attributed_phases; loop->attributed_phases &= loop->attributed_phases - 1) {
+    unsigned phase = __builtin_ctz(loop->attributed_phases);
     BUMP(tally->phases[phase], PEEK(loop->span_phases[phase]));
     POKE(loop->span_phases[phase], 0);
   }
@@ -93,10 +93,10 @@ void loop_switch_phase(struct loop *loop, unsigned phase) {
   if (UNLIKELY(PEEK(loop->phase) == PHASE_STARTUP)) {
     become_ready(loop);
     open_span(loop, clock_ticks(), phase);
-    helper_rouse();
+    rouse_helper();
     return;
   }
-  charge_phase(loop, clock_ticks());
+  attribute_time(loop, clock_ticks());
   POKE(loop->phase, phase);
 }
 
@@ -234,7 +234,7 @@ void loop_call_end(struct loop *loop, int timeout, int event_count, int first_re
     POKE(loop->wait_start, 0);
     atomic_store_explicit(&tally->waited, PEEK(tally->waited) + ticks, memory_order_release);
   }
-  helper_rouse();
+  rouse_helper();
 }
 
 static THREAD_LOCAL uint64_t first_job_outside; // ticks
@@ -249,7 +249,7 @@ static void count_revival(struct loop *loop, uint64_t now) {
   const uv_loop_t *uv = loop->uv;
   uint64_t since = uv->active_reqs.count && first_job_outside ? first_job_outside : now;
   const uv_timer_t *timer = uv_earliest_timer(uv);
-  bool is_dated = MILLISECONDS(uv->time) > loop->end || session_process()->is_node;
+  bool is_dated = MILLISECONDS(uv->time) > loop->end || this_process.is_node;
   if (timer && uv_keeps_loop_alive(timer) && is_dated) {
     uint64_t age = clock_from_ns(clock_between(MILLISECONDS(uv->time + 1), os_monotonic_ns()));
     since = now - age < since ? now - age : since;
@@ -260,7 +260,8 @@ static void count_revival(struct loop *loop, uint64_t now) {
 
 static void start_running(struct loop *loop, const void *frame) {
   if (UNLIKELY(loop->stage == STAGE_STARTING)) {
-    if (loop->role != ROLE_NESTED && loop->role != ROLE_INTERNAL && node_startup_awaits_entry())
+    if (loop->role != ROLE_NESTED && loop->role != ROLE_INTERNAL && loop_awaits_entry &&
+        loop_awaits_entry())
       loop->stage = STAGE_LOADING;
     else
       become_ready(loop);
@@ -284,7 +285,7 @@ static void start_running(struct loop *loop, const void *frame) {
   loop->run_return = NULL;
   loop->outer = current_loop;
   current_loop = loop;
-  helper_rouse();
+  rouse_helper();
 }
 
 static void stop_running(struct loop *loop, bool is_alive) {
@@ -306,7 +307,7 @@ static int run_again(struct loop *loop, uv_run_mode mode,
                      int (*original)(uv_loop_t *, uv_run_mode)) {
   struct loop *caller = current_loop;
   end_startup(loop);
-  unsigned phase = loop_phase_to_charge(loop);
+  unsigned phase = loop_attributed_phase(loop);
   uint32_t id = loop->id; // a later recording may have a new record at the same address
   current_loop = loop;
   int is_alive = original(loop->uv, mode);

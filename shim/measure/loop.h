@@ -5,8 +5,8 @@
 // instructions between callbacks go to whichever phase is next to them.
 #pragma once
 
-#include "measure/clock.h"
-#include "measure/counters.h"
+#include "core/clock.h"
+#include "core/counters.h"
 #include "measure/thread.h"
 #include "measure/uv_layout.h"
 
@@ -44,7 +44,7 @@ struct loop {
   _Atomic uint64_t span_start; // 0 outside a span
   _Atomic uint64_t wait_start; // 0 outside a poll call that may sleep
   _Atomic uint64_t span_phases[PHASE_COUNT];
-  unsigned charged_phases; // a bit for each of those that is in use
+  unsigned attributed_phases; // a bit for each of those that is in use
   _Atomic uint64_t callbacks;
   _Atomic uintptr_t last_callback;
   _Atomic int last_ready_fd;
@@ -96,6 +96,10 @@ void loop_call_end(struct loop *loop, int timeout, int event_count, int first_re
 // Takes up a loop that is polling with no uv_run seen. NULL if nothing is being recorded.
 struct loop *loop_adopt(uv_loop_t *uv, int fd, const void *hook_frame);
 
+// NULL unless start-up can go on inside the loop, as Node's does. True if the calling thread's
+// will.
+extern bool (*_Atomic loop_awaits_entry)(void);
+
 // Node reached its entry module's top-level code, or must load it again as an ES module.
 void loop_enter_entry_module(void);
 void loop_resume_loading(void);
@@ -107,7 +111,7 @@ void loop_note_job_outside(uint64_t ticks);
 void loop_leave_all(void);
 
 // Time that no callback has claimed goes to the poll phase.
-static inline unsigned loop_phase_to_charge(const struct loop *loop) {
+static inline unsigned loop_attributed_phase(const struct loop *loop) {
   unsigned phase = PEEK(loop->phase);
   return phase < PHASE_COUNT ? phase : PHASE_POLL;
 }

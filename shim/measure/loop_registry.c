@@ -1,9 +1,9 @@
 #include "measure/loop_registry.h"
 
+#include "core/gaps.h"
+#include "core/process.h"
 #include "measure/callbacks.h"
-#include "node/v8_api.h"
-#include "output/gaps.h"
-#include "output/session.h"
+#include "stacks/v8_api.h"
 
 // A program that makes a loop for every call must not grow the shim: past this many, the records
 // of a thread's finished loops are used again.
@@ -32,7 +32,7 @@ void loop_registry_retire(struct loop *loop) {
     __atomic_store_n(&loop->fd, NO_DESCRIPTOR, __ATOMIC_SEQ_CST);
 }
 
-// The helper may be adding a stand-in.
+// The helper may be adding a proxy.
 static struct loop *publish(struct loop *loop) {
   if (!loop)
     return NULL;
@@ -42,7 +42,7 @@ static struct loop *publish(struct loop *loop) {
   return loop;
 }
 
-struct loop *loop_registry_stand_in(struct thread *thread, uint64_t start) {
+struct loop *loop_registry_proxy(struct thread *thread, uint64_t start) {
   struct loop *loop = create(thread, thread->is_main ? ROLE_MAIN : ROLE_WORKER);
   if (loop) {
     loop->tally = &loop->running;
@@ -69,7 +69,7 @@ static bool has_own_loop(const struct thread *thread) {
 static enum loop_role role_of(const struct thread *thread, const uv_loop_t *uv, int fd) {
   if (uv && current_loop)
     return ROLE_NESTED;
-  if (session_process()->is_node) {
+  if (this_process.is_node) {
     if (!v8_current_isolate())
       return ROLE_INTERNAL;
     // Start-up code can run a loop of its own, as execSync does, before the real one first turns.
@@ -113,7 +113,7 @@ struct loop *loop_registry_find(uv_loop_t *uv, int fd) {
   }
   enum loop_role role = role_of(thread, uv, fd);
   if (role == ROLE_MAIN || role == ROLE_WORKER)
-    stand_in_hand_over(thread);
+    proxy_loop_hand_over(thread);
   struct loop *loop = reusable(thread, role);
   if (!loop && !(loop = publish(create(thread, role))))
     return NULL;

@@ -8,7 +8,7 @@ void loop_registry_expect_main(void);
 
 // A record for the loop that `thread` was running before the recording, from the instant `start`.
 // The next loop that the thread is seen to run takes it over.
-struct loop *loop_registry_stand_in(struct thread *thread, uint64_t start);
+struct loop *loop_registry_proxy(struct thread *thread, uint64_t start);
 
 // From any thread: sends the loop's next poll to loop_registry_find().
 void loop_registry_retire(struct loop *loop);

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "core/emit.h"
+#include "core/gaps.h"
+#include "core/options.h"
 #include "measure/job_kinds.h"
+#include "measure/job_sites.h"
 #include "measure/loop.h"
-#include "output/emit.h"
-#include "output/gaps.h"
-#include "output/options.h"
-#include "watch/job_sites.h"
 
 #define SLOW_DELIVERY MILLISECONDS(50)
 #define CPU_READING_INTERVAL MILLISECONDS(1)

@@ -4,16 +4,17 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "core/gaps.h"
+#include "core/options.h"
+#include "measure/job_sites.h"
 #include "measure/loop_registry.h"
-#include "output/gaps.h"
-#include "output/options.h"
-#include "output/session.h"
 #include "stacks/sampler.h"
 
 enum { EVENT_RING = 128 << 10, DETAIL_RING = 512 << 10, FULL_DETAIL_RING = 32 << 20 };
 
 THREAD_LOCAL struct thread *current_thread;
 _Atomic(struct thread *) all_threads;
+struct thread_owner thread_owner;
 
 static _Atomic(struct thread *) retired;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -43,7 +44,7 @@ void threads_unlock(void) {
 }
 
 void thread_leave_loops(void) {
-  stand_in_finish(current_thread);
+  proxy_loop_finish(current_thread);
   loop_leave_all();
 }
 
@@ -72,11 +73,9 @@ static void on_thread_exit(void *unused) {
   if (!current_thread)
     return;
   thread_leave_loops();
-  // Left running, the helper would keep alive a process whose main thread called pthread_exit.
   if (is_last_to_leave(current_thread)) {
     sampler_thread_exit(current_thread->sampler);
-    session_step_aside();
-    session_end(ENDING_EXIT);
+    thread_owner.on_last_exit();
   }
   if (current_thread)
     let_go();
@@ -126,8 +125,8 @@ static struct thread *claim_or_create(pid_t tid) {
     return NULL;
   }
   FOR_EACH_THREAD (thread) {
-    if (thread->tid == tid && thread->stand_in.is_active && !thread->stand_in.is_claimed) {
-      thread->stand_in.is_claimed = true;
+    if (thread->tid == tid && thread->proxy.is_active && !thread->proxy.is_claimed) {
+      thread->proxy.is_claimed = true;
       sampler_thread_claim(thread->sampler);
       return thread;
     }
@@ -146,9 +145,9 @@ struct thread *thread_register(void) {
   int saved_errno = errno;
   if (current_thread && current_thread->is_stale)
     let_go();
-  if (session_is_recording() && !current_thread) {
+  if (thread_owner.is_recording() && !current_thread) {
     threads_lock();
-    current_thread = session_is_recording() ? claim_or_create(os_thread_id()) : NULL;
+    current_thread = thread_owner.is_recording() ? claim_or_create(os_thread_id()) : NULL;
     threads_unlock();
   }
   errno = saved_errno;
@@ -166,6 +165,7 @@ static void free_from(_Atomic(struct thread *) *list, struct thread *thread) {
     os_pages_free(loop, sizeof *loop);
   }
   job_store_free(&thread->jobs);
+  job_sites_free(thread);
   sampler_thread_free(thread->sampler);
   release_memory(thread);
 }
@@ -180,8 +180,8 @@ void thread_retire_all(void) {
     all_threads = thread->next;
     link_thread(&retired, thread);
     sampler_cancel(thread->sampler);
-    thread->stand_in.is_active = false;
-    if (thread->predates_recording && !thread->stand_in.is_claimed)
+    thread->proxy.is_active = false;
+    if (thread->predates_recording && !thread->proxy.is_claimed)
       thread->has_exited = true;
     thread->is_stale = true;
     FOR_EACH_LOOP (loop, thread) {

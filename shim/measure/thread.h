@@ -1,10 +1,10 @@
 // What the shim keeps for each host thread that runs a loop or submits a job.
 #pragma once
 
-#include "attach/stand_in.h"
+#include "core/ring.h"
 #include "measure/job.h"
+#include "measure/proxy_loop.h"
 #include "os/os.h"
-#include "output/ring.h"
 
 struct loop;
 struct watch;
@@ -25,10 +25,16 @@ struct thread {
   struct sampler_thread *sampler;
   _Atomic(struct job_sites *) job_sites;
   struct watch *watch; // the watchdog's
-  struct stand_in stand_in;
+  struct proxy_loop proxy;
 };
 
 extern THREAD_LOCAL struct thread *current_thread;
+
+// What threads need of the recording, which sets these before any hook goes in.
+extern struct thread_owner {
+  bool (*is_recording)(void);
+  void (*on_last_exit)(void); // on the last thread to leave, once the main thread has
+} thread_owner;
 
 // Changed under the lock, and read without it by the helper, which alone removes any.
 extern _Atomic(struct thread *) all_threads;

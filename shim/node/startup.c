@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "attach/isolates.h"
-#include "entry/patch.h"
+#include "core/gaps.h"
 #include "measure/job_kinds.h"
 #include "measure/loop.h"
+#include "node/disposal.h"
 #include "node/entry_script.h"
-#include "node/v8_api.h"
-#include "output/gaps.h"
+#include "patch/patch.h"
 #include "stacks/sampler.h"
+#include "stacks/v8_api.h"
 
 #define COMPILER "_ZN2v814ScriptCompiler"
 #define COMPILE_OPTIONS "NS0_14CompileOptionsENS0_13NoCacheReasonE"
@@ -41,8 +41,8 @@ static bool has_no_entry_to_await(const struct thread *thread) {
   return thread && thread->is_main && !entry_script_expected();
 }
 
-bool node_startup_awaits_entry(void) {
-  return is_installed && entry_state < ENTRY_RAN_AS_SCRIPT && v8_current_isolate() &&
+static bool awaits_entry(void) {
+  return entry_state < ENTRY_RAN_AS_SCRIPT && v8_current_isolate() &&
          !has_no_entry_to_await(thread_self());
 }
 
@@ -134,7 +134,7 @@ static void *on_evaluate_module(void *module, void *context) {
 }
 
 static void *on_dispose_isolate(void *isolate, void *unused) {
-  isolates_note_disposal(isolate);
+  disposal_note(isolate);
   sampler_isolate_disposing(isolate);
   return unused;
 }
@@ -174,7 +174,9 @@ void node_startup_install(void) {
   if (image_exporting("napi_queue_async_work", &image))
     job_kinds_set_node_range(image.start, image.end);
   is_installed = image_exporting(EVALUATE_MODULE, &image) && patch_v8(&image);
-  if (!is_installed)
+  if (is_installed)
+    loop_awaits_entry = awaits_entry;
+  else
     gap_report(GAP_STARTUP, "this V8 could not be hooked, so the top-level code of Workers and ES "
                             "modules may count as a stall; update uvscope");
 }

@@ -8,6 +8,3 @@
 void node_startup_install(void);
 
 bool node_startup_is_hooked(void);
-
-// True on a JavaScript thread whose entry module has not run yet.
-bool node_startup_awaits_entry(void);

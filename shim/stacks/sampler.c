@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <stdatomic.h>
 
-#include "node/v8_api.h"
 #include "os/os.h"
 #include "stacks/native_unwind.h"
 #include "stacks/snapshot.h"
+#include "stacks/v8_api.h"
 #include "stacks/walk.h"
 
 THREAD_LOCAL struct sampler_thread *sampler_self;
@@ -113,8 +113,8 @@ void sampler_expect_javascript(const struct sampler_thread *thread) {
   if (thread && !thread->has_had_isolate && !sampler_gaps[GAP_JAVASCRIPT_STACKS])
     sampler_gaps[GAP_JAVASCRIPT_STACKS] =
         "Stacks have no JavaScript frames, because V8 was not seen to start, as when Node runs "
-        "from "
-        "a snapshot or its libuv cannot be hooked; run the script itself, and mend any other gap.";
+        "from a snapshot or its libuv cannot be hooked; run the script itself, and mend any other "
+        "gap.";
 }
 
 void sampler_isolate_disposing(void *isolate) {

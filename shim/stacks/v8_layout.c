@@ -9,11 +9,72 @@
 // From each version's src/objects/{js-function,shared-function-info,script,scope-info}.tq,
 // code.h and deoptimization-data.h. To add a version, add a row and run tests/stacks on it.
 static const struct v8_offsets known_versions[] = {
-    {"10.2.", 24, 16, 32, 104, 0, -1, 32, 16, 24, 40, 2, 6, false}, // Node 18
-    {"11.3.", 24, 16, 32, 112, 0, -1, 32, 16, 24, 56, 2, 6, false}, // Node 20
-    {"12.4.", 32, 16, 32, 112, 0, 3, 24, 8, 16, 52, 2, 6, false},   // Node 22
-    {"13.6.", 32, 24, 40, 112, 32, 5, 24, 8, 16, 56, 3, 7, false},  // Node 24
-    {"14.6.", 32, 24, 40, 112, 32, 5, 24, 8, 16, 56, 3, 7, true},   // Node 26
+    {.version = "10.2.", // Node 18
+     .function_shared = 24,
+     .shared_scope = 16,
+     .shared_script = 32,
+     .script_url = 104,
+     .scope_range = 0,
+     .module_kind = -1,
+     .bytecode_positions = 32,
+     .code_deoptimization = 16,
+     .code_positions = 24,
+     .code_size = 40,
+     .deoptimization_literals = 2,
+     .deoptimization_shared = 6},
+    {.version = "11.3.", // Node 20
+     .function_shared = 24,
+     .shared_scope = 16,
+     .shared_script = 32,
+     .script_url = 112,
+     .scope_range = 0,
+     .module_kind = -1,
+     .bytecode_positions = 32,
+     .code_deoptimization = 16,
+     .code_positions = 24,
+     .code_size = 56,
+     .deoptimization_literals = 2,
+     .deoptimization_shared = 6},
+    {.version = "12.4.", // Node 22
+     .function_shared = 32,
+     .shared_scope = 16,
+     .shared_script = 32,
+     .script_url = 112,
+     .scope_range = 0,
+     .module_kind = 3,
+     .bytecode_positions = 24,
+     .code_deoptimization = 8,
+     .code_positions = 16,
+     .code_size = 52,
+     .deoptimization_literals = 2,
+     .deoptimization_shared = 6},
+    {.version = "13.6.", // Node 24
+     .function_shared = 32,
+     .shared_scope = 24,
+     .shared_script = 40,
+     .script_url = 112,
+     .scope_range = 32,
+     .module_kind = 5,
+     .bytecode_positions = 24,
+     .code_deoptimization = 8,
+     .code_positions = 16,
+     .code_size = 56,
+     .deoptimization_literals = 3,
+     .deoptimization_shared = 7},
+    {.version = "14.6.", // Node 26
+     .function_shared = 32,
+     .shared_scope = 24,
+     .shared_script = 40,
+     .script_url = 112,
+     .scope_range = 32,
+     .module_kind = 5,
+     .bytecode_positions = 24,
+     .code_deoptimization = 8,
+     .code_positions = 16,
+     .code_size = 56,
+     .deoptimization_literals = 3,
+     .deoptimization_shared = 7,
+     .position_has_two_flags = true},
 };
 
 static struct v8_layout layout;

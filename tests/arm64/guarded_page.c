@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "entry/arch.h"
+#include "patch/arch.h"
 
 #define NOP 0xd503201f
 

@@ -29,7 +29,7 @@ user_wrap() {
   aarch64-linux-gnu-gcc -D_GNU_SOURCE -shared -fPIC -o "$folder/read_own_memory.so" \
     tests/arm64/read_own_memory.c
   aarch64-linux-gnu-gcc -Ishim -o "$folder/guarded_page" tests/arm64/guarded_page.c \
-    shim/entry/arch_arm64.c
+    shim/patch/arch_arm64.c
   user_write_wrapper "$folder/guarded_page" "$folder/programs/guarded_page"
   user_write_wrapper "$node" "$folder/node"
   for file in "$arm64"/programs/*; do

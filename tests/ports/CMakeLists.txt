@@ -6,8 +6,8 @@ set(tools ${PROJECT_SOURCE_DIR}/tools)
 
 foreach(cpu arm64 ${UVSCOPE_CPU})
   if(NOT TARGET macho_probe_${cpu})
-    add_executable(macho_probe_${cpu} macho_probe.c ${shim}/entry/arch_${cpu}.c
-                   ${shim}/os/image_macho.c ${shim}/entry/libuv_symbols.c ${shim}/os/macho.c
+    add_executable(macho_probe_${cpu} macho_probe.c ${shim}/patch/arch_${cpu}.c
+                   ${shim}/os/image_macho.c ${shim}/patch/libuv_symbols.c ${shim}/os/macho.c
                    ${shim}/os/macho_symbols.c)
     target_include_directories(macho_probe_${cpu} PRIVATE ${shim})
     target_compile_definitions(macho_probe_${cpu} PRIVATE
@@ -23,12 +23,11 @@ add_test(NAME ports/launcher COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}
 set_tests_properties(ports/launcher PROPERTIES ENVIRONMENT UVSCOPE_BUILD=${PROJECT_BINARY_DIR})
 
 # The shim with the hook on kevent in place of that on epoll, and with the gaps of macOS.
-add_library(uvscope_kevent MODULE ${shim}/entry/interpose_kevent.c
-                                  ${shim}/entry/interpose_process.c ${shim}/entry/without_attach.c
+add_library(uvscope_kevent MODULE ${shim}/entry/install.c ${shim}/entry/interpose_kevent.c
+                                  ${shim}/entry/interpose_process.c ${shim}/entry/self_test.c
                                   ${shim}/os/gaps_darwin.c)
 target_include_directories(uvscope_kevent PRIVATE include)
-target_link_libraries(uvscope_kevent PRIVATE uvscope_core uvscope_format uvscope_os uvscope_patch
-                                             uvscope_stacks)
+target_link_libraries(uvscope_kevent PRIVATE uvscope_helper)
 target_link_options(uvscope_kevent PRIVATE LINKER:-z,now,--no-undefined)
 allow_preloading(uvscope_kevent)
 

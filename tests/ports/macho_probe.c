@@ -8,12 +8,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "entry/arch.h"
-#include "entry/libuv_symbols.h"
-#include "entry/poller.h"
 #include "os/image_macho.h"
 #include "os/macho.h"
 #include "os/macho_symbols.h"
+#include "patch/arch.h"
+#include "patch/libuv_symbols.h"
+#include "patch/poller.h"
 
 enum { ROOM = 1 << 30, STUB_ROOM = 1 << 20, MOST_NAMES = 2048 };
 

@@ -1,8 +1,8 @@
 // The harness as scripts see it. Loading it watches the loading thread.
-#include "node/v8_api.h"
 #include "node_api.h"
 #include "sample_json.h"
 #include "stacks/sampler.h"
+#include "stacks/v8_api.h"
 
 // Weak, because C programs load the harness too.
 #pragma weak napi_create_function

@@ -2,8 +2,8 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "core/ring.h"
 #include "measure/job.h"
-#include "output/ring.h"
 #include "support/unit.h"
 
 enum { EVENTS = 200000, RING_SIZE = 64 << 10 };

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "measure/counters.h"
+#include "core/counters.h"
 #include "support/unit.h"
 
 enum { VALUES = 3000 };

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unicorn/unicorn.h>
 
-#include "entry/arch.h"
+#include "patch/arch.h"
 #include "support/unit.h"
 
 // The emulator sees the arena at the host's own addresses. Stubs lie at its start.

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "entry/arch.h"
+#include "patch/arch.h"
 #include "support/unit.h"
 
 enum { PAGE = 4096, STUB_AT = 1024, DATA_AT = 2048 };

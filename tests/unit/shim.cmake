@@ -1,5 +1,4 @@
-add_unit_test(buffers uvscope_format uvscope_os Threads::Threads m)
-target_sources(test_buffers PRIVATE ${PROJECT_SOURCE_DIR}/shim/measure/job.c)
+add_unit_test(buffers uvscope_measure m)
 set_tests_properties(unit/buffers PROPERTIES LABELS "unit;threads")
 
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)

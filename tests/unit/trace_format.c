@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "analyze/measures.h"
+#include "core/counters.h"
 #include "ctf_writer.h"
-#include "measure/counters.h"
 #include "read/trace_source.h"
 #include "support/unit.h"
 

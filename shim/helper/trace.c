@@ -1,0 +1,158 @@
+#include "helper/trace.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/options.h"
+#include "core/process.h"
+#include "ctf_writer.h"
+#include "measure/thread.h"
+
+enum { OWN_RING = 128 << 10, MERGE_WIDTH = 64 };
+
+static struct ctf_writer writer;
+static struct ring own;
+static bool has_files;
+static bool is_jailed;
+static const struct trace_relay *relay;
+static uint64_t retired_lost;
+static uint64_t retired_lost_detail;
+
+static uint64_t size_cap(void) {
+  return options.max_size >= CTF_SMALLEST_CAP ? options.max_size
+                                              : ctf_default_cap(options.full_detail);
+}
+
+static int open_files(void) {
+  const struct process_event *process = &this_process;
+  const char *slash = strrchr(process->program, '/');
+  char name[128];
+  snprintf(name, sizeof name, "%.64s-%" PRIu32 "-%08" PRIx32, slash ? slash + 1 : "process",
+           process->pid, (uint32_t)process->identity);
+  return ctf_writer_open(&writer, options.directory, name, process->wall_offset, size_cap());
+}
+
+void trace_use_relay(const struct trace_relay *chosen) {
+  relay = chosen;
+}
+
+void trace_note_jail(void) {
+  is_jailed = true;
+}
+
+bool trace_open(void) {
+  retired_lost = retired_lost_detail = 0;
+  if (relay)
+    return ring_init(&own, OWN_RING);
+  // LTTng wakes its consumer through descriptors of the host's, so it needs the host's table.
+  if (!emit_has_lttng())
+    os_detach_descriptors();
+  int error = is_jailed ? 0 : open_files();
+  has_files = !error && !is_jailed;
+  if (is_jailed)
+    warn("cannot write a trace in %s, which is outside this process's root. Mount that folder at "
+         "the same path inside.",
+         options.directory);
+  else if (error)
+    warn("cannot write a trace in %s: %s. Set UVSCOPE_DIR to a folder that this user can write.",
+         options.directory, strerror(-error));
+  if (error)
+    ctf_writer_release(&writer);
+  os_drop_stderr();
+  return (has_files || emit_has_lttng()) && ring_init(&own, OWN_RING);
+}
+
+void trace_close(void) {
+  if (has_files)
+    ctf_writer_release(&writer);
+  ring_free(&own);
+}
+
+struct cursor {
+  struct ring *ring;
+  uint64_t position;
+  uint64_t end;
+  const uint8_t *record;
+  struct record_header header;
+};
+
+// Each ring is in order of time. Merging them keeps the stream so.
+struct merge {
+  bool is_detail;
+  struct cursor cursors[MERGE_WIDTH];
+  size_t count;
+};
+
+static void run_merge(struct merge *merge) {
+  while (merge->count) {
+    struct cursor *first = merge->cursors;
+    for (size_t i = 1; i < merge->count; i++)
+      if (merge->cursors[i].header.timestamp < first->header.timestamp)
+        first = &merge->cursors[i];
+    if (has_files)
+      ctf_writer_route(&writer, first->record, merge->is_detail);
+    else if (relay)
+      relay->append(first->record, merge->is_detail);
+    first->position += first->header.size;
+    if (first->position < first->end) {
+      first->record = ring_at(first->ring, first->position, &first->header);
+    } else {
+      first->ring->tail = first->end;
+      *first = merge->cursors[--merge->count];
+    }
+  }
+}
+
+static void add_to_merge(struct merge *merge, struct ring *ring) {
+  struct cursor cursor = {.ring = ring, .position = ring->tail, .end = ring->head};
+  if (cursor.position == cursor.end)
+    return;
+  if (merge->count == MERGE_WIDTH)
+    run_merge(merge);
+  cursor.record = ring_at(ring, cursor.position, &cursor.header);
+  merge->cursors[merge->count++] = cursor;
+}
+
+void trace_collect(void) {
+  struct merge merge;
+  merge.count = 0;
+  merge.is_detail = true;
+  FOR_EACH_THREAD (thread) {
+    add_to_merge(&merge, &thread->detail);
+  }
+  run_merge(&merge);
+  merge.is_detail = false;
+  FOR_EACH_THREAD (thread) {
+    add_to_merge(&merge, &thread->events);
+  }
+  add_to_merge(&merge, &own);
+  run_merge(&merge);
+}
+
+struct ring *trace_ring(void) {
+  if (ring_used(&own) + RECORD_MAX > own.capacity)
+    trace_collect();
+  return &own;
+}
+
+bool trace_commit(uint64_t now, enum process_ending ending) {
+  struct heartbeat_event heartbeat = {.time = now,
+                                      .lost = retired_lost + writer.events.lost,
+                                      .lost_detail = retired_lost_detail + writer.detail.lost,
+                                      .ending = ending,
+                                      .detail_since = writer.detail_since};
+  FOR_EACH_THREAD (thread) {
+    heartbeat.lost += thread->events.lost;
+    heartbeat.lost_detail += thread->detail.lost;
+  }
+  emit(trace_ring(), EVENT_heartbeat, &heartbeat);
+  trace_collect();
+  return relay ? relay->flush() : has_files && ctf_writer_flush(&writer);
+}
+
+void trace_retire(struct thread *thread) {
+  trace_collect();
+  retired_lost += thread->events.lost;
+  retired_lost_detail += thread->detail.lost;
+}
