@@ -32,7 +32,7 @@ function parse(log) {
     calls: new Set(calls.map(([, , name]) => name)),
     helperCalls: calls.filter(([, tid]) => tid === helper).map(([, , name]) => name),
     signals: [...new Set(text.match(/(?<=^\d+ +--- )\w+/gm))].sort(),
-    tasks: calls.filter(([, , name]) => /^(clone|v?fork)/.test(name)).length,
+    tasks: [...text.matchAll(/^\d+ +(<\.\.\. )?(clone3?|v?fork)\b.* = [1-9]\d*$/gm)].length,
   };
 }
 

@@ -78,7 +78,7 @@ test("inferred and Unicode names, shifted lines, columns and sourceURL", () => {
 test("the top level of an ES module", () => {
   most(outsideGc("module"), (sample) =>
     sample.frames.some(
-      (frame) => frame.file?.startsWith("data:") && frame.line === 2 && frame.column === 8,
+      (frame) => frame.file === "[data URL]" && frame.line === 2 && frame.column === 8,
     ),
   );
 });
