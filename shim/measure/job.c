@@ -40,7 +40,8 @@ static struct job_chunk *add_chunk(struct job_store *store) {
     return NULL;
   chunk->next = store->chunks;
   chunk->store = store;
-  return store->chunks = store->open = chunk;
+  store->chunks = chunk;
+  return store->open = chunk;
 }
 
 struct job *job_take(struct job_store *store) {

@@ -42,7 +42,7 @@ void os_drop_stderr(void) {
   if (!has_own_descriptors)
     return;
   close(STDERR_FILENO);
-  openat(AT_FDCWD, "/proc/self", O_PATH | O_CLOEXEC);
+  (void)openat(AT_FDCWD, "/proc/self", O_PATH | O_CLOEXEC);
 }
 
 // Returns the folder to look in, and leaves `*path` relative to it.
@@ -102,7 +102,7 @@ bool os_each_number(const char *path, void (*visit)(pid_t number, void *context)
   int folder = open_to_read(path);
   if (folder < 0)
     return false;
-  _Alignas(struct dirent) char entries[4096];
+  _Alignas(struct dirent) char entries[4096] = {0};
   for (long size; (size = RAW_SYSCALL(getdents64, folder, (long)entries, sizeof entries)) > 0;) {
     for (long at = 0; at < size; at += ((const struct dirent *)(entries + at))->d_reclen) {
       pid_t number = (pid_t)strtol(((const struct dirent *)(entries + at))->d_name, NULL, 10);

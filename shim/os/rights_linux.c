@@ -81,7 +81,8 @@ void os_share_rights(void) {
   if (!own_count || !os_may(CALL_capget) || owner != getpid() ||
       atomic_exchange(&sharing, owner) == owner)
     return;
-  uint32_t asked = copies = 0;
+  uint32_t asked = 0;
+  copies = 0;
   bool is_read = read_rights(&wanted);
   for (size_t i = 0; is_read && i < own_count; i++)
     asked += os_signal_send(own_threads[i], OS_COPY_RIGHTS);

@@ -59,7 +59,8 @@ bool os_signal_take(bool on_alternate_stack) {
     return true;
   if (now.handler != on_signal)
     libc_handler = (uintptr_t)now.handler > (uintptr_t)SIG_IGN ? now.handler : NULL;
-  return is_taken = RAW_SYSCALL(rt_sigaction, OS_SIGNAL, (long)&ours, 0, sizeof ours.mask) == 0;
+  is_taken = RAW_SYSCALL(rt_sigaction, OS_SIGNAL, (long)&ours, 0, sizeof ours.mask) == 0;
+  return is_taken;
 }
 
 bool os_signal_send(pid_t tid, enum os_message message) {

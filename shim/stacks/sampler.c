@@ -19,7 +19,8 @@ static atomic_bool is_blind;
 // Asked again before each sample, since the process may have taken on a filter.
 static bool can_read_memory(void) {
   char byte;
-  return !(is_blind = os_read_memory((uintptr_t)&here_in_use, &byte, sizeof byte) != sizeof byte);
+  is_blind = os_read_memory((uintptr_t)&here_in_use, &byte, sizeof byte) != sizeof byte;
+  return !is_blind;
 }
 
 void sampler_capture_state(struct sampler_thread *thread) {
