@@ -76,10 +76,14 @@ static int hold_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
 
 // All or nothing: other CTF readers refuse a file that ends in half a packet.
 static int write_whole(int fd, const void *data, size_t size, uint64_t offset) {
-  ssize_t written = pwrite(fd, data, size, (off_t)offset);
-  if (written == (ssize_t)size)
+  size_t done = 0;
+  ssize_t count = 1;
+  while (done < size &&
+         (count = pwrite(fd, (const char *)data + done, size - done, (off_t)(offset + done))) > 0)
+    done += count;
+  if (done == size)
     return 0;
-  int error = written < 0 ? -errno : -ENOSPC;
+  int error = count < 0 ? -errno : -ENOSPC;
   return ftruncate(fd, (off_t)offset) == 0 ? error : -errno;
 }
 
@@ -241,6 +245,22 @@ void ctf_writer_release(struct ctf_writer *writer) {
   release(&writer->metadata);
   ctf_writer_forget_held(writer);
   release(&writer->folder);
+}
+
+static void give(struct ctf_writer *writer, const char *name, uid_t user) {
+  if (fchownat(writer->folder.fd, name, user, (gid_t)-1, AT_SYMLINK_NOFOLLOW) != 0)
+    return; // whatever is lost for it is counted
+}
+
+// The folder comes last: until then nobody else can put anything in it.
+void ctf_writer_give(struct ctf_writer *writer, uid_t user) {
+  if (hold_folder(writer))
+    return;
+  if (writer->oldest_events)
+    give(writer, name_of(CTF_TOTALS_PREFIX, writer->oldest_events - 1).text, user);
+  for (unsigned number = writer->oldest_events; number <= writer->events.number; number++)
+    give(writer, name_of(CTF_EVENTS_PREFIX, number).text, user);
+  give(writer, ".", user);
 }
 
 static int make_parents(char *path) {

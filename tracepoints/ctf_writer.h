@@ -62,6 +62,9 @@ void ctf_writer_append(struct ctf_writer *writer, struct ctf_stream *stream, con
 // stacks and open jobs must be written again.
 bool ctf_writer_flush(struct ctf_writer *writer);
 
+// Before the process becomes that user, who must be able to make files and to read the old ones.
+void ctf_writer_give(struct ctf_writer *writer, uid_t user);
+
 // Closes the descriptors. A packet opens those that it needs.
 void ctf_writer_release(struct ctf_writer *writer);
 

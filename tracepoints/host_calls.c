@@ -12,6 +12,7 @@
 #include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 
@@ -57,16 +58,20 @@ static void run_child(const struct trial *trial, int first) {
     if (error)
       return;
   }
-  for (int i = first; (*trial->reached = i) < HOST_CALL_COUNT; i++)
-    if (trial->calls->is_safe[i])
-      raw_syscall(rows[i].number, rows[i].arguments);
+  for (int i = first; (*trial->reached = i) < HOST_CALL_COUNT; i++) {
+    long result = trial->calls->is_safe[i] ? raw_syscall(rows[i].number, rows[i].arguments) : 0;
+    // The helper could not sleep at all, so a refusal is as bad as a death.
+    if (i == CALL_ppoll && trial->calls->is_safe[i] && result != -EINVAL)
+      return;
+  }
 }
 
-// A copy and not a vfork, for up to Linux 5.15 such a death takes all that share its memory. With
-// no exit signal, the host's handlers and waits never meet it. qemu-user insists on one.
+// The child has a copy of the memory, for up to Linux 5.15 such a death takes all that share it.
+// With no exit signal, the host's handlers and waits never meet it; qemu-user insists on one. It is
+// over when the call returns, and has shown whether it can be reaped.
 static int try_from(const struct trial *trial, int first) {
   *trial->reached = NOT_BEGUN;
-  long child = RAW_SYSCALL(clone, 0);
+  long child = RAW_SYSCALL(clone, CLONE_VFORK);
   if (child == -EINVAL)
     child = RAW_SYSCALL(clone, SIGCHLD);
   if (child == 0) {
@@ -76,7 +81,8 @@ static int try_from(const struct trial *trial, int first) {
   }
   if (child < 0)
     return (int)child;
-  while (RAW_SYSCALL(wait4, child, 0, __WALL) == -EINTR) {
+  bool may_wait = *trial->reached != CALL_wait4 || trial->filter_count;
+  while (may_wait && RAW_SYSCALL(wait4, child, 0, __WALL) == -EINTR) {
   }
   return *trial->reached >= 0 ? 0 : *trial->reached == REJECTED ? -EINVAL : -EPERM;
 }
@@ -91,11 +97,23 @@ static int try_all(const struct trial *trial, unsigned users) {
     if (first == HOST_CALL_COUNT)
       break;
     trial->calls->is_safe[first] = false;
-    if (rows[first].needed_by & users & (FOR_ANY | FOR_INJECTION))
-      for (int i = first; i < HOST_CALL_COUNT; i++)
-        trial->calls->is_safe[i] = false;
+    if (rows[first].needed_by & users & (FOR_ANY | FOR_INJECTION) ||
+        (first == CALL_wait4 && !trial->filter_count))
+      while (++first < HOST_CALL_COUNT)
+        trial->calls->is_safe[first] = false;
   }
   return 0;
+}
+
+static ino_t inode_of(const char *path) {
+  struct stat status = {0};
+  fstatat(AT_FDCWD, path, &status, 0);
+  return status.st_ino;
+}
+
+// The first child in a new pid namespace is its init, whose end is the namespace's.
+static bool may_be_init(void) {
+  return inode_of("/proc/thread-self/ns/pid_for_children") != inode_of("/proc/thread-self/ns/pid");
 }
 
 int host_calls_try(struct host_calls *calls, unsigned users, const struct sock_fprog *filters,
@@ -110,7 +128,8 @@ int host_calls_try(struct host_calls *calls, unsigned users, const struct sock_f
   if (reached != MAP_FAILED) {
     // None of the host's handlers may run in a child, as one for SIGSYS would.
     RAW_SYSCALL(rt_sigprocmask, SIG_SETMASK, (long)&all, (long)&before, sizeof all);
-    error = try_all(&(struct trial){calls, filters, filter_count, reached}, users);
+    error = may_be_init() ? -EBUSY
+                          : try_all(&(struct trial){calls, filters, filter_count, reached}, users);
     RAW_SYSCALL(rt_sigprocmask, SIG_SETMASK, (long)&before, 0, sizeof all);
     munmap(reached, sizeof *reached);
   }

@@ -14,6 +14,7 @@ enum call_user {
   FOR_INJECTION = 4, // getting into a process that is running
   FOR_STARTING = 8,  // a new helper, or a new trial
   FOR_LTTNG = 16,
+  FOR_NEW_USER = 32, // tried only when the process changes its user
   FOR_ANY = FOR_FILES | FOR_ON_DEMAND,
 };
 
@@ -29,8 +30,9 @@ enum call_user {
 #endif
 
 // Each call, who needs it, who can do without it, and arguments with which it does nothing but
-// looks to a filter like the real one.
+// looks to a filter like the real one. The first is the one that the trial itself depends on.
 #define HOST_CALLS(CALL) \
+  CALL(wait4, FOR_STARTING, 0, -1, 0, WNOHANG) \
   CALL(openat, FOR_ANY, 0, AT_FDCWD, 0, O_WRONLY | O_CREAT | O_CLOEXEC) \
   CALL(close, FOR_ANY, 0, -1) \
   CALL(read, FOR_ANY, 0, -1) \
@@ -70,7 +72,6 @@ enum call_user {
   CALL(clone3, FOR_STARTING, 0, 0) \
   CALL(set_robust_list, FOR_STARTING, 0, 0) \
   CALL(rseq, FOR_STARTING, 0, 0) \
-  CALL(wait4, FOR_STARTING, 0, -1, 0, WNOHANG) \
   CALL(close_range, FOR_ON_DEMAND, FOR_FILES, 1, 0) \
   CALL(pipe2, FOR_ON_DEMAND, 0, 0, -1) \
   CALL(memfd_create, FOR_INJECTION, 0, 0) \
@@ -87,6 +88,7 @@ enum call_user {
   CALL(mremap, 0, FOR_ANY, 0) \
   CALL(membarrier, FOR_LTTNG, FOR_INJECTION, 0) \
   CALL(get_robust_list, 0, FOR_ON_DEMAND, -1) \
+  CALL(fchownat, FOR_NEW_USER, 0, -1) \
   CALL(socket, FOR_LTTNG, 0, AF_UNIX, -1) \
   CALL(connect, FOR_LTTNG, 0, -1) \
   CALL(setsockopt, FOR_LTTNG, 0, -1) \

@@ -11,6 +11,7 @@
 #include "helper/session.h"
 #include "patch/patch.h"
 #include "stacks/sampler.h"
+#include "stacks/signal_stack.h"
 
 static bool holds_libuv(const struct image *image, const void *unused) {
   (void)unused;
@@ -44,6 +45,7 @@ const char *install_late(void) {
     return refusal;
   install_exclusively(phase_from_stack_load, &image);
   sampler_load();
+  signal_stack_look_for_coroutines();
   isolates_load();
   is_done = true;
   return NULL;

@@ -49,13 +49,16 @@ static bool redirect_image(const struct image *image, const struct image *shim) 
 
 bool redirect_imports(const struct image *libuv) {
   struct image shim;
-  struct image node;
+  struct image other;
   struct image program = image_of_program();
   if (!image_holding((uintptr_t)redirect_imports, &shim) || !redirect_image(libuv, &shim))
     return false;
   if (!libuv->is_program)
     redirect_image(&program, &shim);
-  if (image_exporting("napi_queue_async_work", &node) && !node.is_program)
-    redirect_image(&node, &shim);
+  // Node, libseccomp and libcap, each by a function that it exports.
+  static const char *const marks[] = {"napi_queue_async_work", "seccomp_load", "cap_set_proc"};
+  for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
+    if (image_exporting(marks[i], &other) && !other.is_program)
+      redirect_image(&other, &shim);
   return true;
 }

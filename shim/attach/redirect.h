@@ -5,6 +5,7 @@
 
 #include "os/image.h"
 
-// Sends the libc calls of libuv, of Node and of the program through the shim. It is safe while they
-// run, and may be repeated. False unless all of libuv's poll calls now come to the shim.
+// Sends the libc calls of libuv, the program and the libraries that matter through the shim. It is
+// safe while they run, and may be repeated. False unless all of libuv's poll calls now come to the
+// shim.
 bool redirect_imports(const struct image *libuv);

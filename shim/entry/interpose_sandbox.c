@@ -27,37 +27,52 @@ int capset(void *header, const void *sets);
 // clang-format on
 #include "entry/interpose.h"
 
+#define SAME_USER ((uid_t)-1)
+
+// Only once: a folder that another user has had may hold anything.
+static void give_trace_to(uid_t user) {
+  static _Atomic pid_t given_in;
+  if (user == SAME_USER || user == 0 || options.is_on_demand || !session_is_own_recording() ||
+      user == getuid() || atomic_exchange(&given_in, getpid()) == getpid() || !os_may_give_files())
+    return;
+  trace_note_user(user);
+  session_await_look();
+}
+
 // The trace must be open while the process still has the right to open it.
-static void before_change_of_user(void) {
+static void before_change_of_rights(uid_t user) {
   int saved_errno = errno;
   session_await_helper();
+  give_trace_to(user);
   os_share_rights();
   errno = saved_errno;
 }
 
-#define CHANGES_USER(name, parameters, arguments)                                                  \
+#define CHANGES_USER(name, parameters, arguments, user)                                            \
   EXPORT int name parameters {                                                                     \
-    before_change_of_user();                                                                       \
+    before_change_of_rights(user);                                                                 \
     return NEXT(name) arguments;                                                                   \
   }
 // clang-format off
-CHANGES_USER(setuid, (uid_t user), (user))
-CHANGES_USER(setgid, (gid_t group), (group))
-CHANGES_USER(seteuid, (uid_t user), (user))
-CHANGES_USER(setegid, (gid_t group), (group))
-CHANGES_USER(setreuid, (uid_t real, uid_t effective), (real, effective))
-CHANGES_USER(setregid, (gid_t real, gid_t effective), (real, effective))
-CHANGES_USER(setresuid, (uid_t real, uid_t effective, uid_t saved), (real, effective, saved))
-CHANGES_USER(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
-CHANGES_USER(setgroups, (size_t count, const gid_t *groups), (count, groups))
-CHANGES_USER(initgroups, (const char *user, gid_t group), (user, group))
+CHANGES_USER(setuid, (uid_t user), (user), user)
+CHANGES_USER(setgid, (gid_t group), (group), SAME_USER)
+CHANGES_USER(seteuid, (uid_t user), (user), user)
+CHANGES_USER(setegid, (gid_t group), (group), SAME_USER)
+CHANGES_USER(setreuid, (uid_t real, uid_t effective), (real, effective), effective)
+CHANGES_USER(setregid, (gid_t real, gid_t effective), (real, effective), SAME_USER)
+CHANGES_USER(setresuid, (uid_t real, uid_t effective, uid_t saved),
+             (real, effective, saved), effective)
+CHANGES_USER(setresgid, (gid_t real, gid_t effective, gid_t saved),
+             (real, effective, saved), SAME_USER)
+CHANGES_USER(setgroups, (size_t count, const gid_t *groups), (count, groups), SAME_USER)
+CHANGES_USER(initgroups, (const char *user, gid_t group), (user, group), SAME_USER)
 // clang-format on
 
 // A program that gives up rights must not keep them in a thread of ours. What another thread than
 // the main one gives up may be meant for that thread alone.
 static long after_capset(long result) {
   if (result == 0 && os_knows_calls() && os_may(CALL_gettid) && os_thread_id() == getpid())
-    before_change_of_user();
+    before_change_of_rights(SAME_USER);
   return result;
 }
 

@@ -124,6 +124,8 @@ static void prove(enum proof proof, enum gap_id gap, void (*step)(void)) {
 }
 
 static void try_javascript(const struct thread *thread) {
+  if (can_run_javascript)
+    sampler_thread_bind_isolate(thread->sampler);
   if (can_run_javascript || !waits_for_v8)
     sampler_expect_javascript(thread->sampler);
   if (sampler_gap(GAP_JAVASCRIPT_STACKS))

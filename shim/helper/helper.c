@@ -90,8 +90,8 @@ static void serve_on_demand(void) {
 
 static void serve_from_start(void) {
   if (!os_has_spare_threads(SPARE_THREADS)) {
-    gap_report(GAP_THREADS, "the recording ended at once, to leave the program all of its threads; "
-                            "raise the limit on processes (ulimit -u, TasksMax or pids.max)");
+    gap_report(GAP_REST, "the recording ended at once, to leave the program all of its threads; "
+                         "raise the limit on processes (ulimit -u, TasksMax or pids.max)");
     session_give_up();
     ending_asked = ENDING_DETACH;
   }

@@ -183,7 +183,7 @@ static bool is_own_process(void) {
 }
 
 void session_end(enum process_ending ending) {
-  if (state != RECORDING || helper_is_late || !is_own_process())
+  if (helper_is_late || !session_is_own_recording())
     return;
   int saved_errno = errno;
   if (ending != ENDING_EXEC) {
@@ -196,7 +196,7 @@ void session_end(enum process_ending ending) {
 }
 
 void session_step_aside(void) {
-  if (state != RECORDING || options.is_on_demand || !is_own_process())
+  if (options.is_on_demand || !session_is_own_recording())
     return;
   int saved_errno = errno;
   session_end(ENDING_DETACH);
@@ -215,8 +215,12 @@ void session_await_helper(void) {
   helper_await_settled();
 }
 
+bool session_is_own_recording(void) {
+  return state == RECORDING && is_own_process();
+}
+
 void session_await_look(void) {
-  if (state == RECORDING && is_own_process())
+  if (session_is_own_recording())
     helper_flush(ENDING_NONE);
 }
 
@@ -225,7 +229,7 @@ void session_stop(const char *why) {
     return;
   int saved_errno = errno;
   helper_await_settled();
-  gap_report(GAP_THREADS, why);
+  gap_report(GAP_REST, why);
   session_end(ENDING_DETACH);
   state = ENDED;
   helper_join();

@@ -15,6 +15,9 @@ void session_start_late_helper(void);
 // In a forked child, the first call starts a recording of its own.
 bool session_is_recording(void);
 
+// The same, but it starts nothing, and is false after vfork.
+bool session_is_own_recording(void);
+
 // Writes out all that was measured, waiting a bounded time for the disk. After ENDING_EXEC the
 // recording goes on, in case the exec fails. Safe after vfork and in a signal handler.
 void session_end(enum process_ending ending);

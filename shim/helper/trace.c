@@ -15,6 +15,7 @@ static struct ctf_writer writer;
 static struct ring own;
 static bool has_files;
 static bool is_jailed;
+static _Atomic uid_t next_owner;
 static const struct trace_relay *relay;
 static uint64_t retired_lost;
 static uint64_t retired_lost_detail;
@@ -39,6 +40,10 @@ void trace_use_relay(const struct trace_relay *chosen) {
 
 void trace_note_jail(void) {
   is_jailed = true;
+}
+
+void trace_note_user(uid_t user) {
+  next_owner = user;
 }
 
 bool trace_open(void) {
@@ -115,6 +120,8 @@ static void add_to_merge(struct merge *merge, struct ring *ring) {
 }
 
 void trace_collect(void) {
+  if (next_owner && has_files)
+    ctf_writer_give(&writer, atomic_exchange(&next_owner, 0));
   struct merge merge;
   merge.count = 0;
   merge.is_detail = true;

@@ -15,6 +15,9 @@ void trace_use_relay(const struct trace_relay *relay);
 // From the thread that has changed the root: the path of the trace folder now leads elsewhere.
 void trace_note_jail(void);
 
+// From the thread that is about to become that user: the next look hands the trace's folder over.
+void trace_note_user(uid_t user);
+
 // False, after a warning, if there is nowhere for events to go.
 bool trace_open(void);
 void trace_close(void);

@@ -41,12 +41,25 @@ bool os_knows_calls(void) {
   return is_known;
 }
 
+static bool may_have_filter(void) {
+  uint64_t mode;
+  return !os_read_status(STATUS, "Seccomp:", 10, &mode) || mode != 0;
+}
+
+bool os_may_give_files(void) {
+  struct host_calls calls = host_calls_all();
+  if (host_calls_lacking(&os_calls, FOR_FILES | FOR_STARTING))
+    return false;
+  if (may_have_filter())
+    host_calls_try(&calls, FOR_NEW_USER | FOR_STARTING, NULL, 0);
+  return calls.is_safe[CALL_fchownat];
+}
+
 void os_learn_calls(void) {
   if (is_known)
     return;
-  uint64_t mode;
   struct host_calls calls = os_calls;
-  if (!os_read_status(STATUS, "Seccomp:", 10, &mode) || mode != 0)
+  if (may_have_filter())
     is_untried = host_calls_try(&calls, users | FOR_STARTING, NULL, 0) != 0;
   os_adopt_calls(&calls);
 }
@@ -59,9 +72,7 @@ const char *os_admit(void) {
            "install it after libuv is loaded, and let the process start a child";
   const char *call = host_calls_lacking(&os_calls, (users & ~FOR_LTTNG) | FOR_STARTING);
   if (call) {
-    snprintf(refusal, sizeof refusal,
-             "a seccomp filter would kill the process for the system call %s; allow it, or have "
-             "the filter return an error",
+    snprintf(refusal, sizeof refusal, "a seccomp filter forbids the system call %s; allow it",
              call);
     return refusal;
   }

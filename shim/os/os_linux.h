@@ -35,6 +35,9 @@ void os_distrust_calls(void);
 bool os_calls_under(const struct sock_fprog *filter, struct host_calls *left);
 bool os_calls_suffice(const struct host_calls *calls);
 
+// Whether the process lives through a change of a file's owner. It tries each time.
+bool os_may_give_files(void);
+
 // ---- Files of /proc and /sys ----
 
 // For the helper, paths in /proc/self/ still hold after a chroot.

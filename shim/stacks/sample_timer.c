@@ -34,10 +34,10 @@ int sample_timer_create(sample_timer *timer, pid_t tid, bool on_alternate_stack)
   return 0;
 }
 
-bool sample_timer_start(sample_timer *timer) {
+int sample_timer_start(sample_timer *timer) {
   struct itimerspec soon = {.it_value.tv_nsec = 1};
   int id = *timer - 1;
-  return id >= 0 && RAW_SYSCALL(timer_settime, id, 0, (long)&soon) == 0;
+  return id < 0 ? -EINVAL : (int)RAW_SYSCALL(timer_settime, id, 0, (long)&soon);
 }
 
 void sample_timer_delete(sample_timer *timer) {

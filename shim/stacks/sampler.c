@@ -110,12 +110,15 @@ void sampler_thread_bind_isolate(struct sampler_thread *thread) {
   errno = saved_errno;
 }
 
+bool sampler_has_had_isolate(const struct sampler_thread *thread) {
+  return thread && thread->has_had_isolate;
+}
+
 void sampler_expect_javascript(const struct sampler_thread *thread) {
   if (thread && !thread->has_had_isolate && !sampler_gaps[GAP_JAVASCRIPT_STACKS])
     sampler_gaps[GAP_JAVASCRIPT_STACKS] =
-        "Stacks have no JavaScript frames, because V8 was not seen to start, as when Node runs "
-        "from a snapshot or its libuv cannot be hooked; run the script itself, and mend any other "
-        "gap.";
+        "Stacks have no JavaScript frames, because V8 was not seen to start, as when libuv cannot "
+        "be hooked; mend any other gap.";
 }
 
 void sampler_isolate_disposing(void *isolate) {

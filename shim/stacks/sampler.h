@@ -28,6 +28,8 @@ void sampler_thread_claim(struct sampler_thread *thread);
 // contexts brings `job` and `in_microtask`. Later ones cost a comparison.
 void sampler_thread_bind_isolate(struct sampler_thread *thread);
 
+bool sampler_has_had_isolate(const struct sampler_thread *thread);
+
 // Call on the disposing thread. No other hook is needed.
 void sampler_isolate_disposing(void *isolate);
 

@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "os/image.h"
 #include "os/os_linux.h"
 #include "raw_syscall.h"
 
@@ -19,6 +20,7 @@ enum {
 static THREAD_LOCAL void *ours;
 static pthread_key_t exit_key;
 static bool has_exit_key;
+static bool has_coroutines;
 
 static stack_t in_force(void) {
   stack_t stack = {.ss_flags = SS_DISABLE};
@@ -115,6 +117,18 @@ static uintptr_t bottom_by_limit(void) {
   return limit.rlim_cur < top ? (top - limit.rlim_cur + BLOCK) & -(uintptr_t)BLOCK : BLOCK;
 }
 
+// OpenSSL's coroutines have 32 KB each.
+static bool makes_stacks(const struct image *image, const void *unused) {
+  (void)unused;
+  return (image_import_slot(image, "makecontext") && !image_export(image, "ASYNC_start_job")) ||
+         image_import_slot(image, "make_fcontext") || image_export(image, "make_fcontext");
+}
+
+void signal_stack_look_for_coroutines(void) {
+  struct image image;
+  has_coroutines = image_matching(makes_stacks, NULL, &image);
+}
+
 // Stack that was never used is zero, or not there yet.
 bool signal_stack_own_has_room(pid_t tid, uintptr_t control_block) {
   static const char zeros[BLOCK];
@@ -125,5 +139,5 @@ bool signal_stack_own_has_room(pid_t tid, uintptr_t control_block) {
   for (size_t at = 0; bottom && at < frame_size() + (size_t)4 * HANDLER_NEED; at += BLOCK)
     if (memcmp(block, zeros, os_read_memory(bottom + at, block, BLOCK)) != 0)
       return false;
-  return bottom != 0;
+  return bottom && !has_coroutines;
 }

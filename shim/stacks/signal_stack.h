@@ -29,3 +29,6 @@ bool signal_stack_is_relied_on(void);
 
 // True if the thread has never come near the end of its own stack.
 bool signal_stack_own_has_room(pid_t tid, uintptr_t control_block);
+
+// In a program that has any, no thread is known to be on its own stack.
+void signal_stack_look_for_coroutines(void);

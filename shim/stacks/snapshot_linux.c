@@ -64,7 +64,7 @@ static bool kernel_defers_timers(void) {
 
 // NULL where the next try may do better, or the thread is gone.
 static const char *gap_for_timer(int error) {
-  if (!error || error == -EBUSY || error == -EINVAL)
+  if (!error || error == -EBUSY || error == -EINVAL || error == -ESRCH)
     return NULL;
   return error == -EAGAIN
              ? "Code that is running has no stacks, because the process may not have a signal "
@@ -245,11 +245,12 @@ static bool arm(struct sampler_thread *thread) {
   if (!error && !has_room(thread, size, on_alternate_stack))
     gap = "Some running code has no stacks, because its thread has too little stack for a signal; "
           "allow sigaltstack, and give that call 64 KB or more if the program uses it.";
+  thread->stage = ARMED;
+  error = gap || size == STACK_CHANGING ? -EBUSY : sample_timer_start(&thread->timer);
+  gap = gap ? gap : gap_for_timer(error);
   if (gap)
     sampler_gaps[GAP_RUNNING_STACKS] = gap;
-  thread->stage = ARMED;
-  return (!gap && size != STACK_CHANGING && sample_timer_start(&thread->timer)) ||
-         !snapshot_disarm(thread);
+  return !error || !snapshot_disarm(thread);
 }
 
 // An earlier timer is replaced, not awaited: it is gone if the thread changed its alternate stack.

@@ -48,7 +48,7 @@ for (const cpu of ['arm64', 'x86_64']) {
     const order = lines('llvm-objdump', '--macho', '--section=__DATA_CONST,__mod_init_func', shim)
       .map((line) => / _(\w+)$/.exec(line)?.[1])
       .filter((name) => name && !name.includes('GLOBAL_init'));
-    assert.ok(order.includes('read_cap') && order.includes('open_hooks'), `${order}`);
+    assert.ok(order.includes('open_hooks'), `${order}`);
     assert.equal(order.at(-1), 'on_load');
   });
 

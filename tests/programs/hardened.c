@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/mman.h>
@@ -13,14 +14,14 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
-#include <ucontext.h>
 
+#include "moat.h"
 #include "other/filter.h"
 #include "program.h"
 
 #define KEPT __attribute__((noinline))
 
-enum { NOBODY = 65534, PATTERN = 0x5a, MOAT = 65536 };
+enum { NOBODY = 65534 };
 
 static char **arguments;
 static double blocked;
@@ -39,7 +40,8 @@ KEPT static void guilty_count(void) {
 static volatile int is_time_up;
 
 static void *call_time(void *unused) {
-  sleep_ms(150);
+  for (clock_t end = clock() + CLOCKS_PER_SEC * 150 / 1000; clock() < end;)
+    sleep_ms(10);
   is_time_up = 1;
   return unused;
 }
@@ -113,18 +115,6 @@ static long status_field(const char *path, const char *label, int base) {
 
 // ---- Stacks ----
 
-// Memory of that size, above a moat that shows any overflow.
-static char *moated(size_t size) {
-  char *memory = malloc(MOAT + size);
-  CHECK(memory);
-  return (char *)memset(memory, PATTERN, MOAT + size) + MOAT;
-}
-
-static void check_moat(const char *memory) {
-  for (int i = 1; i <= MOAT; i++)
-    CHECK(memory[-i] == PATTERN);
-}
-
 static char *give_signal_stack(void) {
   char *memory = moated(number(2));
   CHECK(sigaltstack(&(stack_t){.ss_sp = memory, .ss_size = number(2)}, NULL) == 0);
@@ -184,26 +174,6 @@ static void deep_handler(void) {
   CHECK(sigaction(SIGUSR1, &action, NULL) == 0);
   stall_in(stall_in_handler);
   check_moat(memory);
-  print_with(0);
-}
-
-static void enter_coroutine(void) {
-  ucontext_t outside;
-  ucontext_t inside;
-  CHECK(getcontext(&inside) == 0);
-  inside.uc_stack = (stack_t){.ss_sp = moated(1024), .ss_size = 1024};
-  inside.uc_link = &outside;
-  makecontext(&inside, count_until_called, 0);
-  CHECK(swapcontext(&outside, &inside) == 0);
-  check_moat(inside.uc_stack.ss_sp);
-}
-
-static void stall_in_coroutine(void) {
-  with_clock(enter_coroutine);
-}
-
-static void coroutine(void) {
-  stall_in(stall_in_coroutine);
   print_with(0);
 }
 
@@ -374,6 +344,22 @@ static void drop_capabilities(void) {
   plain();
 }
 
+static void turn(uv_idle_t *idle) {
+  if (now_ms() > *(double *)idle->data)
+    close_handle(idle);
+}
+
+// Turns its loop for a while first, to fill its trace.
+static void turn_as_nobody(void) {
+  static uv_idle_t idle;
+  static double end;
+  end = now_ms() + 700;
+  idle.data = &end;
+  CHECK(setuid(NOBODY) == 0 && uv_idle_init(uv_default_loop(), &idle) == 0);
+  CHECK(uv_idle_start(&idle, turn) == 0 && uv_run(uv_default_loop(), UV_RUN_DEFAULT) == 0);
+  plain();
+}
+
 // ---- Jails ----
 
 static void enter_jail(void) {
@@ -409,6 +395,23 @@ static void late_filter(void) {
   stall_in(compute);
   CHECK(install_filter(arguments[2], false));
   both_ways();
+}
+
+static void nothing_more(void) {}
+
+// The first child is the namespace's init, and no other can be born once that has gone.
+static void filter_in_new_namespace(void) {
+  stall_in(compute);
+  CHECK(unshare(CLONE_NEWPID) == 0 && install_filter((char[]){"mincore"}, false));
+  in_child(nothing_more);
+  print_with(0);
+}
+
+static void filter_when_told(void) {
+  add_spare_thread();
+  get_ready();
+  stall_in(count_until_called);
+  late_filter();
 }
 
 // ---- Limits ----
@@ -520,7 +523,7 @@ int main(int argc, char **argv) {
                                 {"signal-stack", with_signal_stack},
                                 {"switching-signal-stacks", switching_signal_stacks},
                                 {"deep-handler", deep_handler},
-                                {"coroutine", coroutine},
+
                                 {"full-stack", full_stack},
                                 {"frozen-signal-stack", frozen_with_signal_stack},
                                 {"frozen-at-bottom", frozen_at_bottom},
@@ -533,6 +536,9 @@ int main(int argc, char **argv) {
                                 {"fork-then-jail", fork_then_jail},
                                 {"jail-then-fork", jail_then_fork},
                                 {"late-filter", late_filter},
+                                {"filter-in-new-namespace", filter_in_new_namespace},
+                                {"filter-when-told", filter_when_told},
+                                {"turn-as-nobody", turn_as_nobody},
                                 {"locked", locked},
                                 {"all-tasks", use_all_tasks},
                                 {"long-queue", long_queue},

@@ -165,19 +165,20 @@ test('doctor says what can be measured, without running the program', async () =
   refuses(['doctor', String(child.pid)], 2, /no process/);
 });
 
-test('doctor says no to JavaScript frames where a recording has none, and still runs nothing', () => {
+test('a snapshot has JavaScript frames, as doctor says without running it', () => {
   const cwd = h.scratch({
     'app.js': `require('v8').startupSnapshot.setDeserializeMainFunction(() => {
       require('fs').writeFileSync('ran', '');
-      setTimeout(() => { for (const end = Date.now() + 150; Date.now() < end; ); }, 20);
+      setTimeout(function guilty() { for (const end = Date.now() + 150; Date.now() < end; ); }, 20);
     });`,
   });
   const command = [h.node, '--snapshot-blob', 'app.blob'];
   assert.equal(h.run([...command, '--build-snapshot', 'app.js'], { cwd }).status, 0);
   const { status, stdout } = h.uvscope(['doctor', '--', ...command], { cwd });
-  assert.deepEqual([status, fs.existsSync(path.join(cwd, 'ran'))], [1, false]);
-  assert.match(stdout, /yes {2}stacks of a computing thread[^]*no {3}JavaScript frames\n.*V8 was not seen to start/);
-  assert.deepEqual(h.record(command, { cwd }).process.unmeasured, ['JavaScript stacks']);
+  assert.deepEqual([status, fs.existsSync(path.join(cwd, 'ran'))], [0, false]);
+  assert.match(stdout, /yes {2}JavaScript frames/);
+  const { process, main } = h.record(command, { cwd, report: ['--own-time'] });
+  assert.deepEqual([process.unmeasured, h.onlyStall(main).culprit.function], [[], 'guilty']);
 });
 
 test('an installation still works after a move to a path with a space', () => {

@@ -44,7 +44,7 @@ test('a limit on file size that leaves no room for a trace is one line on stderr
   for (const limit of [0, 1000]) {
     const result = h.run(['prlimit', `--fsize=${limit}`, ...hostile('plain')], bare(h.scratch()));
     assert.deepEqual([result.status, lastJson(result.stdout).blocked >= 120], [0, true]);
-    assert.match(result.stderr, /^uvscope: cannot write a trace.*\n$/);
+    assert.match(result.stderr, /^uvscope: cannot write a trace.*File too large.*\n$/);
   }
 });
 

@@ -17,6 +17,7 @@ const NO_IPC = '~@ipc pipe2';
 const ALL_STACKS = ['native stacks', 'running stacks', 'sleeping stacks'];
 // A sanitizer's runtime makes calls of its own, and traces its process at exit.
 const plainOnly = h.unlessSanitized('the filters kill its runtime');
+const refusing = (call) => [h.program('filtered'), `-${call}`, ...hardened('plain')];
 const ownTime = { report: ['--own-time'] };
 
 for (const rules of ['', '~@privileged ~@resources']) {
@@ -59,15 +60,34 @@ test('a static libuv is still found by its symbols without process_vm_readv', pl
   assert.deepEqual(process.unmeasured, ALL_STACKS);
 });
 
-test('where a call that it needs is fatal, the shim says so and records nothing', plainOnly, () => {
-  for (const call of ['getrusage', 'pwrite64', 'ppoll']) {
-    const command = filtered(`~${call}`, hardened('plain'));
+test('where a call that it needs is forbidden, the shim says so and records nothing', plainOnly, () => {
+  const fatal = ['getrusage', 'pwrite64', 'ppoll', 'wait4'].map((call) => [call, filtered(`~${call}`, hardened('plain'))]);
+  for (const [call, command] of [...fatal, ['ppoll', refusing('ppoll')]]) {
     const trace = h.scratch();
     const result = h.run(command, { env: { LD_PRELOAD: h.shim, UVSCOPE_DIR: trace } });
     assert.deepEqual([result.status, fs.readdirSync(trace)], [0, []]);
     assert.match(result.stderr, new RegExp(`^uvscope: not recording: a seccomp filter .* ${call};.*\n$`));
     assert.match(h.uvscope(['doctor', '--', ...command]).stdout, new RegExp(`no {3}can be recorded\n.*${call}`));
   }
+});
+
+test('a timer call that only fails is a gap too', () => {
+  for (const call of ['timer_create', 'timer_settime']) {
+    assert.match(h.record(refusing(call)).process.unmeasured_because['running stacks'], /sandbox forbids/);
+  }
+});
+
+test("a trial never takes the place of a new pid namespace's init", plainOnly, () => {
+  const { process } = h.record(hardened('filter-in-new-namespace'), ownTime);
+  assert.deepEqual([process.unmeasured, culpritsOf(process)], [['rest of the run'], ['guilty_count']]);
+});
+
+test('a filter that comes through libseccomp after attach kills nothing', plainOnly, async () => {
+  const child = await a.launch(hardened('filter-when-told', 'process_vm_readv,timer_create'));
+  const attachment = await a.attach(child.pid);
+  child.kill('SIGUSR1');
+  assert.deepEqual(await child.exited, [0, null]);
+  assert.ok((await attachment.stop(0)).process.unmeasured.includes('native stacks'));
 });
 
 test('a trial that dies leaves no core file', plainOnly, () => {
@@ -87,7 +107,7 @@ for (const [calls, gaps, culprits] of [
   ['mincore,ptrace', [], ['guilty_count', 'guilty_count', 'sleep_ms']],
   ['timer_create,clone,clone3', ['running stacks'], ['guilty_count', null, 'sleep_ms']],
   ['process_vm_readv', ALL_STACKS, ['guilty_count', null, null]],
-  ['openat,pwrite64,getrusage,mmap,munmap,sigaltstack,gettid,futex', ['threads'], ['guilty_count']],
+  ['openat,pwrite64,getrusage,mmap,munmap,sigaltstack,gettid,futex', ['rest of the run'], ['guilty_count']],
 ]) {
   test(`a filter on ${calls} that comes in mid-run leaves the gaps: ${gaps}`, plainOnly, () => {
     const { process } = h.record(hardened('late-filter', calls), ownTime);

@@ -28,6 +28,14 @@ for (const scenario of ['keep-capabilities', 'drop-capabilities']) {
   });
 }
 
+test('after a change of user, the trace still rotates at its cap', () => {
+  const args = ['--detail', 'full', '--max-size', '2MB'];
+  const { process, trace } = h.record(hardened('turn-as-nobody'), { ...ownTime, args, env: noLeakCheck });
+  const files = fs.readdirSync(path.join(trace, fs.readdirSync(trace)[0]));
+  assert.deepEqual([files.includes('detail_0'), process.detail_since_ms > 0], [false, true]);
+  assert.deepEqual([culpritsOf(process), process.ended_by], [['guilty_count'], 'exit']);
+});
+
 for (const scenario of ['jail', 'fork-then-jail']) {
   test(`${scenario}: the trace is where it was asked for, and whole`, () => {
     const jail = h.scratch();
@@ -38,7 +46,7 @@ for (const scenario of ['jail', 'fork-then-jail']) {
   });
 }
 
-test('a child that is born in a jail writes nothing there, and says so', () => {
+test('a child that is born in a jail writes nothing there, and says so', h.unlessSanitized('with no /proc, old red zones stay on its stacks'), () => {
   const jail = h.scratch();
   const { stderr } = h.record(hardened('jail-then-fork', jail), { env: noLeakCheck });
   assert.match(stderr, /^uvscope: cannot write a trace .* outside this process's root.*\n$/);
@@ -63,7 +71,7 @@ for (const [kind, limit, stalls] of [['threads', 8, 0], ['threads', 40, 1], ['fo
     const { bare, traced, process, json, trace } = bareAndTraced([`--nproc=${limit}`], ['all-tasks', kind]);
     assert.deepEqual([bare.value, traced.value], [limit - 1, limit - 1]);
     assert.deepEqual([process.loops.flatMap(h.realStalls).length, json.verdict === 'healthy'], [stalls, false]);
-    assert.match(process.unmeasured_because.threads, /raise the limit on processes/);
+    assert.match(process.unmeasured_because['rest of the run'], /raise the limit on processes/);
     assert.equal(h.uvscope(['check', trace, '--max-stall', '10s']).status, 2);
   });
 }

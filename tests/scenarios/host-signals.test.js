@@ -1,6 +1,7 @@
 // Sampling overflows no stack, and the host can tell nothing of its signal.
 'use strict';
 const assert = require('node:assert/strict');
+const path = require('node:path');
 const { after, test } = require('node:test');
 const { culpritsOf, hardened } = require('../support/hardened');
 const h = require('../support/harness');
@@ -19,9 +20,12 @@ for (const args of [['signal-stack', 2048], ['signal-stack', 3072], ['deep-handl
   });
 }
 
-for (const args of [['signal-stack', 32768], ['full-stack'], ['coroutine'], ['blocking-signals']]) {
-  test(`${args.join(' ')}: the host is unharmed, and the culprit is named`, () => {
-    const process = record(...args);
+const coroutine = (scenario) => [h.program('coroutine'), scenario];
+const nameOf = ([program, ...args]) => [path.basename(program), ...args].join(' ');
+
+for (const command of [hardened('signal-stack', 32768), hardened('full-stack'), coroutine('timed'), hardened('blocking-signals')]) {
+  test(`${nameOf(command)}: the host is unharmed, and the culprit is named`, () => {
+    const { process } = h.record(command, { report: ['--own-time'] });
     assert.deepEqual([process.unmeasured, culpritsOf(process)], [[], ['guilty_count']]);
   });
 }
@@ -34,9 +38,13 @@ test('a signal from outside that is ignored by default cuts no sleep short', () 
   assert.equal(culpritsOf(record('hailed')).length, 1);
 });
 
-for (const [args, isSampled] of [[['frozen-signal-stack', 2048], true], [['frozen-at-bottom'], false]]) {
-  test(`attach to ${args.join(' ')} harms nothing`, async () => {
-    const child = await a.launch(hardened(...args));
+for (const [command, isSampled] of [
+  [hardened('frozen-signal-stack', 2048), true],
+  [hardened('frozen-at-bottom'), false],
+  [coroutine('frozen'), false],
+]) {
+  test(`attach to ${nameOf(command)} harms nothing`, async () => {
+    const child = await a.launch(command);
     await a.sleep(100);
     const result = await (await a.attach(child.pid, { args: ['--duration', '400ms'] })).stop(0);
     assert.equal(h.ctfEvents(result.trace, 'frame').join().includes('guilty_count'), isSampled);

@@ -133,7 +133,7 @@ test('no place in a program leaks, and each keeps its culprit and line', async (
   const cwd = h.scratch({ [MARKER]: '' });
   const command = h.urgent([h.node, '--title', MARKER, subject, MARKER, `--key=${MARKER}`]);
   const env = { MARKER, [MARKER]: '1', UV_THREADPOOL_SIZE: '1', LTTNG_HOME: h.scratch() };
-  const { trace, json, self, stderr } = h.record(command, { cwd, env, args: ['--lttng', '--detail', 'full'] });
+  const { trace, json, self, stderr } = h.record(command, { cwd, env, args: ['--lttng', '--detail', 'full'], report: ['--own-time'] });
   await assertPrivate(trace);
   assert.ok(filesIn(path.join(trace, 'lttng')).some((file) => fs.readFileSync(file).includes('dataModule')));
   assert.ok(!holdsMarker(stderr));

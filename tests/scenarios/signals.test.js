@@ -153,15 +153,33 @@ test('Ctrl-C and Ctrl-\\ arrive once, and so does a kill in the foreground', asy
   }
 });
 
-test('Ctrl-Z stops the job, and fg continues it once', async () => {
-  const go = path.join(h.scratch(), 'go');
-  const job = `set -m; ${quoted([...record(), counter])}; until [ -e ${go} ]; do sleep 0.02; done; fg`;
-  const run = await launch(onTerminal(job));
+for (const [how, keys] of [['Ctrl-Z', '\x1a'], ['a command that stops itself, as a REPL does,', `raise ${signals.SIGTSTP}\n`]]) {
+  test(`${how} stops the job, and fg continues it once`, async () => {
+    const go = path.join(h.scratch(), 'go');
+    const job = `set -m; ${quoted([...record(), counter])}; until [ -e ${go} ]; do sleep 0.02; done; fg`;
+    const run = await launch(onTerminal(job));
+    run.child.stdin.write(keys);
+    await eventually(() => assert.deepEqual([run.uvscope, run.command].map((pid) => statusOf(pid, 'State')), ['T', 'T']));
+    fs.writeFileSync(go, '');
+    await run.assertCounts([signals.SIGCONT], 1, run.uvscope);
+    assert.equal(await run.end(), 7);
+  });
+}
+
+test('a command that handles Ctrl-Z keeps the job running', async () => {
+  const run = await launch(onTerminal(`stty noflsh; set -m; ${quoted([...record(), counter])}`));
+  await run.order(`catch ${signals.SIGTSTP}`);
   run.child.stdin.write('\x1a');
-  await eventually(() => assert.deepEqual([run.uvscope, run.command].map((pid) => statusOf(pid, 'State')), ['T', 'T']));
-  fs.writeFileSync(go, '');
-  await run.assertCounts([signals.SIGCONT], 1, run.uvscope);
+  await run.assertCounts([signals.SIGTSTP], 1, run.uvscope);
   assert.equal(await run.end(), 7);
+});
+
+test('a pipe that the command closes is closed', async () => {
+  const child = h.start([...record(), 'sh', '-c', 'exec >&-; read line; exit 7'], { stdio: ['pipe', 'pipe', 'ignore'] });
+  launched.push(child);
+  await eventually(() => assert.ok(child.stdout.resume().readableEnded));
+  child.stdin.end();
+  assert.equal((await child.exited)[0], 7);
 });
 
 const hasEnded = (pid) => !fs.existsSync(`/proc/${pid}`) || statusOf(pid, 'State') === 'Z';

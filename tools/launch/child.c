@@ -36,6 +36,15 @@ static int relay_and_restore(pid_t child, char *const *command, int gate) {
   return status;
 }
 
+// Whoever is at the other end of a pipe must see the command close it.
+static void let_go_of_streams(void) {
+  int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+  dup2(nothing, STDIN_FILENO);
+  if (exit_status_is_commands())
+    dup2(nothing, STDOUT_FILENO);
+  close(nothing);
+}
+
 // The command is forked first: it gets the last free process, and the dispositions that we got.
 int child_run(const char *path, char *const *command, char *const *environment) {
   sigset_t signals = signal_notes_set();
@@ -53,6 +62,7 @@ int child_run(const char *path, char *const *command, char *const *environment) 
     close(gate[1]);
   }
   close(gate[0]);
+  let_go_of_streams();
   int status = child < 0 ? -1 : relay_and_restore(child, command, gate[1]);
   sigprocmask(SIG_SETMASK, &mask, NULL);
   return status;

@@ -40,6 +40,10 @@ bool exit_status_is_protected(void) {
   return is_protected;
 }
 
+bool exit_status_is_commands(void) {
+  return is_protected && status_source == STATUS_OF_COMMAND;
+}
+
 static void on_late_signal(int number) {
   bool asks_to_end = number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
   if (asks_to_end && g_get_monotonic_time() - command_end > G_USEC_PER_SEC)
@@ -53,6 +57,7 @@ void exit_status_command_ended(int wait_status) {
   for (int number = 1; number < NSIG; number++)
     if (sigismember(&signals, number) == 1)
       handle_unless_ignored(number, on_late_signal);
+  signal(SIGTSTP, SIG_DFL);
   // With `stty tostop`, the report of a background job would stop it for good.
   signal(SIGTTOU, SIG_IGN);
 }

@@ -10,6 +10,8 @@ enum exit_status_source { STATUS_OF_COMMAND, STATUS_OF_VERDICT };
 void exit_status_protect(enum exit_status_source source);
 
 bool exit_status_is_protected(void);
+// Then uvscope has no verdict of its own, and writes nothing to standard output.
+bool exit_status_is_commands(void);
 
 // For a second from now signals are ignored, as they were meant for the command. After that one
 // that asks us to end does so, with the command's status, or EXIT_TROUBLE in place of a verdict.

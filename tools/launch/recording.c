@@ -135,9 +135,8 @@ int recording_run(struct recording *recording, const struct arguments *arguments
   if (!recording->has_trace && is_ours && recording->directory)
     g_rmdir(recording->directory);
   if (ran && !recording->has_trace && !is_off)
-    notify("nothing was recorded: no process had used libuv when the command ended. If one should "
-           "have, see "
-           "`uvscope doctor -- COMMAND`.");
+    notify(
+        "nothing was recorded. If the command uses libuv, `uvscope doctor -- COMMAND` says why.");
   if (!ran)
     g_free(recording->directory);
   return ran ? 0 : EXIT_TROUBLE;

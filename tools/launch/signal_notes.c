@@ -9,8 +9,7 @@ static int notes;
 static enum signal_reach own_reach;
 
 sigset_t signal_notes_set(void) {
-  static const int left[] = {SIGKILL, SIGSTOP, SIGTSTP, SIGTTIN, SIGTTOU,
-                             SIGSEGV, SIGBUS,  SIGFPE,  SIGILL};
+  static const int left[] = {SIGKILL, SIGSTOP, SIGTTIN, SIGTTOU, SIGSEGV, SIGBUS, SIGFPE, SIGILL};
   sigset_t set;
   sigfillset(&set);
   for (size_t i = 0; i < sizeof left / sizeof *left; i++)

@@ -28,6 +28,7 @@ struct relay {
   struct witness inside;
   struct witness outside;
   bool child_has_left;
+  bool was_told_to_stop;
   GQueue held;
   gint64 seen[REACH_OUTSIDE + 1][NSIG]; // when each last got there
   gint64 last_sent;
@@ -49,8 +50,8 @@ static bool child_is_in_group(const struct relay *relay) {
 // The terminal signals its whole foreground group, but a hang-up goes to the session's leader.
 static bool is_from_terminal(struct signal_note note) {
   return note.is_from_kernel &&
-         (note.number == SIGINT || note.number == SIGQUIT || note.number == SIGWINCH ||
-          (note.number == SIGHUP && getsid(0) != getpid()));
+         (note.number == SIGINT || note.number == SIGQUIT || note.number == SIGTSTP ||
+          note.number == SIGWINCH || (note.number == SIGHUP && getsid(0) != getpid()));
 }
 
 static void take_note(struct relay *relay, struct signal_note note, gint64 now) {
@@ -58,6 +59,7 @@ static void take_note(struct relay *relay, struct signal_note note, gint64 now) 
     (note.reach == REACH_GROUP ? &relay->inside : &relay->outside)->unanswered--;
   if (note.number == 0 || note.number == SIGCHLD)
     return;
+  relay->was_told_to_stop |= note.number == SIGTSTP && note.reach == REACH_US;
   if (!relay->inside.pid && is_from_terminal(note))
     note.reach = REACH_GROUP;
   relay->seen[note.reach][note.number] = now;
@@ -121,11 +123,37 @@ static void follow_child(struct relay *relay) {
   set_blocked(false);
 }
 
+static bool is_in_foreground(void) {
+  int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC);
+  bool is_ours = tcgetpgrp(terminal) == getpgrp();
+  close(terminal);
+  return is_ours;
+}
+
+// A shell sees only us stop. The command may stop itself, as a REPL does, or refuse to. Whoever
+// stopped it alone, with no terminal, will also continue it alone.
+static void follow_stop(struct relay *relay, int number) {
+  if (number != SIGTSTP)
+    return;
+  await_notes(relay, 0);
+  if (!relay->was_told_to_stop && !is_in_foreground())
+    return;
+  relay->was_told_to_stop = false;
+  struct sigaction noting;
+  sigaction(SIGTSTP, &(struct sigaction){.sa_handler = SIG_DFL}, &noting);
+  raise(SIGTSTP);
+  sigaction(SIGTSTP, &noting, NULL);
+}
+
 // Nothing tells us when the child leaves the group. Most that do so do it early.
 static int relay_until_exit(struct relay *relay) {
   gint64 start = now_ms();
   int status = -1;
-  while (waitpid(relay->child, &status, WNOHANG) == 0) {
+  for (pid_t changed; (changed = waitpid(relay->child, &status, WNOHANG | WUNTRACED)) >= 0;) {
+    if (changed && !WIFSTOPPED(status))
+      break;
+    if (changed)
+      follow_stop(relay, WSTOPSIG(status));
     follow_child(relay);
     gint64 now = now_ms();
     gint64 nap = CLAMP((now - start) / 4, SPACING_MS, LONGEST_NAP_MS);

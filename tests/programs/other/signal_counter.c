@@ -21,6 +21,10 @@ static void obey(const char *order, int number) {
     kill(0, number);
   if (strcmp(order, "kill-parent") == 0)
     kill(getppid(), number);
+  if (strcmp(order, "catch") == 0)
+    signal(number, count);
+  if (strcmp(order, "raise") == 0)
+    raise(number);
   if (strcmp(order, "exit") == 0)
     exit(number);
   printf("{\"pid\": %d, \"parent\": %d, \"counts\": [0", getpid(), getppid());
