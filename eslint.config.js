@@ -11,7 +11,7 @@ module.exports = [
   },
   { files: ['**/*.js', '**/*.cjs'], languageOptions: { sourceType: 'commonjs' } },
   {
-    files: ['tools/html/**/*.js'],
+    files: ['tools/views/html/**/*.js'],
     languageOptions: { sourceType: 'module', globals: globals.browser },
   },
 ];

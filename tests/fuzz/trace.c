@@ -5,11 +5,11 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "analyze/wording.h"
+#include "summary/wording.h"
 #include "ctf_layout.h"
 #include "ctf_totals.h"
-#include "render/json.h"
-#include "render/text.h"
+#include "views/json.h"
+#include "views/text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -2,8 +2,8 @@
 // Usage: launch_probe read FILE, or launch_probe node FOLDER NODE VARIABLE, which prints PATH.
 #include <stdio.h>
 
-#include "cli/cli.h"
-#include "launch/macho_file.h"
+#include "base/cli.h"
+#include "target/macho_file.h"
 #include "launch/node_launcher.h"
 
 int main(int argc, char **argv) {

@@ -332,7 +332,7 @@ test('its policy lets no other script run', async () => {
 test("the chart library is its makers' release, unchanged", () => {
   const release = path.dirname(require.resolve('uplot/package.json'));
   for (const file of ['dist/uPlot.iife.min.js', 'dist/uPlot.min.css', 'LICENSE']) {
-    const vendored = path.join(h.root, 'tools/html/vendor/uplot', path.basename(file));
+    const vendored = path.join(h.root, 'tools/views/html/vendor/uplot', path.basename(file));
     assert.ok(fs.readFileSync(vendored).equals(fs.readFileSync(path.join(release, file))), file);
   }
 });

@@ -1,6 +1,6 @@
 // Follows a process that never stops showing new stacks.
 #include "analyze/stacks.h"
-#include "live/follow.h"
+#include "summary/follow.h"
 #include "support/unit.h"
 #include "support/write_event.h"
 

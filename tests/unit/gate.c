@@ -1,6 +1,6 @@
 // What real programs cannot be made to show on demand: each gap, lost events, exact pool timings.
-#include "gate/doubts.h"
-#include "gate/own_waits.h"
+#include "summary/gate/doubts.h"
+#include "summary/gate/own_waits.h"
 
 // Last, as CMocka has a macro named fail.
 #include "support/unit.h"

@@ -1,4 +1,4 @@
-#include "analyze/replay.h"
+#include "summary/replay.h"
 
 #include "support/unit.h"
 

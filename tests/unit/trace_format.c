@@ -3,7 +3,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "analyze/measures.h"
+#include "summary/measures.h"
 #include "ctf_writer.h"
 #include "measure/counters.h"
 #include "read/trace_source.h"

@@ -1,7 +1,7 @@
 #include "analyze/episodes.h"
 
 #include "analyze/blame.h"
-#include "analyze/measures.h"
+#include "summary/measures.h"
 #include "analyze/stacks.h"
 
 #define OVERLOAD_UTILIZATION 0.9

@@ -1,7 +1,7 @@
 #include "analyze/loops.h"
 
 #include "analyze/episodes.h"
-#include "analyze/measures.h"
+#include "summary/measures.h"
 #include "analyze/stalls.h"
 
 // A loop that the main thread finishes this quickly, with no stall and before a longer one

@@ -2,9 +2,9 @@
 #include "analyze/model.h"
 
 #include "analyze/evidence.h"
-#include "analyze/findings.h"
+#include "summary/findings.h"
 #include "analyze/loops.h"
-#include "analyze/measures.h"
+#include "summary/measures.h"
 #include "analyze/pool.h"
 #include "analyze/stacks.h"
 #include "analyze/stalls.h"

@@ -1,10 +1,10 @@
 #include "analyze/pool.h"
 
 #include "analyze/kind_names.h"
-#include "analyze/measures.h"
-#include "analyze/replay.h"
+#include "summary/measures.h"
+#include "summary/replay.h"
 #include "analyze/stacks.h"
-#include "analyze/starvation.h"
+#include "summary/starvation.h"
 
 enum { KIND_NUMBERS = 256, SLOW_JOBS_MAX = 400000, OPEN_JOBS_MAX = 4096, SITES_MAX = 1 << 18 };
 enum { POOL_SIZE_MAX = 1024 };

@@ -5,7 +5,7 @@
 #include "analyze/episodes.h"
 #include "analyze/evidence.h"
 #include "analyze/loops.h"
-#include "analyze/measures.h"
+#include "summary/measures.h"
 
 enum { STALLS_KEPT = 100, GROUPS_MAX = 4096, UNJUDGED_MAX = 4096 };
 #define LONGEST_SPAN 1e17 // more is a damaged number

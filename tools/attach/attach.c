@@ -14,7 +14,7 @@
 #include "attach/proc.h"
 #include "attach/receiver.h"
 #include "attach_protocol.h"
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "ctf_layout.h"
 
 enum {

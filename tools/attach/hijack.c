@@ -14,7 +14,7 @@
 #include "attach/cpu.h"
 #include "attach/proc.h"
 #include "attach_protocol.h"
-#include "cli/cli.h"
+#include "base/cli.h"
 
 enum { PATIENCE_US = 3000000, RETRY_US = 5000, STOP_LOOK_US = 20 };
 

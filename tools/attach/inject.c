@@ -10,8 +10,8 @@
 #include "attach/hijack.h"
 #include "attach/proc.h"
 #include "attach_protocol.h"
-#include "cli/cli.h"
-#include "launch/inspect.h"
+#include "base/cli.h"
+#include "target/inspect.h"
 #include "launch/shim_path.h"
 #include "private_library.h"
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "attach_protocol.h"
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "ctf_writer.h"
 
 struct receiver {

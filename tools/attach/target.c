@@ -9,7 +9,7 @@
 
 #include "attach/cpu.h"
 #include "attach/proc.h"
-#include "cli/cli.h"
+#include "base/cli.h"
 
 #define PRELOAD_FIX                                                                                \
   "start it with LD_PRELOAD=libuvscope.so UVSCOPE_START=off, which needs no ptrace"

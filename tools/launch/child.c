@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "launch/child_signals.h"
 
 extern char **environ;

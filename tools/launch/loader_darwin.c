@@ -2,9 +2,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "launch/loader.h"
-#include "launch/macho_file.h"
+#include "target/macho_file.h"
 #include "launch/node_launcher.h"
 #include "launch/preflight.h"
 #include "launch/shim_path.h"

@@ -3,7 +3,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "launch/loader.h"
 #include "launch/preflight.h"
 #include "launch/shim_path.h"

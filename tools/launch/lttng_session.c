@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "provider.h"
 
 enum { DAEMON_PATIENCE_S = 10 };

@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "launch/lttng_session.h"
 
 bool lttng_session_start(struct lttng_session *session, const char *output, bool full_detail,

@@ -2,7 +2,7 @@
 
 #include <glib/gstdio.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 
 bool node_launcher_install(char ***environment, const char *variable, const char *node,
                            const char *folder) {

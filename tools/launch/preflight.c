@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "launch/child.h"
 #include "launch/loader.h"
 

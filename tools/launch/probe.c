@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "launch/shim_path.h"
 #include "launch/temporary_trace.h"
 

@@ -1,7 +1,7 @@
 // Runs a command under the shim, into a fresh trace folder.
 #pragma once
 
-#include "cli/cli.h"
+#include "base/cli.h"
 
 // --output, --detail and --lttng.
 extern const struct option_spec recording_options[];

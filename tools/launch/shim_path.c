@@ -4,7 +4,7 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "launch/loader.h"
 #include "launch/preflight.h"
 

@@ -3,7 +3,7 @@
 #include <ftw.h>
 #include <stdio.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
   (void)status, (void)type, (void)place;

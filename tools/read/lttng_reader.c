@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "provider.h"
 #include "read/lttng_damage.h"
 #include "read/lttng_excerpt.h"

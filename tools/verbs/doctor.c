@@ -1,15 +1,15 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analyze/measures.h"
-#include "analyze/wording.h"
-#include "launch/inspect.h"
+#include "summary/measures.h"
+#include "summary/wording.h"
+#include "target/inspect.h"
 #include "launch/loader.h"
 #include "launch/preflight.h"
 #include "launch/probe.h"
 #include "launch/shim_path.h"
 #include "provider.h"
-#include "render/terminal.h"
+#include "base/terminal.h"
 #include "verbs/verbs.h"
 
 struct checklist {

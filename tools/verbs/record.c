@@ -2,8 +2,8 @@
 
 #include "launch/child.h"
 #include "launch/recording.h"
-#include "render/text.h"
-#include "verbs/analysis.h"
+#include "views/text.h"
+#include "summary/load.h"
 #include "verbs/verbs.h"
 
 static const struct option_spec own_options[] = {

@@ -1,7 +1,7 @@
-#include "html/html.h"
-#include "render/json.h"
-#include "render/text.h"
-#include "verbs/analysis.h"
+#include "views/html/html.h"
+#include "views/json.h"
+#include "views/text.h"
+#include "summary/load.h"
 #include "verbs/verbs.h"
 
 static const struct option_spec own_options[] = {

@@ -1,7 +1,7 @@
 // Each verb registers itself, so a build for a system that lacks one just leaves its file out.
 #pragma once
 
-#include "cli/cli.h"
+#include "base/cli.h"
 
 // `rank` orders the verbs in help.
 void verb_register(const struct verb *verb, int rank);

@@ -1,7 +1,0 @@
-// uvscope.ini: the options of `check`, one to a line.
-#pragma once
-
-#include "gate/budget.h"
-
-// False after a message that names the line.
-bool budget_file_read(struct budget *budget, const char *path);

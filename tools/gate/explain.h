@@ -1,8 +1,0 @@
-// Says who is behind a reading that is too high, and what to do.
-#pragma once
-
-#include "gate/reading.h"
-#include "gate/verdict.h"
-
-void explain(struct result *result, const struct judged_run *run, const struct limit *limit,
-             const struct reading *reading);

@@ -1,0 +1,239 @@
+#include "summary/findings.h"
+#include "summary/measures.h"
+#include "analyze/stalls.h"
+#include "summary/wording.h"
+
+static const char *advice_for_cpu(const struct stall *stall, const char *where) {
+  if (!stall->loop->process->is_node)
+    return "Move this computation to the pool with uv_queue_work, or cut it into pieces that an "
+           "idle handle runs one at a time.";
+  if (strstr(where, "JSON."))
+    return "Limit the size of this JSON, stream it, or handle it in a Worker.";
+  if (strstr(where, "a regular expression"))
+    return "Rewrite the pattern so that it cannot backtrack, and limit the length of its input.";
+  if (strstr(where, "Sync < ") || strstr(where, "Sync (node_modules/"))
+    return "Use the asynchronous form of this call, which runs in the thread pool.";
+  return "Move this computation to a Worker, or cut it into pieces with setImmediate between them.";
+}
+
+static const char *advice_for_wait(const struct stall *stall, const char *where) {
+  static const char *const memory_calls[] = {"mmap",   "munmap", "mprotect", "madvise",
+                                             "mremap", "brk",    NULL};
+  const struct frame *innermost = stall->blame.stack ? stall->blame.stack->frames : NULL;
+  if (innermost && stall->blame.stack->depth &&
+      g_strv_contains(memory_calls, innermost->function + strspn(innermost->function, "_")))
+    return "It waited for the kernel to change its memory. Look for a shortage of memory, or of "
+           "CPU for its other threads.";
+  if (!stall->blame.culprit)
+    return "None of your code was on the stack: the runtime waited for a lock or for another "
+           "thread. Look for more busy threads than there are cores.";
+  if (!stall->loop->process->is_node)
+    return "Use libuv's asynchronous form of this call, or make it in uv_queue_work.";
+  return strstr(where, "Atomics.wait") ? "Use Atomics.waitAsync, or wait in a Worker."
+                                       : "Use the asynchronous form of this call (fs.promises, "
+                                         "execFile, spawn), and await it.";
+}
+
+static const char *advice_for(enum cause cause, const struct stall *stall, const char *where) {
+  double own = stall->duration - stall->causes[CAUSE_DESCHEDULED];
+  bool needs_a_stack = cause == CAUSE_CPU || cause == CAUSE_SYNC_WAIT;
+  switch (needs_a_stack && !stall->blame.stack ? CAUSE_UNKNOWN : cause) {
+  case CAUSE_CPU:
+    return advice_for_cpu(stall, where);
+  case CAUSE_SYNC_WAIT:
+    return advice_for_wait(stall, where);
+  case CAUSE_MICROTASKS:
+    return "Ticks and promise jobs all run before the loop goes on. Break the chain now and then "
+           "with setImmediate, or with `await timers.setImmediate()`.";
+  case CAUSE_CALLBACKS:
+    return "Too many callbacks came due in one turn. Spread their timers out, or work through a "
+           "queue in batches with a turn of the loop between them.";
+  case CAUSE_GC:
+    return "Keep fewer objects alive (a heap snapshot shows which), hold bulk data in Buffers or "
+           "typed arrays, and leave room under --max-old-space-size.";
+  case CAUSE_DESCHEDULED:
+    return say(
+        "%sLook for rivals for the CPU, a CPU quota that is too low, or something that stopped "
+        "the process.",
+        own < stall->loop->process->stall_threshold
+            ? "No code is at fault. "
+            : say("The loop's own work took %s, which `report --own-time` explains. ",
+                  say_time(own)));
+  default:
+    if (stall->phase == PHASE_OUTSIDE && stall->loop->process->is_node)
+      return "This ran after the loop had nothing left to do, where it is not sampled: look at "
+             "'beforeExit' handlers, and at code that follows WebAssembly.compile.";
+    if (stall->start < stall->loop->process->detail_since)
+      return "Its samples were dropped at the trace's size cap. Record with a larger --max-size.";
+    return "No sample caught this. Run `uvscope doctor` on the program to see what limits "
+           "sampling.";
+  }
+}
+
+static const char *say_causes(const struct stall_group *group) {
+  if (group->cause == CAUSE_UNKNOWN)
+    return "cause unknown";
+  const char *text = say("cause %s", cause_names[group->cause]);
+  bool is_shared = group->causes[group->cause] < 0.85 * group->total;
+  if (is_shared || group->cause == CAUSE_GC)
+    text = say("%s %s", text, say_time(group->causes[group->cause]));
+  for (enum cause cause = 0; is_shared && cause < CAUSE_COUNT; cause++)
+    if (cause != group->cause && group->causes[cause] >= 0.1 * group->total)
+      text = say("%s, %s %s", text, cause_names[cause], say_time(group->causes[cause]));
+  return text;
+}
+
+static const char *say_place(const struct loop *loop) {
+  if (loop->process->model->processes->len > 1)
+    return say("in the %s of %s", say_loop(loop), say_process(loop->process));
+  return loop->role == ROLE_MAIN ? NULL : say("in the %s", say_loop(loop));
+}
+
+static const char *say_group(const struct stall_group *group) {
+  const struct stall *longest = group->longest;
+  const char *what = group->cause == CAUSE_DESCHEDULED  ? "Loop kept off the CPU"
+                     : group->cause == CAUSE_MICROTASKS ? "Loop starved by ticks or promise jobs"
+                     : group->is_below_threshold        ? "Loop held up"
+                                                        : "Loop blocked";
+  const char *text = group->count == 1 ? say("%s for %s", what, say_time(longest->duration))
+                                       : say("%s %s times, %s in all, longest %s", what,
+                                             say_number((double)group->count),
+                                             say_time(group->total), say_time(longest->duration));
+  const struct stall *example = stall_group_example(group);
+  if (example->blame.culprit)
+    text = say("%s, in %s", text, say_frame(example->loop->process, example->blame.culprit));
+  return group->has_unfinished ? say("%s, and still blocked when the trace ended", text) : text;
+}
+
+static void add_group_details(struct finding *finding, const struct stall_group *group,
+                              const char *where) {
+  const struct stall *example = stall_group_example(group);
+  const struct process *process = example->loop->process;
+  finding_add_detail(finding,
+                     stall_phase_is_known(example)
+                         ? say("phase %s, %s", phase_names[example->phase], say_causes(group))
+                         : say_causes(group));
+  if (where && (!example->blame.culprit || strstr(where, " < ")))
+    finding_add_detail(finding, where);
+  if (example->blame.package)
+    finding_add_detail(finding, say("most of the time was inside %s", example->blame.package));
+  if (example->call && example->subject && g_str_has_prefix(example->call, "epoll_"))
+    finding_add_detail(finding, say("waiting for the child process %s", example->subject));
+  else if (example->call)
+    finding_add_detail(finding, say("asleep in %s%s%s", example->call, example->subject ? ": " : "",
+                                    example->subject ? say_path(process, example->subject) : ""));
+  const struct loop *loop = group->longest->loop;
+  guint loop_count = g_hash_table_size(group->loops);
+  finding_add_detail(finding, loop_count > 1
+                                  ? say("in %u loops, longest in the %s of %s", loop_count,
+                                        say_loop(loop), say_process(loop->process))
+                                  : say_place(loop));
+}
+
+static void add_group(struct model *model, const struct stall_group *group, enum severity of_lag) {
+  const struct stall *longest = group->longest;
+  const struct stall *example = stall_group_example(group);
+  const char *where = say_blame(example->loop->process, &example->blame);
+  struct finding finding = {.kind = group->cause == CAUSE_DESCHEDULED  ? "descheduled"
+                                    : group->cause == CAUSE_MICROTASKS ? "starvation"
+                                                                       : "blocking",
+                            .severity = MAX(of_lag, severity_of_single(longest->duration)),
+                            .weight = group->total,
+                            .process = longest->loop->process,
+                            .instant = longest->start,
+                            .culprit = example->blame.culprit};
+  const char *advice = advice_for(group->cause, example, where ? where : "");
+  add_group_details(finding_add(model, finding, say_group(group), advice), group, where);
+}
+
+// A loop's lag is laid to the group that took the most of its time.
+static enum severity claim_lag(const struct stall_group *group, GHashTable *largest_shares) {
+  enum severity severity = SEVERITY_HEALTHY;
+  GHashTableIter loops;
+  g_hash_table_iter_init(&loops, group->loops);
+  for (void *loop, *time; g_hash_table_iter_next(&loops, &loop, &time);) {
+    if (g_hash_table_lookup(largest_shares, loop) != time)
+      continue;
+    double lag = activity_lag(&((const struct loop *)loop)->activity, 0.99);
+    severity = MAX(severity, severity_of_percentile(lag));
+  }
+  return severity;
+}
+
+// For each loop, its time in the group that took the most of it, preferring real stalls.
+static GHashTable *find_largest_shares(const struct model *model) {
+  GHashTable *largest = g_hash_table_new(NULL, NULL);
+  for (int is_below = 0; is_below < 2; is_below++) {
+    FOR_EACH (const struct stall_group, group, model->groups) {
+      GHashTableIter loops;
+      g_hash_table_iter_init(&loops, group->loops);
+      for (void *loop, *time;
+           group->is_below_threshold == is_below && g_hash_table_iter_next(&loops, &loop, &time);) {
+        const double *known = g_hash_table_lookup(largest, loop);
+        if (!known || *(double *)time > *known * (is_below ? 2 : 1))
+          g_hash_table_insert(largest, loop, time);
+      }
+    }
+  }
+  return largest;
+}
+
+static void add_episode(struct model *model, const struct loop *loop, const struct episode *episode,
+                        const char *kind, const char *summary, const char *advice) {
+  struct finding *finding = finding_add(
+      model,
+      (struct finding){
+          .kind = kind,
+          .weight = episode->duration,
+          .pattern = episode->blame.culprit ? say_frame(loop->process, episode->blame.culprit) : "",
+          .process = loop->process,
+          .instant = episode->start,
+          .culprit = episode->blame.culprit},
+      summary, advice);
+  if (episode->blame.culprit)
+    finding_add_detail(finding, say("mostly in %s", say_blame(loop->process, &episode->blame)));
+  finding_add_detail(finding, say_place(loop));
+}
+
+static void add_spin(struct model *model, const struct loop *loop) {
+  const struct episode *spin = &loop->spin;
+  const char *summary =
+      say("Loop spun for %s, at %s turns a second, and got nowhere", say_time(spin->duration),
+          say_number(spin->turns / spin->duration * SECOND));
+  if (spin->descriptor)
+    summary = say("%s: descriptor %s was always ready", summary, spin->descriptor);
+  if (spin->blame.culprit)
+    summary = say("%s, in %s", summary, say_frame(loop->process, spin->blame.culprit));
+  add_episode(
+      model, loop, spin, "spin", summary,
+      spin->descriptor
+          ? "Read from that descriptor, close it, or stop watching it when there is nothing to do."
+          : "Wait for the event itself, or on a timer, instead of asking again in every turn.");
+}
+
+static void add_episodes(struct model *model, const struct loop *loop) {
+  const struct episode *overload = &loop->overload;
+  if (overload->duration > 0)
+    add_episode(model, loop, overload, "overload",
+                say("Loop overloaded: %s busy for %s",
+                    say_share(overload->busy / overload->duration), say_time(overload->duration)),
+                "It has no room for more work. Run more processes, shed load, or make the "
+                "busiest code cheaper.");
+  if (loop->spin.duration > 0)
+    add_spin(model, loop);
+}
+
+void findings_of_loops(struct model *model) {
+  g_autoptr(GHashTable) largest_shares = find_largest_shares(model);
+  FOR_EACH (const struct stall_group, group, model->groups) {
+    enum severity of_lag = claim_lag(group, largest_shares);
+    if (!group->is_below_threshold || of_lag)
+      add_group(model, group, of_lag);
+  }
+  FOR_EACH (const struct process, process, model->processes) {
+    FOR_EACH (const struct loop, loop, process->loops) {
+      if (loop_is_judged(loop))
+        add_episodes(model, loop);
+    }
+  }
+}

@@ -1,0 +1,94 @@
+#include "summary/gate/judge.h"
+
+#include <math.h>
+
+#include "summary/measures.h"
+#include "summary/wording.h"
+#include "summary/gate/explain.h"
+
+enum outcome judge_reading(const struct reading *reading, double passes_up_to, double fails_above) {
+  if (reading->value > fails_above)
+    return OUTCOME_FAILED;
+  return !reading->doubt && reading->ceiling <= passes_up_to ? OUTCOME_PASSED : OUTCOME_UNKNOWN;
+}
+
+const char *say_reading(enum metric metric, const struct reading *reading, double limit) {
+  if (isnan(reading->value))
+    return "not measured";
+  enum unit unit = metric_unit(metric);
+  if (reading->ceiling > reading->value && !(reading->value > limit))
+    return say("at most %s", say_amount(unit, reading->ceiling, limit));
+  return say_amount(unit, reading->value, limit);
+}
+
+static void judge_limit(struct verdict *verdict, const struct judged_run *run,
+                        const struct limit *limit) {
+  struct reading reading = reading_of(run, limit, run->budget->limits);
+  enum outcome outcome = judge_reading(&reading, limit->most, limit->most);
+  const char *summary = say("%s, %s %s", say_reading(limit->metric, &reading, limit->most),
+                            outcome == OUTCOME_FAILED ? "over the limit of" : "limit",
+                            say_amount(metric_unit(limit->metric), limit->most, reading.value));
+  struct result *result = verdict_add(verdict, outcome, limit_name(limit), summary);
+  if (outcome == OUTCOME_FAILED)
+    explain(result, run, limit, &reading);
+  else if (outcome == OUTCOME_UNKNOWN)
+    remark_add(result->remarks, "reason",
+               reading.doubt ? reading.doubt
+                             : say("The trace gives short spans no phase. Record with --stall %s.",
+                                   say("%.0fus", MAX(MS, limit->most) / 1000)));
+  else if (run->model->processes->len > 1 && reading.value > 0)
+    remark_add(result->remarks, "worst", say_process(reading.process));
+  if (reading.excused >= MS)
+    remark_add(result->remarks, "excused",
+               say("%s more was spent off the CPU", say_time(reading.excused)));
+}
+
+static void note_excused(struct verdict *verdict, const struct judged_run *run) {
+  if (!run->budget->analysis.excuse_descheduled)
+    remark_add(verdict->notes, "wall", "time off the CPU counts");
+  else
+    remark_add(verdict->notes, "excused",
+               say("%s in which loops were descheduled, kept off the CPU (--wall counts it)",
+                   say_time(run->excused)));
+}
+
+static void note_allowances(struct verdict *verdict, const struct judged_run *run) {
+  FOR_EACH (const char, entry, run->budget->allowed) {
+    const struct allowance *allowance = g_hash_table_lookup(run->allowances, entry);
+    remark_add(verdict->notes, "allowed",
+               allowance ? say("%s: %s, longest %s", entry, say_count(allowance->stalls, "stall"),
+                               say_time(allowance->longest))
+                         : say("%s matched no stall. Remove it, or check its spelling.", entry));
+  }
+}
+
+static void note_fleet(struct verdict *verdict, const struct judged_run *run) {
+  struct activity all = {0};
+  FOR_EACH (const struct process, process, run->model->processes) {
+    FOR_EACH (const struct loop, loop, process->loops) {
+      struct activity own = run_activity(run, loop);
+      if (loop_is_judged(loop))
+        activity_merge(&all, &own);
+    }
+  }
+  remark_add(verdict->notes, "fleet",
+             say("all loops together have lag p50 %s, p90 %s, p99 %s, max %s",
+                 say_time(activity_lag(&all, 0.5)), say_time(activity_lag(&all, 0.9)),
+                 say_time(activity_lag(&all, 0.99)), say_time(activity_lag(&all, 1))));
+  activity_clear(&all);
+}
+
+void judge_run(struct verdict *verdict, const struct judged_run *run) {
+  const struct model *model = run->model;
+  guint count = model->processes->len;
+  verdict->subject =
+      say_inert(count > 1 ? say_count(count, "process") : say_process(model->processes->pdata[0]));
+  verdict->duration = model->duration;
+  FOR_EACH_VALUE (const struct limit, limit, run->budget->limits) {
+    judge_limit(verdict, run, limit);
+  }
+  if (count > 1)
+    note_fleet(verdict, run);
+  note_allowances(verdict, run);
+  note_excused(verdict, run);
+}

@@ -1,0 +1,97 @@
+#include <unistd.h>
+
+#include "views/export/formats.h"
+#include "views/output_file.h"
+#include "views/text.h"
+#include "summary/load.h"
+#include "verbs/verbs.h"
+
+#define FORMAT_NAMES "perfetto, folded or pprof"
+
+static const struct format {
+  const char *name;
+  bool (*write)(const struct model *model, FILE *file);
+  struct output_kind kind;
+  bool is_profile;
+  bool is_binary;
+} formats[] = {
+    {"perfetto", export_perfetto,
+     .kind = {"a Perfetto export", "\\{\"otherData\":\\{\"generator\":\"uvscope\""}},
+    {"folded", export_folded, .kind = {"a folded export", "[^;\\n]*;(main|worker) loop[; ]"},
+     .is_profile = true},
+    {"pprof", export_pprof, .kind = {"a pprof export", "(?s)\\x1f\\x8b.{8}uvscope\\.pb"},
+     .is_profile = true, .is_binary = true},
+};
+
+static const struct option_spec own_options[] = {
+    {"format", 'f', "perfetto|folded|pprof", "What to write"},
+    {"output", 'o', "FILE", "Where to write it; - for standard output"},
+    {0},
+};
+
+// NULL after a message.
+static const struct format *chosen_format(const char *name) {
+  for (size_t i = 0; name && i < G_N_ELEMENTS(formats); i++)
+    if (strcmp(formats[i].name, name) == 0)
+      return &formats[i];
+  if (name)
+    fail("there is no format \"%s\". Use " FORMAT_NAMES ".", name);
+  else
+    fail("export needs --format " FORMAT_NAMES ".");
+  return NULL;
+}
+
+static bool has_stall_samples(const struct model *model) {
+  FOR_EACH (const struct process, process, model->processes) {
+    FOR_EACH (const struct loop, loop, process->loops) {
+      if (g_hash_table_size(loop->profile))
+        return true;
+    }
+  }
+  return false;
+}
+
+static bool write_traces(const struct arguments *arguments, const struct model_options *options,
+                         const struct format *format, FILE *file) {
+  if (format->is_binary && isatty(fileno(file)))
+    return !fail("%s is not text. Write it to a file or a pipe.", format->name);
+  struct model *model = analysis_load(arguments->operands, arguments->operand_count, options);
+  if (!model)
+    return false;
+  struct terminal messages = terminal_for(stderr);
+  text_caveats(&messages, model);
+  if (format->is_profile && !has_stall_samples(model))
+    notify("no stall in this trace has a sampled stack, so the profile is empty.");
+  bool is_written = format->write(model, file);
+  model_free(model);
+  return is_written;
+}
+
+static int run(const struct arguments *arguments) {
+  struct model_options options = {0};
+  const char *path = option_text(arguments, "output");
+  if (arguments->command)
+    return fail("export reads traces and runs nothing. Use `uvscope record -- COMMAND`.");
+  const struct format *format = chosen_format(option_text(arguments, "format"));
+  if (!format || !analysis_read_options(arguments, &options))
+    return EXIT_TROUBLE;
+  if (!path)
+    return fail("export needs -o FILE, or -o - for standard output.");
+  struct output_file output;
+  if (!output_open(&output, path, &format->kind))
+    return EXIT_TROUBLE;
+  bool is_written = write_traces(arguments, &options, format, output.stream);
+  return output_close(&output, is_written) ? 0 : EXIT_TROUBLE;
+}
+
+VERB(export, 70) = {
+    .name = "export",
+    .usage = "[TRACE...] --format FORMAT -o FILE [OPTIONS]",
+    .summary = "Convert a trace for Perfetto, a flame graph tool or pprof",
+    .description =
+        "perfetto is a timeline of turns, phases, stalls and pool jobs, as Trace Event JSON. "
+        "folded and pprof are the stacks that were sampled during stalls. "
+        "With no TRACE it reads the newest one in this folder. Several traces merge.",
+    .options = (const struct option_spec *const[]){own_options, analysis_options, NULL},
+    .run = run,
+};

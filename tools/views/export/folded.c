@@ -1,0 +1,57 @@
+// One line to a stack, outermost frame first, and then its time in microseconds.
+#include <math.h>
+
+#include "summary/measures.h"
+#include "summary/wording.h"
+#include "views/export/formats.h"
+#include "views/stall_stacks.h"
+#include "base/terminal.h"
+
+// The format has no quoting, so a semicolon is spelled out as control characters are.
+static void append_frame(GString *line, const char *name) {
+  g_autofree char *safe = terminal_escape(name);
+  g_autoptr(GString) frame = g_string_new(safe);
+  g_string_replace(frame, ";", "\\x3b", 0);
+  g_string_append_printf(line, "%s%s", line->len ? ";" : "", frame->str);
+}
+
+static char *fold(const struct loop *loop, const struct stack *stack) {
+  GString *line = g_string_new(NULL);
+  append_frame(line, say_program(loop->process));
+  append_frame(line, say("%s loop", role_names[loop->role]));
+  for (size_t i = stack->depth; i-- > 0;)
+    append_frame(line, say_frame(loop->process, &stack->frames[i]));
+  say_forget();
+  return g_string_free(line, false);
+}
+
+static void add_loop(GTree *lines, const struct loop *loop) {
+  g_autoptr(GArray) stacks = stall_stacks_of(loop);
+  FOR_EACH_VALUE (const struct stack_time, entry, stacks) {
+    char *line = fold(loop, entry->stack);
+    const double *earlier = g_tree_lookup(lines, line);
+    double time = entry->time + (earlier ? *earlier : 0);
+    g_tree_replace(lines, line, g_memdup2(&time, sizeof time));
+  }
+}
+
+static gboolean write_line(void *line, void *time, void *file) {
+  fprintf(file, "%s %.0f\n", (const char *)line, fmax(1, *(double *)time / 1000));
+  return false;
+}
+
+static int compare_lines(const void *a, const void *b, void *unused) {
+  (void)unused;
+  return strcmp(a, b);
+}
+
+bool export_folded(const struct model *model, FILE *file) {
+  g_autoptr(GTree) lines = g_tree_new_full(compare_lines, NULL, g_free, g_free);
+  FOR_EACH (const struct process, process, model->processes) {
+    FOR_EACH (const struct loop, loop, process->loops) {
+      add_loop(lines, loop);
+    }
+  }
+  g_tree_foreach(lines, write_line, file);
+  return true;
+}

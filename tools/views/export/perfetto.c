@@ -1,0 +1,204 @@
+// What each part of a trace becomes in Trace Event JSON.
+#include <inttypes.h>
+
+#include "summary/measures.h"
+#include "analyze/trackers.h"
+#include "summary/wording.h"
+#include "views/export/formats.h"
+#include "views/export/revisit.h"
+#include "views/export/trace_events.h"
+#include "views/json.h"
+
+struct export {
+  struct event_writer writer;
+  uint64_t job_count;    // numbers the flows, whose ids all processes share
+  GHashTable *poll_ends; // loop to the uint64_t end of its last poll
+};
+
+static void put_slice(struct export *export, const struct track *track, const char *category,
+                      const char *name, uint64_t start, uint64_t length, json_t *args) {
+  event_begin(&export->writer, track, 'X', category, name, start);
+  event_time(&export->writer, "dur", (int64_t)length);
+  event_end(&export->writer, args);
+}
+
+static const struct track *loop_track(struct export *export, const struct loop *loop,
+                                      enum track_kind kind) {
+  return event_track(&export->writer, loop->process, kind, loop->id);
+}
+
+// Viewers add a slice's start and length as doubles, and drop it if rounding takes it past its
+// parent's end or the next one's start. So slices that touch are a nanosecond or two short.
+static uint64_t shy_of(uint64_t length, uint64_t nanoseconds) {
+  return length - MIN(length, nanoseconds);
+}
+
+// A trace has each phase's length in a span. They are laid out in the order that follows a poll.
+static void on_span(const struct loop *loop, uint64_t start, const uint64_t *phases,
+                    void *context) {
+  static const enum phase order[PHASE_COUNT] = {PHASE_POLL,    PHASE_CHECK,  PHASE_CLOSE,
+                                                PHASE_OUTSIDE, PHASE_TIMERS, PHASE_PENDING,
+                                                PHASE_IDLE,    PHASE_PREPARE};
+  if (loop->role == ROLE_INTERNAL)
+    return;
+  const struct track *track = loop_track(context, loop, TRACK_TURNS);
+  put_slice(context, track, "turn", "turn", start, shy_of(span_length(phases), 1), NULL);
+  if (process_lacks(loop->process, "phases"))
+    return;
+  for (const enum phase *phase = order; phase < order + PHASE_COUNT; start += phases[*phase++])
+    if (shy_of(phases[*phase], 2))
+      put_slice(context, track, "phase", phase_names[*phase], start, shy_of(phases[*phase], 2),
+                NULL);
+}
+
+// A wait starts where its probe ended, but the shim dates each by its own reading of the clock.
+static uint64_t start_after_last_poll(struct export *export, const struct loop *loop,
+                                      const struct poll_event *poll) {
+  uint64_t *end = g_hash_table_lookup(export->poll_ends, loop);
+  if (!end)
+    g_hash_table_insert(export->poll_ends, (void *)loop, end = g_new0(uint64_t, 1));
+  uint64_t start = MAX(poll->start, *end + 1);
+  *end = start + poll->duration;
+  return start;
+}
+
+static void on_poll(const struct loop *loop, const struct poll_event *poll, void *context) {
+  struct event_writer *writer = &((struct export *)context)->writer;
+  if (loop->role == ROLE_INTERNAL)
+    return;
+  event_begin(writer, loop_track(context, loop, TRACK_POLLS), 'X', "poll",
+              poll->timeout_ms ? "wait" : "probe", start_after_last_poll(context, loop, poll));
+  event_time(writer, "dur", (int64_t)poll->duration);
+  fprintf(writer->file, ",\"args\":{\"turn\":%" PRIu64 ",\"timeout_ms\":%d,\"events\":%d}",
+          poll->turn, poll->timeout_ms, poll->events);
+  event_end(writer, NULL);
+}
+
+static json_t *stall_args(const struct stall *stall) {
+  const struct process *process = stall->loop->process;
+  return json_pack("{s:s*, s:s*, s:s*, s:s*, s:s*, s:s*, s:b, s:b}", "phase",
+                   stall_phase_is_known(stall) ? phase_names[stall->phase] : NULL, "cause",
+                   stall->cause == CAUSE_UNKNOWN ? NULL : cause_names[stall->cause], "culprit",
+                   stall->blame.culprit ? say_frame(process, stall->blame.culprit) : NULL, "stack",
+                   say_blame(process, &stall->blame), "system_call", stall->call, "subject",
+                   stall->subject, "finished", stall->finished, "counted", stall->counts);
+}
+
+static const char *stall_name(const struct stall *stall) {
+  if (stall->phase == STALL_PHASE_STARTUP)
+    return "start-up";
+  if (stall->blame.culprit)
+    return text_intern(say("stall: %s", say_frame(stall->loop->process, stall->blame.culprit)));
+  return stall->cause == CAUSE_UNKNOWN ? "stall"
+                                       : text_intern(say("stall: %s", cause_names[stall->cause]));
+}
+
+static void on_judged(const struct loop *loop, const struct stall *span, void *context) {
+  if (loop_is_judged(loop) && span->duration >= loop->process->stall_threshold)
+    put_slice(context, loop_track(context, loop, TRACK_STALLS), "stall", stall_name(span),
+              span->start, (uint64_t)span->duration, stall_args(span));
+  say_forget();
+}
+
+static void put_counter(struct export *export, const struct track *track, const char *name,
+                        uint64_t instant, const char *unit, double value) {
+  event_begin(&export->writer, track, 'C', "counter", name, instant);
+  event_end(&export->writer, json_pack("{s:f}", unit, value));
+}
+
+// The short turns that a default trace does not list still show in this.
+static void on_summary(const struct loop *loop, const struct loop_summary_event *summary,
+                       void *context) {
+  if (!loop_is_judged(loop) || process_lacks(loop->process, "turns") ||
+      summary->end == summary->begin)
+    return;
+  const struct track *track = loop_track(context, loop, TRACK_TURNS);
+  const char *name = text_intern(say_loop(loop));
+  double rate = (double)summary->turns * SECOND / time_between(summary->begin, summary->end);
+  put_counter(context, track, name, summary->begin, "turns per second", rate);
+  // A loop that is blocked or asleep writes no next summary.
+  put_counter(context, track, name, summary->end - 1, "turns per second", 0);
+  say_forget();
+}
+
+// The deepest in each period, and after it the depth that was left, until the next period says
+// more.
+static void on_pool_summary(const struct process *process, const struct pool_summary_event *summary,
+                            void *context) {
+  if (summary->end < process_window_start(process))
+    return;
+  const struct track *track =
+      event_track(&((struct export *)context)->writer, process, TRACK_QUEUE, 0);
+  put_counter(context, track, "pool", summary->begin, "depth",
+              MAX(summary->max_depth, summary->depth));
+  put_counter(context, track, "pool", summary->end - 1, "depth", summary->depth);
+}
+
+// Flow steps and the ends of a wait in the queue, which `id` ties together.
+static void put_step(struct export *export, const struct track *track, char type,
+                     const char *category, const char *name, uint64_t instant) {
+  event_begin(&export->writer, track, type, category, name, instant);
+  fprintf(export->writer.file, ",\"id\":%" PRIu64 "%s", export->job_count,
+          type == 'f' ? ",\"bp\":\"e\"" : "");
+  event_end(&export->writer, NULL);
+}
+
+static json_t *job_args(const struct job_event *job) {
+  static const char *const states[] = {"queued", "running", "finished", "delivered", "cancelled"};
+  g_autofree char *subject = *job->subject ? g_utf8_make_valid(job->subject, -1) : NULL;
+  return json_pack("{s:I, s:s, s:o, s:s*}", "job", (json_int_t)job->job, "state",
+                   states[MIN(job->state, JOB_CANCELLED)], "wait_ms",
+                   json_milliseconds((double)job->wait), "subject", subject);
+}
+
+// A flow can only join slices, and in DevTools only those of its own category. So the instants at
+// its ends are slices of one nanosecond.
+static void put_flow_end(struct export *export, const struct track *track, char type,
+                         const char *kind, uint64_t instant) {
+  const char *name = text_intern(say("%s %s", type == 's' ? "submit" : "callback", kind));
+  put_slice(export, track, "job", name, instant, 1, NULL);
+  put_step(export, track, type, "job", "job", instant);
+}
+
+static void on_job(const struct process *process, const struct job_event *job, const char *kind,
+                   void *context) {
+  struct export *export = context;
+  struct event_writer *writer = &export->writer;
+  uint64_t started = job->queued + job->wait;
+  bool has_callback = job->state >= JOB_DELIVERED;
+  export->job_count++;
+  const struct track *queue = event_track(writer, process, TRACK_QUEUE, 0);
+  const char *waiting = text_intern(say("queued %s", kind));
+  put_step(export, queue, 'b', "queue", waiting, job->queued);
+  put_step(export, queue, 'e', "queue", waiting, started);
+  const struct track *calls =
+      has_callback ? event_track(writer, process, TRACK_CALLS, job->loop) : NULL;
+  if (calls)
+    put_flow_end(export, calls, 's', kind, job->queued);
+  if (job->state != JOB_QUEUED && job->state != JOB_CANCELLED) {
+    const struct track *worker = event_track(writer, process, TRACK_WORKER, job->worker);
+    put_slice(export, worker, "job", kind, started, job->run, job_args(job));
+    if (calls)
+      put_step(export, worker, 't', "job", "job", started);
+  }
+  if (calls)
+    put_flow_end(export, calls, 'f', kind, started + job->run + job->delivery);
+  say_forget();
+}
+
+bool export_perfetto(const struct model *model, FILE *file) {
+  g_autoptr(GHashTable) poll_ends = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  struct export export = {.poll_ends = poll_ends};
+  event_writer_open(&export.writer, model, file);
+  struct visitor visitor = {.context = &export,
+                            .on_summary = on_summary,
+                            .on_span = on_span,
+                            .on_judged = on_judged,
+                            .on_poll = on_poll,
+                            .on_pool_summary = on_pool_summary,
+                            .on_job = on_job,
+                            .wants_short_ones = true};
+  bool was_read = model_revisit(model, &visitor);
+  event_writer_close(&export.writer);
+  return was_read;
+}

@@ -1,0 +1,186 @@
+// pprof's profile.proto, gzipped. The numbers in the enums are that file's field numbers.
+#include <math.h>
+#define ZLIB_CONST
+#include <zlib.h>
+
+#include "summary/measures.h"
+#include "base/cli.h"
+#include "views/export/formats.h"
+#include "views/stall_stacks.h"
+#include "base/terminal.h"
+
+enum {
+  PROFILE_SAMPLE_TYPE = 1,
+  PROFILE_SAMPLE,
+  PROFILE_MAPPING,
+  PROFILE_LOCATION,
+  PROFILE_FUNCTION,
+  PROFILE_STRING,
+  PROFILE_TIME = 9,
+  PROFILE_DURATION,
+};
+enum { VALUE_TYPE = 1, VALUE_UNIT };
+enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
+enum { LABEL_KEY = 1, LABEL_TEXT };
+enum { MAPPING_ID = 1, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES, MAPPING_HAS_LINES };
+enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
+enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
+enum { WIRE_VARINT, WIRE_BYTES = 2 };
+enum { ONLY_MAPPING = 1 };
+
+struct profile {
+  GString *bytes;
+  GHashTable *strings, *functions, *locations; // each from a text to its number
+};
+
+static void put_varint(GString *message, uint64_t value) {
+  for (; value >= 0x80; value >>= 7)
+    g_string_append_c(message, (char)(value | 0x80));
+  g_string_append_c(message, (char)value);
+}
+
+static void put_number(GString *message, unsigned field, uint64_t value) {
+  put_varint(message, field << 3 | WIRE_VARINT);
+  put_varint(message, value);
+}
+
+// Frees `inner`.
+static void put_bytes(GString *message, unsigned field, GString *inner) {
+  put_varint(message, field << 3 | WIRE_BYTES);
+  put_varint(message, inner->len);
+  g_string_append_len(message, inner->str, (gssize)inner->len);
+  g_string_free(inner, true);
+}
+
+static GString *pair(unsigned first_field, uint64_t first, unsigned second_field, uint64_t second) {
+  GString *message = g_string_new(NULL);
+  put_number(message, first_field, first);
+  put_number(message, second_field, second);
+  return message;
+}
+
+// Numbers keys from 1, and takes `key` over. True if it is new.
+static bool number_key(GHashTable *table, char *key, guint *number) {
+  guint known = GPOINTER_TO_UINT(g_hash_table_lookup(table, key));
+  *number = known ? known : g_hash_table_size(table) + 1;
+  return g_hash_table_insert(table, key, GUINT_TO_POINTER(*number));
+}
+
+// pprof prints names to a terminal as they are, so control characters are spelled out.
+static guint string_index(struct profile *profile, const char *text) {
+  g_autofree char *safe = terminal_escape(text);
+  guint number;
+  if (number_key(profile->strings, g_strdup(safe), &number))
+    put_bytes(profile->bytes, PROFILE_STRING, g_string_new(safe));
+  return number - 1;
+}
+
+static guint function_id(struct profile *profile, const struct frame *frame) {
+  guint name = string_index(profile, frame->function);
+  guint file = string_index(profile, frame->file ? frame->file : "");
+  guint id;
+  if (number_key(profile->functions, g_strdup_printf("%u %u", name, file), &id)) {
+    GString *function = pair(FUNCTION_ID, id, FUNCTION_NAME, name);
+    put_number(function, FUNCTION_FILE, file);
+    put_bytes(profile->bytes, PROFILE_FUNCTION, function);
+  }
+  return id;
+}
+
+static guint location_id(struct profile *profile, const struct frame *frame) {
+  guint function = function_id(profile, frame);
+  guint id;
+  if (number_key(profile->locations, g_strdup_printf("%u %u", function, frame->line), &id)) {
+    GString *location = pair(LOCATION_ID, id, LOCATION_MAPPING, ONLY_MAPPING);
+    put_bytes(location, LOCATION_LINE, pair(LINE_FUNCTION, function, LINE_NUMBER, frame->line));
+    put_bytes(profile->bytes, PROFILE_LOCATION, location);
+  }
+  return id;
+}
+
+static GString *text_pair(struct profile *profile, unsigned first_field, const char *first,
+                          unsigned second_field, const char *second) {
+  guint first_index = string_index(profile, first);
+  return pair(first_field, first_index, second_field, string_index(profile, second));
+}
+
+static void put_label(struct profile *profile, GString *sample, const char *key, const char *text) {
+  put_bytes(sample, SAMPLE_LABEL, text_pair(profile, LABEL_KEY, key, LABEL_TEXT, text));
+}
+
+static void put_sample(struct profile *profile, const struct loop *loop,
+                       const struct stack_time *entry) {
+  GString *sample = g_string_new(NULL);
+  GString *locations = g_string_new(NULL);
+  GString *values = g_string_new(NULL);
+  for (size_t i = 0; i < entry->stack->depth; i++)
+    put_varint(locations, location_id(profile, &entry->stack->frames[i]));
+  put_varint(values, (uint64_t)CLAMP(round(entry->time), 0, 9e18));
+  put_bytes(sample, SAMPLE_LOCATIONS, locations);
+  put_bytes(sample, SAMPLE_VALUES, values);
+  g_autofree char *pid = g_strdup_printf("%u", loop->process->pid);
+  g_autofree char *tid = g_strdup_printf("%u", loop->tid);
+  put_label(profile, sample, "program", say_program(loop->process));
+  put_label(profile, sample, "pid", pid);
+  put_label(profile, sample, "thread", tid);
+  put_label(profile, sample, "loop", role_names[loop->role]);
+  put_bytes(profile->bytes, PROFILE_SAMPLE, sample);
+}
+
+static void put_header(struct profile *profile, const struct model *model) {
+  const struct process *first = model->processes->pdata[0];
+  string_index(profile, ""); // which must be the first
+  put_bytes(profile->bytes, PROFILE_SAMPLE_TYPE,
+            text_pair(profile, VALUE_TYPE, "stall", VALUE_UNIT, "nanoseconds"));
+  // Says that the names are final, so that pprof looks for no binary.
+  GString *mapping = pair(MAPPING_ID, ONLY_MAPPING, MAPPING_HAS_FUNCTIONS, true);
+  put_number(mapping, MAPPING_HAS_FILES, true);
+  put_number(mapping, MAPPING_HAS_LINES, true);
+  put_bytes(profile->bytes, PROFILE_MAPPING, mapping);
+  if (first->is_described)
+    put_number(profile->bytes, PROFILE_TIME,
+               first->origin + (uint64_t)first->wall_offset + (uint64_t)model->options.from);
+  put_number(profile->bytes, PROFILE_DURATION, (uint64_t)model->duration);
+}
+
+// The name in the gzip header is how a later export knows the file for one of ours.
+static bool write_gzipped(const GString *bytes, FILE *file) {
+  enum { GZIP_WINDOW = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
+  z_stream stream = {.next_in = (const Bytef *)bytes->str, .avail_in = bytes->len};
+  gz_header header = {.name = (Bytef *)"uvscope.pb"};
+  if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW, MEMORY_LEVEL,
+                   Z_DEFAULT_STRATEGY) != Z_OK)
+    return !fail("cannot compress the profile: out of memory.");
+  deflateSetHeader(&stream, &header);
+  for (int status = Z_OK; status == Z_OK;) {
+    Bytef block[16384];
+    stream.next_out = block;
+    stream.avail_out = sizeof block;
+    status = deflate(&stream, Z_FINISH);
+    fwrite(block, 1, sizeof block - stream.avail_out, file);
+  }
+  return deflateEnd(&stream) == Z_OK || !fail("cannot compress the profile.");
+}
+
+static GHashTable *numbering_new(void) {
+  return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+bool export_pprof(const struct model *model, FILE *file) {
+  g_autoptr(GString) bytes = g_string_new(NULL);
+  g_autoptr(GHashTable) strings = numbering_new();
+  g_autoptr(GHashTable) functions = numbering_new();
+  g_autoptr(GHashTable) locations = numbering_new();
+  struct profile profile = {bytes, strings, functions, locations};
+  put_header(&profile, model);
+  FOR_EACH (const struct process, process, model->processes) {
+    FOR_EACH (const struct loop, loop, process->loops) {
+      g_autoptr(GArray) stacks = stall_stacks_of(loop);
+      FOR_EACH_VALUE (const struct stack_time, entry, stacks) {
+        put_sample(&profile, loop, entry);
+      }
+    }
+  }
+  return write_gzipped(bytes, file);
+}

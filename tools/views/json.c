@@ -1,0 +1,261 @@
+#include "views/json.h"
+
+#include <math.h>
+
+#include "summary/measures.h"
+#include "analyze/pool.h"
+#include "analyze/stalls.h"
+
+static json_t *number(double value) {
+  return isfinite(value) ? json_real(round(value * 1e6) / 1e6) : json_null();
+}
+
+json_t *json_milliseconds(double nanoseconds) {
+  return number(nanoseconds / MS);
+}
+
+static json_t *count(double value) {
+  return isfinite(value) ? json_integer((json_int_t)MIN(value, 9e15)) : json_null();
+}
+
+static const char *or_null(const char *text) {
+  return text && *text ? text : NULL;
+}
+
+json_t *json_frame(const struct frame *frame) {
+  if (!frame)
+    return json_null();
+  return json_pack("{s:s, s:s?, s:o, s:b, s:s*}", "function", frame->function, "file", frame->file,
+                   "line", count(frame->line ? frame->line : NAN), "native", frame->is_native,
+                   "package", frame->package);
+}
+
+static json_t *percentiles(const struct distribution *distribution, double unit) {
+  return json_pack("{s:o, s:o, s:o}", "p50",
+                   number(distribution_percentile(distribution, 0.5) / unit), "p99",
+                   number(distribution_percentile(distribution, 0.99) / unit), "max",
+                   number(distribution_percentile(distribution, 1) / unit));
+}
+
+static json_t *lag(const struct activity *activity) {
+  return json_pack("{s:o, s:o, s:o, s:o}", "p50", json_milliseconds(activity_lag(activity, 0.5)),
+                   "p90", json_milliseconds(activity_lag(activity, 0.9)), "p99",
+                   json_milliseconds(activity_lag(activity, 0.99)), "max",
+                   json_milliseconds(activity_lag(activity, 1)));
+}
+
+static const char *cause_name(enum cause cause) {
+  return cause == CAUSE_UNKNOWN ? NULL : cause_names[cause];
+}
+
+static json_t *causes(enum cause main_cause, const double *times) {
+  json_t *split = main_cause == CAUSE_UNKNOWN ? json_null() : json_object();
+  for (enum cause cause = 0; main_cause != CAUSE_UNKNOWN && cause < CAUSE_COUNT; cause++)
+    json_object_set_new(split, cause_names[cause], json_milliseconds(times[cause]));
+  return split;
+}
+
+static json_t *stall_json(const struct stall *stall) {
+  json_t *stack = json_array();
+  for (size_t i = 0; stall->blame.stack && i < stall->blame.stack->depth; i++)
+    json_array_append_new(stack, json_frame(&stall->blame.stack->frames[i]));
+  return json_pack("{s:o, s:o, s:s?, s:b, s:b, s:s?, s:o, s:s?, s:s?, s:o, s:s?, s:o}", "start_ms",
+                   json_milliseconds(process_offset(stall->loop->process, stall->start)),
+                   "duration_ms", json_milliseconds(stall->duration), "phase",
+                   stall_phase_is_known(stall) ? phase_names[stall->phase] : NULL, "finished",
+                   stall->finished, "counted", stall->counts, "cause", cause_name(stall->cause),
+                   "causes_ms", causes(stall->cause, stall->causes), "system_call", stall->call,
+                   "subject", stall->subject, "culprit", json_frame(stall->blame.culprit),
+                   "package", stall->blame.package, "stack", stack);
+}
+
+static json_t *poll_json(const struct loop *loop, double known) {
+  const struct activity *activity = &loop->activity;
+  return json_pack("{s:o, s:o, s:{s:o, s:o, s:o}, s:o, s:{s:o, s:o, s:o}}", "calls",
+                   count(known * activity->turns), "wait_ms", json_milliseconds(activity->waited),
+                   "timeout", "zero", count(known * loop_zero_timeouts(loop)), "finite",
+                   count(activity->timeout_finite), "infinite", count(activity->timeout_infinite),
+                   "finite_timeout_ms", percentiles(&activity->timeouts, 1), "woken_by", "event",
+                   count(activity->woken_by_event), "timeout",
+                   count(known * loop_woken_by_timeout(loop)), "signal",
+                   count(activity->woken_by_signal));
+}
+
+static json_t *loop_json(const struct loop *loop) {
+  const struct activity *activity = &loop->activity;
+  json_t *phases = json_object();
+  for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+    json_object_set_new(phases, phase_names[phase],
+                        json_milliseconds(loop_phase_time(loop, phase)));
+  json_t *stalls = json_array();
+  FOR_EACH (const struct stall, stall, loop->stalls) {
+    json_array_append_new(stalls, stall_json(stall));
+  }
+  double known = process_lacks(loop->process, "turns") ? NAN : 1;
+  return json_pack(
+      "{s:s, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "role",
+      role_names[loop->role], "tid", (json_int_t)loop->tid, "turns", count(known * activity->turns),
+      "time_ms", json_milliseconds(activity_time(activity)), "startup_ms",
+      json_milliseconds(loop->startup > 0 ? loop->startup : NAN), "utilization",
+      number(activity_utilization(activity)), "saturation", number(activity_saturation(activity)),
+      "lag_ms", lag(activity), "phases_ms", phases, "poll", poll_json(loop, known),
+      "timer_lateness_ms", percentiles(&activity->timer_lateness, MS), "stall_count",
+      count((double)loop->stall_count), "stalls", stalls);
+}
+
+static json_t *kind_json(const struct job_kind *kind) {
+  const struct job *slowest = &kind->slowest;
+  return json_pack(
+      "{s:s, s:o, s:o, s:o, s:o, s:o, s:o}", "kind", kind->name, "jobs", count(kind->jobs),
+      "cancelled", count(kind->cancelled), "wait_ms", percentiles(&kind->waits, MS), "run_ms",
+      percentiles(&kind->runs, MS), "delivery_ms", percentiles(&kind->deliveries, MS), "slowest",
+      slowest->id ? json_pack("{s:o, s:o, s:s?}", "run_ms", json_milliseconds(slowest->run),
+                              "cpu_ms", json_milliseconds(slowest->cpu < 0 ? NAN : slowest->cpu),
+                              "subject", slowest->subject)
+                  : json_null());
+}
+
+static json_t *starvation_json(const struct starvation *victim) {
+  json_t *behind = json_array();
+  FOR_EACH_VALUE (const struct holder, holder, victim->behind) {
+    json_array_append_new(behind, json_pack("{s:s, s:o, s:o}", "kind", holder->kind->name, "share",
+                                            number(holder->share), "site",
+                                            json_frame(holder->site.culprit)));
+  }
+  return json_pack("{s:s, s:o, s:o, s:s, s:s?, s:o, s:o}", "kind", victim->kind->name, "jobs",
+                   count((double)victim->count), "wait_ms", json_milliseconds(victim->worst.wait),
+                   "reason", reason_names[victim->reason], "subject", victim->worst.subject, "site",
+                   json_frame(victim->site.culprit), "behind", behind);
+}
+
+static json_t *unfinished_json(const struct pool *pool, const struct job *job) {
+  return json_pack("{s:s, s:s, s:o, s:s?}", "kind", pool_kind_of(pool, job)->name, "state",
+                   job->state == JOB_QUEUED ? "queued" : "running", "age_ms",
+                   json_milliseconds((double)job->wait + job->run), "subject", job->subject);
+}
+
+static json_t *what_if_json(const struct pool *pool, const struct what_if *what_if) {
+  json_t *kinds = json_array();
+  for (guint i = 0; i < pool->kinds->len; i++)
+    if (!isnan(what_if->max_waits[i]))
+      json_array_append_new(kinds,
+                            json_pack("{s:s, s:o}", "kind",
+                                      ((const struct job_kind *)pool->kinds->pdata[i])->name,
+                                      "max_wait_ms", json_milliseconds(what_if->max_waits[i])));
+  return json_pack("{s:i, s:o}", "size", (int)what_if->size, "kinds", kinds);
+}
+
+static json_t *pool_json(const struct process *process) {
+  const struct pool *pool = &process->pool;
+  json_t *kinds = json_array();
+  json_t *starved = json_array();
+  json_t *unfinished = json_array();
+  json_t *what_ifs = json_array();
+  FOR_EACH (const struct job_kind, kind, pool->kinds) {
+    json_array_append_new(kinds, kind_json(kind));
+  }
+  FOR_EACH (const struct starvation, victim, pool->starved) {
+    json_array_append_new(starved, starvation_json(victim));
+  }
+  FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
+    json_array_append_new(unfinished, unfinished_json(pool, job));
+  }
+  FOR_EACH_VALUE (const struct what_if, what_if, pool->what_if) {
+    json_array_append_new(what_ifs, what_if_json(pool, what_if));
+  }
+  double known = process_lacks(process, "pool") ? NAN : 1;
+  return json_pack(
+      "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b}", "size",
+      count(pool->size ? pool->size : NAN), "jobs", count(known * pool_job_count(pool)),
+      "max_depth", count(known * pool->max_depth), "wait_p99_ms",
+      json_milliseconds(pool_wait(pool, 0.99)), "kinds", kinds, "starved", starved, "unfinished",
+      unfinished, "what_if", what_ifs, "recommended_size",
+      count(pool->sufficient_size && !pool->is_cpu_bound ? pool->sufficient_size : NAN),
+      "cpu_bound", pool->is_cpu_bound, "growing", pool->growing_for > 0);
+}
+
+static json_t *process_json(const struct process *process) {
+  static const char *const endings[] = {NULL, "exit", "exec", "detach"};
+  json_t *unmeasured = json_array();
+  json_t *reasons = json_object();
+  FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
+    json_array_append_new(unmeasured, json_string(gap->what));
+    json_object_set_new(reasons, gap->what, json_string(gap->why));
+  }
+  json_t *loops = json_array();
+  FOR_EACH (const struct loop, loop, process->loops) {
+    json_array_append_new(loops, loop_json(loop));
+  }
+  double known = process->is_described ? 1 : NAN;
+  return json_pack(
+      "{s:o, s:o, s:s?, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:s?, s:o, s:o, s:o, s:o}", "pid",
+      count(known * process->pid), "parent_pid", count(known * process->parent_pid), "host",
+      or_null(process->host), "program", or_null(process->program), "script",
+      or_null(process->script), "libuv", or_null(process->libuv), "cores",
+      number(known * process->cores), "start_ms",
+      json_milliseconds(process_offset(process, process->start)), "end_ms",
+      json_milliseconds(process_offset(process, process->end)), "detail_since_ms",
+      json_milliseconds(process->detail_since ? process_offset(process, process->detail_since)
+                                              : NAN),
+      "ended_by", process->ending < G_N_ELEMENTS(endings) ? endings[process->ending] : NULL,
+      "unmeasured", unmeasured, "unmeasured_because", reasons, "loops", loops, "pool",
+      pool_json(process));
+}
+
+static json_t *strings(const GPtrArray *texts) {
+  json_t *array = json_array();
+  FOR_EACH (const char, text, texts) {
+    json_array_append_new(array, json_string(text));
+  }
+  return array;
+}
+
+static json_t *finding_json(const struct finding *finding) {
+  return json_pack("{s:s, s:s, s:s, s:o, s:s, s:I, s:o, s:o}", "kind", finding->kind, "severity",
+                   severity_names[finding->severity], "summary", finding->summary, "details",
+                   strings(finding->details), "advice", finding->advice, "pid",
+                   (json_int_t)finding->process->pid, "at_ms",
+                   json_milliseconds(
+                       finding->instant ? process_offset(finding->process, finding->instant) : NAN),
+                   "culprit", json_frame(finding->culprit));
+}
+
+static json_t *culprit_json(const struct stall_group *group) {
+  const struct blame *blame = &stall_group_example(group)->blame;
+  return json_pack(
+      "{s:o, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "culprit", json_frame(blame->culprit),
+      "package", blame->package, "cause", cause_name(group->cause), "stalls",
+      count((double)group->count), "loops", count(g_hash_table_size(group->loops)), "total_ms",
+      json_milliseconds(group->total), "max_ms", json_milliseconds(group->longest->duration),
+      "causes_ms", causes(group->cause, group->causes));
+}
+
+json_t *json_report(const struct model *model) {
+  json_t *findings = json_array();
+  json_t *culprits = json_array();
+  json_t *processes = json_array();
+  FOR_EACH (const struct finding, finding, model->findings) {
+    json_array_append_new(findings, finding_json(finding));
+  }
+  FOR_EACH (const struct stall_group, group, model->groups) {
+    if (!group->is_below_threshold)
+      json_array_append_new(culprits, culprit_json(group));
+  }
+  FOR_EACH (const struct process, process, model->processes) {
+    json_array_append_new(processes, process_json(process));
+  }
+  struct activity all = model_activity(model);
+  json_t *report = json_pack(
+      "{s:i, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "schema", JSON_SCHEMA, "verdict",
+      model_verdict(model), "duration_ms", json_milliseconds(model->duration), "lost_events",
+      count((double)model->lost_events), "damage", strings(model->damage), "lag_ms", lag(&all),
+      "findings", findings, "culprits", culprits, "processes", processes);
+  activity_clear(&all);
+  return report;
+}
+
+void json_print(json_t *json, FILE *file) {
+  json_dumpf(json, file, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+  fputc('\n', file);
+  json_decref(json);
+}

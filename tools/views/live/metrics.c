@@ -1,0 +1,217 @@
+#include "views/live/metrics.h"
+
+#include <math.h>
+
+#include "summary/measures.h"
+#include "analyze/stalls.h"
+#include "summary/wording.h"
+
+// How many values a label can have; the last two, for each program.
+enum { PROGRAMS_MAX = 20, KINDS_MAX = 32, CULPRITS_MAX = 50 };
+#define SILENCE_SHOWN (300 * SECOND)
+
+#define FAMILY(variable, type, name, help) static const struct family variable = {name, type, help}
+// clang-format off
+FAMILY(loop_time, TYPE_COUNTER, "nodejs_eventloop_time_seconds_total",
+       "Time that loops have been active or idle.");
+FAMILY(utilization, TYPE_GAUGE, "nodejs_eventloop_utilization_ratio",
+       "Utilization of the busiest loop in the last minute.");
+FAMILY(delay_p50, TYPE_GAUGE, "nodejs_eventloop_delay_p50_seconds",
+       "Median lag of the worst loop in the last minute.");
+FAMILY(delay_p90, TYPE_GAUGE, "nodejs_eventloop_delay_p90_seconds",
+       "Lag p90 of the worst loop in the last minute.");
+FAMILY(delay_p99, TYPE_GAUGE, "nodejs_eventloop_delay_p99_seconds",
+       "Lag p99 of the worst loop in the last minute.");
+FAMILY(delay_max, TYPE_GAUGE, "nodejs_eventloop_delay_max_seconds",
+       "The longest busy span of any loop in the last minute.");
+FAMILY(lag, TYPE_HISTOGRAM, "uvscope_loop_lag_seconds",
+       "How long an event would wait for the next poll. Each second of a loop counts as one.");
+FAMILY(phase_time, TYPE_COUNTER, "uvscope_loop_phase_seconds_total",
+       "Time that loops have been busy, by phase.");
+FAMILY(turns, TYPE_COUNTER, "uvscope_loop_turns_total", "Iterations of loops.");
+FAMILY(blocked, TYPE_GAUGE, "uvscope_loop_blocked_seconds",
+       "The age of the longest stall that is still going, or 0.");
+FAMILY(starting, TYPE_GAUGE, "uvscope_loop_starting_seconds",
+       "The age of the longest start-up that is still going, or 0.");
+FAMILY(stalls, TYPE_COUNTER, "uvscope_stalls_total", "Stalls that have ended, by cause.");
+FAMILY(stall_time, TYPE_COUNTER, "uvscope_stall_seconds_total", "Time in those stalls, by cause.");
+FAMILY(culprit_time, TYPE_COUNTER, "uvscope_culprit_seconds_total",
+       "Time in those stalls, by the function that is to blame.");
+FAMILY(pool_waits, TYPE_HISTOGRAM, "uvscope_pool_wait_seconds",
+       "How long jobs waited in the thread pool's queue.");
+FAMILY(pool_jobs, TYPE_COUNTER, "uvscope_pool_jobs_total", "Jobs submitted to the thread pool.");
+FAMILY(pool_work, TYPE_COUNTER, "uvscope_pool_run_seconds_total", "Time that workers ran jobs.");
+FAMILY(pool_workers, TYPE_GAUGE, "uvscope_pool_workers", "Threads in all pools that have started.");
+FAMILY(pool_depth, TYPE_GAUGE, "uvscope_pool_depth", "Jobs in the longest queue.");
+FAMILY(pool_max_depth, TYPE_GAUGE, "uvscope_pool_max_depth",
+       "The most jobs in one queue in the last minute.");
+FAMILY(pool_oldest, TYPE_GAUGE, "uvscope_pool_oldest_wait_seconds",
+       "How long the oldest job that is still queued has waited, or 0 if under 50 ms.");
+FAMILY(processes, TYPE_GAUGE, "uvscope_processes",
+       "Processes that are running, or that were killed or stopped in the last five minutes.");
+FAMILY(lost, TYPE_COUNTER, "uvscope_lost_events_total",
+       "Events that were not recorded, and are missing from the other metrics.");
+FAMILY(readable, TYPE_GAUGE, "uvscope_trace_readable",
+       "1 if the folder holds a trace that can be read.");
+// clang-format on
+
+// Not the pid, which would make new series at every restart.
+static const char *program_label(struct registry *registry, const struct process *process) {
+  g_autofree char *binary = g_path_get_basename(process->program);
+  const char *name = !process->is_described ? "unknown"
+                     : *process->script     ? say_path(process, process->script)
+                                            : binary;
+  return registry_label(registry, "", "program", name, PROGRAMS_MAX);
+}
+
+static const char *loop_labels(struct registry *registry, const struct loop *loop) {
+  return say("%s,role=\"%s\"", program_label(registry, loop->process), role_names[loop->role]);
+}
+
+static const char *with(const char *labels, const char *name, const char *value) {
+  return say("%s,%s=\"%s\"", labels, name, value);
+}
+
+static const char *with_cause(const char *labels, enum cause cause) {
+  return with(labels, "cause", cause == CAUSE_UNKNOWN ? "unknown" : cause_names[cause]);
+}
+
+// What was not measured gets no series.
+static void add(struct registry *registry, const struct family *family, const char *labels,
+                double amount) {
+  if (!isnan(amount))
+    registry_series(registry, family, labels)->value += amount;
+}
+
+static void raise_to(struct registry *registry, const struct family *family, const char *labels,
+                     double value) {
+  struct series *series = isnan(value) ? NULL : registry_series(registry, family, labels);
+  if (series)
+    series->value = MAX(series->value, value);
+}
+
+static void observe_lag(struct series *series, const struct activity *activity) {
+  const struct distribution *spans = &activity->spans;
+  series->count += activity_time(activity) / SECOND;
+  for (size_t i = 0; i < BOUND_COUNT; i++)
+    series->above[i] += distribution_excess(spans, bucket_bounds[i]) / SECOND;
+  // An event that arrives during a span waits for half of it, on average.
+  for (unsigned i = 0; i < spans->length; i++)
+    if (spans->counts[i] > 0)
+      series->value += spans->sums[i] / SECOND * (spans->sums[i] / spans->counts[i] / 2 / SECOND);
+}
+
+static void on_activity(const struct loop *loop, void *registry) {
+  const struct activity *activity = &loop->activity;
+  const char *labels = loop_labels(registry, loop);
+  observe_lag(registry_series(registry, &lag, labels), activity);
+  add(registry, &loop_time, with(labels, "nodejs_eventloop_state", "idle"),
+      activity->waited / SECOND);
+  add(registry, &loop_time, with(labels, "nodejs_eventloop_state", "active"),
+      MAX(0, activity_time(activity) - activity->waited) / SECOND);
+  add(registry, &turns, labels, process_lacks(loop->process, "turns") ? NAN : activity->turns);
+  for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+    add(registry, &phase_time, with(labels, "phase", phase_names[phase]),
+        loop_phase_time(loop, phase) / SECOND);
+  say_forget();
+}
+
+static void on_stall(const struct stall *stall, void *registry) {
+  const char *labels = with_cause(loop_labels(registry, stall->loop), stall->cause);
+  add(registry, &stalls, labels, 1);
+  add(registry, &stall_time, labels, stall->duration / SECOND);
+  if (!stall->blame.culprit)
+    return;
+  struct frame function = *stall->blame.culprit;
+  function.line = strcmp(function.function, "(anonymous)") == 0 ? function.line : 0;
+  const char *program = program_label(registry, stall->loop->process);
+  const char *culprit = registry_label(registry, program, "culprit",
+                                       say_frame(stall->loop->process, &function), CULPRITS_MAX);
+  add(registry, &culprit_time, say("%s,%s", program, culprit), stall->duration / SECOND);
+}
+
+static void observe_waits(struct series *series, const struct distribution *waits) {
+  series->count += waits->count;
+  for (unsigned i = 0; i < waits->length; i++) {
+    series->value += waits->sums[i] / SECOND;
+    for (size_t at = 0; at < BOUND_COUNT && waits->sums[i] > bucket_bounds[at] * waits->counts[i];
+         at++)
+      series->above[at] += waits->counts[i];
+  }
+}
+
+static void on_jobs(const struct process *process, const struct job_kind *jobs, void *registry) {
+  const char *program = program_label(registry, process);
+  const char *labels =
+      say("%s,%s", program, registry_label(registry, program, "kind", jobs->name, KINDS_MAX));
+  observe_waits(registry_series(registry, &pool_waits, labels), &jobs->waits);
+  add(registry, &pool_jobs, labels, jobs->jobs);
+  add(registry, &pool_work, labels, jobs->worked / SECOND);
+  say_forget();
+}
+
+static void on_lost(const struct process *process, uint64_t count, void *registry) {
+  add(registry, &lost, program_label(registry, process), (double)count);
+}
+
+struct listener metrics_listener(struct registry *registry) {
+  return (struct listener){registry, on_activity, on_stall, on_jobs, on_lost};
+}
+
+static void set_loop_gauges(struct registry *registry, const struct followed_process *followed,
+                            struct loop *loop) {
+  const char *labels = loop_labels(registry, loop);
+  struct activity activity = followed_activity(followed, loop);
+  raise_to(registry, &utilization, labels, activity_utilization(&activity));
+  raise_to(registry, &delay_p50, labels, activity_lag(&activity, 0.5) / SECOND);
+  raise_to(registry, &delay_p90, labels, activity_lag(&activity, 0.9) / SECOND);
+  raise_to(registry, &delay_p99, labels, activity_lag(&activity, 0.99) / SECOND);
+  raise_to(registry, &delay_max, labels, activity_lag(&activity, 1) / SECOND);
+  activity_clear(&activity);
+  struct stall *stall = followed_stall(loop);
+  bool is_startup = stall && stall->phase == STALL_PHASE_STARTUP;
+  raise_to(registry, &blocked, labels, stall && !is_startup ? stall->duration / SECOND : 0);
+  raise_to(registry, &starting, labels, is_startup ? stall->duration / SECOND : 0);
+  stall_unref(stall);
+  // Prometheus sees a first stall as an increase only if it saw the zero before.
+  for (enum cause cause = 0; cause <= CAUSE_UNKNOWN; cause++) {
+    add(registry, &stalls, with_cause(labels, cause), 0);
+    add(registry, &stall_time, with_cause(labels, cause), 0);
+  }
+}
+
+static void set_pool_gauges(struct registry *registry, const struct followed_process *followed,
+                            const char *program) {
+  const struct pool *pool = &followed->process->pool;
+  struct slice recent = window_total(&followed->pool, followed->process->end);
+  add(registry, &pool_workers, program, pool->size);
+  raise_to(registry, &pool_depth, program, pool->depth);
+  raise_to(registry, &pool_max_depth, program, MAX(recent.max_depth, pool->depth));
+  raise_to(registry, &pool_oldest, program, followed_oldest_wait(followed) / SECOND);
+  slice_clear(&recent);
+}
+
+static void set_process_gauges(struct registry *registry, const struct followed_process *followed) {
+  const char *program = program_label(registry, followed->process);
+  bool is_running = followed->liveness == LIVENESS_RUNNING;
+  add(registry, &lost, program, 0);
+  add(registry, &processes, with(program, "state", "running"), is_running);
+  add(registry, &processes, with(program, "state", "silent"),
+      followed->liveness == LIVENESS_SILENT && followed->silent_for < SILENCE_SHOWN);
+  if (!is_running)
+    return;
+  FOR_EACH (struct loop, loop, followed->process->loops) {
+    if (followed_loop_is_shown(followed, loop))
+      set_loop_gauges(registry, followed, loop);
+  }
+  if (!process_lacks(followed->process, "pool"))
+    set_pool_gauges(registry, followed, program);
+}
+
+void metrics_set_gauges(struct registry *registry, const struct follower *follower) {
+  add(registry, &readable, "", !follower->trouble);
+  FOR_EACH (const struct followed_process, followed, follower->processes) {
+    if (followed->process->is_described || followed->process->loops->len)
+      set_process_gauges(registry, followed);
+  }
+}

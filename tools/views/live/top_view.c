@@ -1,0 +1,268 @@
+#include "views/live/top_view.h"
+
+#include <math.h>
+
+#include "summary/measures.h"
+#include "analyze/stalls.h"
+#include "summary/wording.h"
+
+enum { STALLS_KEPT = 100, PHASES_SHOWN = 3 };
+#define LOOP_ROW "  %-14s %5s %8s %8s %8s  %s"
+
+static GArray *lines_new(void) {
+  return g_array_new(false, false, sizeof(struct line));
+}
+
+static void add_line(GArray *lines, enum style style, const char *text) {
+  struct line line = {style, text};
+  g_array_append_val(lines, line);
+}
+
+static enum style style_for(enum severity severity) {
+  return severity ? style_of(severity) : STYLE_PLAIN;
+}
+
+// The culprit comes first, as the end of the line may not fit.
+static const char *say_culprit(const struct stall *stall) {
+  const struct process *process = stall->loop->process;
+  if (stall->blame.culprit)
+    return say_frame(process, stall->blame.culprit);
+  const char *place = say_blame(process, &stall->blame);
+  return place ? place : stall->cause == CAUSE_DESCHEDULED ? "no code is at fault" : "no stack";
+}
+
+static const char *say_stall(const char *when, const struct stall *stall) {
+  return say(
+      "%-8s %7u %7s %-7s %-11s %s%s", when, stall->loop->process->pid, say_time(stall->duration),
+      stall_phase_is_known(stall) ? phase_names[stall->phase] : "n/a",
+      stall->cause == CAUSE_UNKNOWN ? "unknown" : cause_names[stall->cause], say_culprit(stall),
+      stall->loop->role == ROLE_MAIN ? "" : say(" in the %s", say_loop(stall->loop)));
+}
+
+struct past_stall {
+  int64_t wall_start;
+  enum severity severity;
+  char text[];
+};
+
+static int compare_past_stalls(const void *a, const void *b, void *unused) {
+  (void)unused;
+  return descending((double)((const struct past_stall *)a)->wall_start,
+                    (double)((const struct past_stall *)b)->wall_start);
+}
+
+static void on_stall(const struct stall *stall, void *context) {
+  struct top_view *view = context;
+  int64_t wall_start = (int64_t)(stall->start + (uint64_t)stall->loop->process->wall_offset);
+  g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_start / (int64_t)SECOND);
+  g_autofree char *clock = g_date_time_format(time, "%T");
+  const char *text = say_stall(clock, stall);
+  struct past_stall *past = g_malloc(sizeof *past + strlen(text) + 1);
+  *past = (struct past_stall){wall_start, severity_of_single(stall->duration)};
+  memcpy(past->text, text, strlen(text) + 1);
+  g_queue_insert_sorted(&view->stalls, past, compare_past_stalls, NULL);
+  if (view->stalls.length > STALLS_KEPT)
+    g_free(g_queue_pop_tail(&view->stalls));
+  say_forget();
+}
+
+struct listener top_view_listener(struct top_view *view) {
+  return (struct listener){.context = view, .on_stall = on_stall};
+}
+
+void top_view_clear(struct top_view *view) {
+  g_queue_clear_full(&view->stalls, g_free);
+}
+
+// The largest shares of the time for which the loop was busy.
+static const char *say_phase_shares(const struct loop *loop, const struct activity *activity) {
+  if (process_lacks(loop->process, "phases"))
+    return "not measured";
+  struct loop recent = {.process = loop->process, .activity = *activity};
+  double times[PHASE_COUNT];
+  double busy = 0;
+  for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+    busy += times[phase] = fmax(0, loop_phase_time(&recent, phase));
+  const char *text = "";
+  for (int shown = 0; shown < PHASES_SHOWN && busy > 0; shown++) {
+    enum phase largest = 0;
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+      largest = times[phase] > times[largest] ? phase : largest;
+    if (times[largest] >= busy / 100)
+      text = say("%s%s %.0f%% ", text, phase_names[largest], 100 * times[largest] / busy);
+    times[largest] = 0;
+  }
+  return text;
+}
+
+static const char *say_doings(const struct loop *loop, const struct activity *activity) {
+  if (loop->stage != STAGE_READY && activity_time(activity) <= 0)
+    return "starting";
+  bool has_ended = loop->role == ROLE_WORKER && loop->end && !loop->tracker->open_span.serial;
+  return say("%s%s", has_ended ? "ended; " : "", say_phase_shares(loop, activity));
+}
+
+// One process's part of the screen.
+struct block {
+  const struct followed_process *followed;
+  guint order;
+  enum severity severity;
+  GArray *lines;
+};
+
+static void add_row(struct block *block, enum severity severity, const char *text) {
+  block->severity = MAX(block->severity, severity);
+  add_line(block->lines,
+           block->followed->liveness == LIVENESS_RUNNING ? style_for(severity) : STYLE_DIM, text);
+}
+
+static void add_loop(struct block *block, struct loop *loop) {
+  struct activity activity = followed_activity(block->followed, loop);
+  double p99 = activity_lag(&activity, 0.99);
+  double max = activity_lag(&activity, 1);
+  add_row(block, MAX(severity_of_percentile(p99), severity_of_single(max)),
+          say(LOOP_ROW, loop->role == ROLE_MAIN ? "main" : say("worker %u", loop->tid),
+              say_share(activity_utilization(&activity)), say_time(activity_lag(&activity, 0.5)),
+              say_time(p99), say_time(max), say_doings(loop, &activity)));
+  activity_clear(&activity);
+}
+
+static void add_pool(struct block *block) {
+  const struct process *process = block->followed->process;
+  if (!process->pool.size)
+    return;
+  struct slice recent = window_total(&block->followed->pool, process->end);
+  double p99 = distribution_percentile(&recent.waits, 0.99);
+  double oldest = followed_oldest_wait(block->followed);
+  double max = MAX(recent.waits.max, oldest);
+  add_row(
+      block, MAX(severity_of_percentile(p99), severity_of_single(max)),
+      say(LOOP_ROW, say("pool of %u", process->pool.size), "",
+          say_time(distribution_percentile(&recent.waits, 0.5)), say_time(p99),
+          say_time(recent.waits.count || oldest ? max : NAN),
+          say("depth %u, peak %u, %s", process->pool.depth,
+              MAX(recent.max_depth, process->pool.depth), say_count(recent.waits.count, "job"))));
+  slice_clear(&recent);
+}
+
+static const char *say_liveness(const struct followed_process *followed) {
+  if (followed->liveness == LIVENESS_RUNNING)
+    return "";
+  return say(followed->liveness == LIVENESS_ENDED ? "ended %s ago: " : "killed or stopped %s ago: ",
+             say_time(followed->silent_for));
+}
+
+static struct block block_of(const struct followed_process *followed, guint order) {
+  const struct process *process = followed->process;
+  struct block block = {followed, order, SEVERITY_HEALTHY, lines_new()};
+  add_line(block.lines, STYLE_BOLD, say("%s%s", say_liveness(followed), say_process(process)));
+  FOR_EACH (struct loop, loop, process->loops) {
+    if (followed_loop_is_shown(followed, loop))
+      add_loop(&block, loop);
+  }
+  add_pool(&block);
+  FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
+    add_line(block.lines, STYLE_DIM, say("  not measured: %s: %s", gap->what, gap->why));
+  }
+  if (process->lost)
+    add_line(block.lines, STYLE_YELLOW,
+             say("  %s lost", say_count((double)process->lost, "event")));
+  return block;
+}
+
+// By severity and not by a number, so that rows keep their places from one frame to the next.
+static int compare_blocks(const void *a, const void *b) {
+  const struct block *first = a;
+  const struct block *second = b;
+  bool first_runs = first->followed->liveness == LIVENESS_RUNNING;
+  bool second_runs = second->followed->liveness == LIVENESS_RUNNING;
+  if (!first_runs || !second_runs)
+    return descending(second_runs ? -1 : second->followed->silent_for,
+                      first_runs ? -1 : first->followed->silent_for);
+  int order = descending(first->severity, second->severity);
+  return order ? order : descending(second->order, first->order);
+}
+
+// Those that are gone stay for a while, and for good if nothing else runs.
+static bool is_listed(const struct followed_process *followed, guint running) {
+  return followed->process->end && (!running || followed->silent_for < TOP_WINDOW);
+}
+
+static GArray *process_lines(const struct follower *follower, guint running) {
+  g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct block));
+  FOR_EACH (const struct followed_process, followed, follower->processes) {
+    if (is_listed(followed, running))
+      g_array_append_vals(blocks, (struct block[]){block_of(followed, blocks->len)}, 1);
+  }
+  g_array_sort(blocks, compare_blocks);
+  GArray *lines = lines_new();
+  FOR_EACH_VALUE (struct block, block, blocks) {
+    g_array_append_vals(lines, block->lines->data, block->lines->len);
+    g_array_unref(block->lines);
+  }
+  if (follower->trouble || !lines->len)
+    add_line(lines, STYLE_YELLOW,
+             say("Waiting for a trace. %s", follower->trouble ? follower->trouble : ""));
+  return lines;
+}
+
+static void add_open_stalls(GArray *lines, const struct followed_process *followed) {
+  FOR_EACH (struct loop, loop, followed->process->loops) {
+    struct stall *stall = followed_loop_is_shown(followed, loop) ? followed_stall(loop) : NULL;
+    if (stall)
+      add_line(lines, stall->phase == STALL_PHASE_STARTUP ? STYLE_YELLOW : STYLE_RED,
+               say_stall(followed->liveness == LIVENESS_RUNNING ? "NOW" : "cut off", stall));
+    stall_unref(stall);
+  }
+}
+
+static GArray *stall_lines(const struct top_view *view, const struct follower *follower,
+                           guint running) {
+  GArray *lines = lines_new();
+  add_line(lines, STYLE_PLAIN, "");
+  add_line(
+      lines, STYLE_DIM,
+      say("%-8s %7s %7s %-7s %-11s %s", "STALLS", "PID", "LENGTH", "PHASE", "CAUSE", "CULPRIT"));
+  guint heading = lines->len;
+  FOR_EACH (const struct followed_process, followed, follower->processes) {
+    if (is_listed(followed, running))
+      add_open_stalls(lines, followed);
+  }
+  for (const GList *link = view->stalls.head; link; link = link->next) {
+    const struct past_stall *past = link->data;
+    add_line(lines, style_for(past->severity), past->text);
+  }
+  if (lines->len == heading)
+    add_line(lines, STYLE_PLAIN, "none so far");
+  return lines;
+}
+
+static void add_scrolled(GArray *lines, const GArray *list, guint room, guint *scroll) {
+  guint shown = list->len <= room ? list->len : room - MIN(room, 1);
+  *scroll = MIN(*scroll, list->len - shown);
+  g_array_append_vals(lines, &g_array_index(list, struct line, *scroll), shown);
+  if (shown < list->len)
+    add_line(lines, STYLE_DIM,
+             say("  lines %u to %u of %u; the arrow keys scroll", *scroll + 1, *scroll + shown,
+                 list->len));
+}
+
+GArray *top_view_lines(struct top_view *view, const struct follower *follower, guint height) {
+  guint running = 0;
+  FOR_EACH (const struct followed_process, followed, follower->processes) {
+    running += followed->liveness == LIVENESS_RUNNING;
+  }
+  GArray *lines = lines_new();
+  add_line(lines, STYLE_BOLD,
+           say("uvscope top: %s running, last %.0f s, q quits.  %s", say_count(running, "process"),
+               TOP_WINDOW / SECOND, view->title));
+  add_line(lines, STYLE_DIM,
+           say("%-16s %5s %8s %8s %8s  %s", "LAG OR POOL WAIT", "UTIL", "P50", "P99", "MAX",
+               "PHASES OR QUEUE"));
+  g_autoptr(GArray) processes = process_lines(follower, running);
+  g_autoptr(GArray) stalls = stall_lines(view, follower, running);
+  guint room = height - MIN(height, lines->len);
+  add_scrolled(lines, processes, room - MIN(stalls->len, room / 2), &view->scroll);
+  g_array_append_vals(lines, stalls->data, stalls->len);
+  return g_array_set_size(lines, MIN(lines->len, height));
+}
