@@ -1,76 +1,83 @@
-pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET glib-2.0>=2.68)
-pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson>=2.11)
+pkg_check_modules(GLIB REQUIRED IMPORTED_TARGET GLOBAL glib-2.0>=2.68)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET GLOBAL jansson>=2.11)
+pkg_check_modules(INIH REQUIRED IMPORTED_TARGET GLOBAL inih)
+pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
 
-add_subdirectory(symbols)
-
-add_library(uvscope_analyzer STATIC
-  analyze/blame.c
-  analyze/causes.c
-  analyze/distribution.c
-  analyze/episodes.c
-  analyze/evidence.c
-  analyze/findings.c
-  analyze/findings_loop.c
-  analyze/findings_pool.c
-  analyze/kind_names.c
-  analyze/loops.c
-  analyze/measures.c
-  analyze/model.c
-  analyze/pool.c
-  analyze/replay.c
-  analyze/stacks.c
-  analyze/stalls.c
-  analyze/starvation.c
-  analyze/wording.c
-  read/builtin_reader.c
-  read/progress.c
-  read/trace_source.c
-  render/json.c
-  render/terminal.c
-  render/text.c)
-target_include_directories(uvscope_analyzer PUBLIC .)
-target_link_libraries(uvscope_analyzer PUBLIC uvscope_format uvscope_symbols PkgConfig::GLIB
-                                              PkgConfig::JANSSON m)
-
-add_executable(uvscope
-  cli/cli.c
-  launch/child.c
-  launch/child_signals_${UVSCOPE_OS}.c
-  launch/inspect.c
-  launch/inspect_${UVSCOPE_OS}.c
-  launch/loader_${UVSCOPE_OS}.c
-  launch/preflight.c
-  launch/probe.c
-  launch/recording.c
-  launch/shim_path.c
-  launch/temporary_trace.c
-  main.c
-  verbs/analysis.c
-  verbs/doctor.c
-  verbs/record.c
-  verbs/report.c
-  verbs/verbs.c)
-target_compile_definitions(uvscope PRIVATE UVSCOPE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(uvscope PRIVATE uvscope_analyzer)
-install(TARGETS uvscope RUNTIME DESTINATION bin)
-
-set(parts cli export gate html)
+# Sources that are for another system or CPU, or are no part of the command.
+set(others linux darwin x86_64 arm64)
+list(REMOVE_ITEM others ${UVSCOPE_OS} ${UVSCOPE_CPU})
+list(JOIN others "|" others)
+set(left_out "_(${others})\\.c$|/http\\.c$")
 if(APPLE)
-  target_sources(uvscope_analyzer PRIVATE read/lttng_reader_darwin.c)
-  target_sources(uvscope PRIVATE launch/lttng_session_darwin.c launch/macho_file.c
-                                 launch/node_launcher.c)
-else()
-  pkg_check_modules(BABELTRACE REQUIRED IMPORTED_TARGET babeltrace2)
-  pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
-  target_sources(uvscope_analyzer PRIVATE read/lttng_damage.c read/lttng_excerpt.c
-                                          read/lttng_reader.c)
-  target_link_libraries(uvscope_analyzer PUBLIC PkgConfig::BABELTRACE)
-  target_sources(uvscope PRIVATE launch/lttng_session.c)
-  target_link_libraries(uvscope PRIVATE PkgConfig::LIBELF)
-  list(APPEND parts attach live)
+  string(APPEND left_out "|/lttng_[a-z]+\\.c$|symbols/(code_index|debug_file|native_module)\\.c$"
+         "|/live/|verbs/(attach|metrics|top|top_target)\\.c$")
 endif()
 
-# Each of these folders adds its own sources and libraries to the command.
-foreach(part ${parts})
-  add_subdirectory(${part})
-endforeach()
+# A layer is a folder, built as one library. It links the layers below it that it uses.
+function(add_layer name type)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${name}/*.c)
+  list(FILTER sources EXCLUDE REGEX "${left_out}")
+  add_library(uvscope_${name} ${type} ${sources})
+  target_link_libraries(uvscope_${name} PUBLIC ${ARGN})
+endfunction()
+
+add_layer(base STATIC uvscope_format PkgConfig::GLIB m)
+add_layer(symbols STATIC uvscope_base PkgConfig::JANSSON)
+add_layer(target STATIC uvscope_base)
+add_layer(read STATIC uvscope_base)
+add_layer(analyze STATIC uvscope_read uvscope_symbols)
+add_layer(summary STATIC uvscope_analyze PkgConfig::INIH)
+add_layer(views STATIC uvscope_summary PkgConfig::ZLIB)
+add_layer(launch STATIC uvscope_summary uvscope_target)
+# Each verb registers itself, so a linker would take none of them out of an archive.
+add_layer(verbs OBJECT uvscope_views uvscope_launch)
+target_include_directories(uvscope_base PUBLIC .)
+target_compile_definitions(uvscope_base PUBLIC UVSCOPE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(uvscope_analyze PRIVATE UVSCOPE_ANALYZE_INTERNALS)
+
+# The page's scripts, each after those that it imports.
+set(modules data.js wording.js dom.js paint.js axis.js timelines.js lanes.js pool.js flame.js
+            stalls.js spreads.js summary.js comparison.js main.js)
+list(JOIN modules "," module_list)
+file(GLOB assets CONFIGURE_DEPENDS views/html/page/* views/html/vendor/uplot/*)
+add_custom_command(
+  OUTPUT assets.c
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=assets.c -DMODULES=${module_list} -P
+          ${CMAKE_CURRENT_SOURCE_DIR}/views/html/embed.cmake
+  DEPENDS views/html/embed.cmake ${assets}
+  VERBATIM)
+target_sources(uvscope_views PRIVATE assets.c)
+
+add_executable(uvscope main.c)
+target_link_libraries(uvscope PRIVATE uvscope_verbs)
+install(TARGETS uvscope RUNTIME DESTINATION bin)
+
+if(APPLE)
+  return()
+endif()
+
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET GLOBAL libdw libelf)
+pkg_check_modules(BABELTRACE REQUIRED IMPORTED_TARGET GLOBAL babeltrace2)
+pkg_check_modules(NCURSES REQUIRED ncursesw)
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.73)
+# libiberty ships no pkg-config file.
+find_library(IBERTY_LIBRARY iberty REQUIRED)
+find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h REQUIRED)
+get_directory_property(zydis_soname DIRECTORY ${PROJECT_SOURCE_DIR}/shim DEFINITION ZYDIS_SONAME)
+
+target_include_directories(uvscope_symbols SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
+target_link_libraries(uvscope_symbols PUBLIC PkgConfig::LIBDW ${IBERTY_LIBRARY})
+target_link_libraries(uvscope_target PUBLIC PkgConfig::LIBDW)
+target_link_libraries(uvscope_read PUBLIC PkgConfig::BABELTRACE)
+target_include_directories(uvscope_views PRIVATE ${NCURSES_INCLUDE_DIRS})
+target_link_libraries(uvscope_views PUBLIC ${NCURSES_LINK_LIBRARIES})
+add_layer(attach STATIC uvscope_launch ${CMAKE_DL_LIBS})
+target_compile_definitions(uvscope_attach PRIVATE ZYDIS_SONAME="${zydis_soname}"
+                                                  UVSCOPE_LIBUNWIND="${UVSCOPE_LIBUNWIND_SONAME}")
+target_link_libraries(uvscope_verbs PUBLIC uvscope_attach)
+
+add_library(uvscope-http MODULE views/live/http.c)
+target_include_directories(uvscope-http PRIVATE .)
+target_link_libraries(uvscope-http PRIVATE PkgConfig::MICROHTTPD)
+add_dependencies(uvscope uvscope-http)
+install(TARGETS uvscope-http LIBRARY DESTINATION lib)

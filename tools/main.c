@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "analyze/model.h"
+#include "base/containers.h"
 #include "verbs/verbs.h"
 
 static void print_usage(FILE *file) {

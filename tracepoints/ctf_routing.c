@@ -52,7 +52,7 @@ static bool is_release_due(const struct ctf_writer *writer, uint64_t now) {
 
 static void release(struct ctf_writer *writer, uint64_t now) {
   struct held_times *held = writer->held;
-  for (uint32_t kind = 0; kind < JOB_TIMES_KINDS; kind++) {
+  for (uint32_t kind = 0; kind < JOB_KIND_MAX; kind++) {
     struct job_times_event *sum = job_times_of(&held->sums, kind);
     if (!sum)
       continue;

@@ -15,6 +15,7 @@ struct loop_total {
   struct loop_event identity;
   struct loop_summary_event summary;
   struct span_event longest[PHASE_COUNT];
+  struct folded_stalls_event stalls; // the others, which a histogram cannot count exactly
   struct bucket_sum sums[3];
 };
 
@@ -23,6 +24,7 @@ struct folding {
   void (*put)(void *context, const uint8_t *record);
   void *context;
   uint64_t timestamp;
+  uint64_t stall;
   struct heartbeat_event heartbeat;
   struct pool_summary_event pool;
   struct loop_event live[LOOP_SLOTS]; // of the first pass: loops that have not ended
@@ -32,7 +34,7 @@ struct folding {
   uint8_t record[RECORD_MAX];
   struct bucket_writer writers[3];
   struct loop_total loops[LOOP_SLOTS + ROLE_COUNT];
-  struct job_summary_event kinds[JOB_TIMES_KINDS];
+  struct job_summary_event kinds[JOB_KIND_MAX];
   struct job_times_sums times;
 };
 
@@ -124,6 +126,12 @@ static void add_loop_summary(struct folding *folding, const struct loop_summary_
   bucket_sum_add(&total->sums[0], in->spans);
 }
 
+static void add_stalls(struct folding *folding, const struct folded_stalls_event *in) {
+  struct folded_stalls_event *sum = &total_of_loop(folding, in->loop)->stalls;
+  sum->count += in->count;
+  sum->time += in->time;
+}
+
 static void add_span(struct folding *folding, const struct span_event *span) {
   struct loop_total *total = total_of_loop(folding, span->loop);
   if (!span->finished || is_startup(total, span->loading))
@@ -138,10 +146,12 @@ static void add_span(struct folding *folding, const struct span_event *span) {
     bucket_sum_add_value(&total->sums[0], length);
   for (int i = 0; i < PHASE_COUNT; i++)
     total->summary.phases[i] += folded.phases[i];
+  if (length && length >= folding->stall)
+    add_stalls(folding, &(struct folded_stalls_event){span->loop, .count = 1, .time = length});
 }
 
 static void add_job_summary(struct folding *folding, const struct job_summary_event *in) {
-  struct job_summary_event *sum = &folding->kinds[in->kind % JOB_TIMES_KINDS];
+  struct job_summary_event *sum = &folding->kinds[in->kind % JOB_KIND_MAX];
   sum->kind = in->kind;
   sum->begin = sum->begin ? sum->begin : in->begin;
   sum->end = in->end;
@@ -157,6 +167,8 @@ static void add_pool_summary(struct pool_summary_event *sum, struct pool_summary
 }
 
 static void add_event(struct folding *folding, const struct event *event) {
+  if (event->id == EVENT_process)
+    folding->stall = event->as.process.stall;
   if (event->id == EVENT_process || event->id == EVENT_gap || event->id == EVENT_job_kind)
     put(folding, event->id, &event->as);
   else if (event->id == EVENT_loop)
@@ -165,6 +177,8 @@ static void add_event(struct folding *folding, const struct event *event) {
     add_loop_summary(folding, &event->as.loop_summary);
   else if (event->id == EVENT_span)
     add_span(folding, &event->as.span);
+  else if (event->id == EVENT_folded_stalls)
+    add_stalls(folding, &event->as.folded_stalls);
   else if (event->id == EVENT_job_summary)
     add_job_summary(folding, &event->as.job_summary);
   else if (event->id == EVENT_job_times)
@@ -179,6 +193,9 @@ static void put_loop(struct folding *folding, struct loop_total *total) {
   struct loop_summary_event *summary = &total->summary;
   put(folding, EVENT_loop, &total->identity);
   summary->loop = total->identity.loop;
+  put(folding, EVENT_folded_stalls,
+      &(struct folded_stalls_event){summary->loop, summary->end, folding->stall,
+                                    total->stalls.count, total->stalls.time});
   summary->spans = bucket_sum_encode(&total->sums[0], &folding->writers[0]);
   summary->timeouts = bucket_sum_encode(&total->sums[1], &folding->writers[1]);
   summary->timer_lateness = bucket_sum_encode(&total->sums[2], &folding->writers[2]);
@@ -197,7 +214,7 @@ static void put_totals(struct folding *folding) {
   for (size_t role = 0; role < ROLE_COUNT; role++)
     if (folding->loops[LOOP_SLOTS + role].identity.loop)
       put_loop(folding, &folding->loops[LOOP_SLOTS + role]);
-  for (uint32_t kind = 0; kind < JOB_TIMES_KINDS; kind++) {
+  for (uint32_t kind = 0; kind < JOB_KIND_MAX; kind++) {
     const struct job_times_event *times = job_times_of(&folding->times, kind);
     if (folding->kinds[kind].end)
       put(folding, EVENT_job_summary, &folding->kinds[kind]);

@@ -1,7 +1,7 @@
 #include "job_times.h"
 
 void job_times_add(struct job_times_sums *sums, const struct job_times_event *times) {
-  uint32_t kind = times->kind % JOB_TIMES_KINDS;
+  uint32_t kind = times->kind % JOB_KIND_MAX;
   struct job_times_event *total = &sums->events[kind];
   total->kind = kind;
   total->begin = total->end && total->begin < times->begin ? total->begin : times->begin;

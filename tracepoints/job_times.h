@@ -2,14 +2,13 @@
 #pragma once
 
 #include "buckets.h"
-
-enum { JOB_TIMES_KINDS = 256 };
+#include "thresholds.h"
 
 // Large, but only the pages in use are ever written. All zeros is empty.
 struct job_times_sums {
-  struct job_times_event events[JOB_TIMES_KINDS];
+  struct job_times_event events[JOB_KIND_MAX];
   struct bucket_writer writers[3];
-  struct bucket_sum sums[JOB_TIMES_KINDS][3];
+  struct bucket_sum sums[JOB_KIND_MAX][3];
 };
 
 void job_times_add(struct job_times_sums *sums, const struct job_times_event *times);

@@ -33,7 +33,8 @@
   EVENT(usage) \
   EVENT(pause) \
   EVENT(spin) \
-  EVENT(job_site)
+  EVENT(job_site) \
+  EVENT(folded_stalls)
 
 #define FIELDS_process(FIELD, E) \
   FIELD(E, u32, format) \
@@ -221,6 +222,13 @@
 #define FIELDS_job_site(FIELD, E) \
   FIELD(E, u64, job) \
   FIELD(E, u32, stack)
+
+#define FIELDS_folded_stalls(FIELD, E) \
+  FIELD(E, u32, loop) \
+  FIELD(E, u64, end) \
+  FIELD(E, u64, stall) \
+  FIELD(E, u64, count) \
+  FIELD(E, u64, time)
 // clang-format on
 
 enum phase {

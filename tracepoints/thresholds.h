@@ -5,6 +5,8 @@
 
 #define NS_PER_MS UINT64_C(1000000)
 
+// The time between two heartbeats.
+#define REPORT_PERIOD_NS (200 * NS_PER_MS)
 // A span is an event from this length, or from --stall if that is less.
 #define LONG_SPAN_NS (10 * NS_PER_MS)
 #define DEFAULT_STALL_NS (50 * NS_PER_MS)

@@ -66,7 +66,7 @@ static void on_load(const struct mach_header *header, intptr_t slide) {
 // dyld calls this before it unmaps the module.
 static void on_unload(const struct mach_header *header, intptr_t slide) {
   (void)slide;
-  FOR_EACH_ENTRY(entry) {
+  FOR_EACH_ENTRY (entry) {
     if (entry->module.start != (uintptr_t)header)
       continue;
     entry->loaded = false;
@@ -76,7 +76,7 @@ static void on_unload(const struct mach_header *header, intptr_t slide) {
 }
 
 static void in_forked_child(void) {
-  FOR_EACH_ENTRY(entry) {
+  FOR_EACH_ENTRY (entry) {
     if (entry->readers)
       entry->readers = 0;
   }
@@ -97,7 +97,7 @@ void modules_refresh(void) {
 }
 
 const struct module *module_known_at(uintptr_t address) {
-  FOR_EACH_ENTRY(entry) {
+  FOR_EACH_ENTRY (entry) {
     if (address >= entry->module.start && address < entry->module.end && entry->loaded)
       return &entry->module;
   }
@@ -118,7 +118,7 @@ bool symbol_source_of(uintptr_t address, struct symbol_source *source) {
 
 bool symbol_file_open(struct symbol_file *file, const char *path, uintptr_t bias) {
   modules_refresh();
-  FOR_EACH_ENTRY(entry) {
+  FOR_EACH_ENTRY (entry) {
     if (entry->module.bias != bias || strcmp(entry->module.path, path) != 0)
       continue;
     entry->readers++;

@@ -5,9 +5,9 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "summary/wording.h"
 #include "ctf_layout.h"
 #include "ctf_totals.h"
+#include "summary/wording.h"
 #include "views/json.h"
 #include "views/text.h"
 

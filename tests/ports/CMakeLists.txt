@@ -2,7 +2,6 @@
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/ports)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/ports)
 set(shim ${PROJECT_SOURCE_DIR}/shim)
-set(tools ${PROJECT_SOURCE_DIR}/tools)
 
 foreach(cpu arm64 ${UVSCOPE_CPU})
   if(NOT TARGET macho_probe_${cpu})
@@ -16,9 +15,8 @@ foreach(cpu arm64 ${UVSCOPE_CPU})
   endif()
 endforeach()
 
-add_executable(launch_probe launch_probe.c ${tools}/cli/cli.c ${tools}/launch/macho_file.c
-                            ${tools}/launch/node_launcher.c)
-target_link_libraries(launch_probe PRIVATE uvscope_analyzer)
+add_executable(launch_probe launch_probe.c)
+target_link_libraries(launch_probe PRIVATE uvscope_launch)
 add_test(NAME ports/launcher COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/launcher.test.js)
 set_tests_properties(ports/launcher PROPERTIES ENVIRONMENT UVSCOPE_BUILD=${PROJECT_BINARY_DIR})
 

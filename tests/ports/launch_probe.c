@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "base/cli.h"
-#include "target/macho_file.h"
 #include "launch/node_launcher.h"
+#include "target/macho_file.h"
 
 int main(int argc, char **argv) {
   if (argc == 3) {

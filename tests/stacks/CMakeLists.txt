@@ -26,13 +26,6 @@ target_compile_definitions(stacks_units PRIVATE LIBRARY="$<TARGET_FILE:stacks_li
 add_dependencies(stacks_units stacks_library)
 add_test(NAME stacks.units COMMAND stacks_units)
 
-set(tools ${PROJECT_SOURCE_DIR}/tools)
-add_executable(stacks_forgetting forgetting.c ${tools}/cli/cli.c ${tools}/live/follow.c
-                                 ${tools}/live/forget.c ${tools}/live/window.c)
-target_include_directories(stacks_forgetting PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(stacks_forgetting PRIVATE uvscope_analyzer PkgConfig::CMOCKA)
-add_test(NAME stacks.forgetting COMMAND stacks_forgetting)
-
 allow_preloading(stacks_harness)
 if(UVSCOPE_NODE)
   add_test(NAME stacks.capture COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/capture.test.js)

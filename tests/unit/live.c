@@ -1,9 +1,9 @@
 // Follows traces that are written here, where hours and crowds cost nothing.
 #include <sys/stat.h>
 
-#include "summary/measures.h"
 #include "ctf_writer.h"
 #include "summary/follow.h"
+#include "summary/measures.h"
 #include "support/unit.h"
 
 #define PERIOD ((uint64_t)(200 * MS))

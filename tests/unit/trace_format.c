@@ -3,10 +3,10 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
-#include "summary/measures.h"
 #include "ctf_writer.h"
 #include "measure/counters.h"
 #include "read/trace_source.h"
+#include "summary/measures.h"
 #include "support/unit.h"
 
 #define NO_CAP ((uint64_t)1 << 40)

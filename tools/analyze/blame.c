@@ -1,7 +1,13 @@
 #include "analyze/blame.h"
 
+static void release_stack(void *entry) {
+  g_rc_box_release((void *)((struct stack_time *)entry)->stack);
+}
+
 GArray *profile_new(void) {
-  return g_array_new(false, false, sizeof(struct stack_time));
+  GArray *profile = g_array_new(false, false, sizeof(struct stack_time));
+  g_array_set_clear_func(profile, release_stack);
+  return profile;
 }
 
 void profile_add(GArray *profile, const struct stack *stack, double time) {
@@ -15,7 +21,7 @@ void profile_add(GArray *profile, const struct stack *stack, double time) {
       return;
     }
   }
-  g_array_append_vals(profile, &(struct stack_time){stack, time}, 1);
+  g_array_append_vals(profile, &(struct stack_time){g_rc_box_acquire((void *)stack), time}, 1);
 }
 
 struct vote {

@@ -1,7 +1,7 @@
 // Picks the culprit: the commonest innermost frame of the user's own code.
 #pragma once
 
-#include "analyze/trackers.h"
+#include "analyze/stall.h"
 
 // `profile` is an array of stack_time. Where most samples never reach the user's code, as in a
 // dependency's own callback, the dependency's innermost frame stands in. Node's and libuv's code is

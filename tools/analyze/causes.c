@@ -18,7 +18,8 @@ struct seen {
 // The watchdog backs off as a span ages, so a sample stands for the time since the one before. A
 // longer gap than that is time in which the watchdog did not run, and says nothing of this sample.
 static double weight_of(const struct sample *sample, struct samples all, uint64_t start) {
-  double expected = MAX(10 * MS, time_between(start, sample->time) / 32);
+  double expected =
+      MAX(SAMPLE_INTERVAL_NS, time_between(start, sample->time) / SAMPLES_PER_DOUBLING);
   double gap = time_between(sample > all.first ? sample[-1].time : start, sample->time);
   return CLAMP(gap, MS, 2 * expected);
 }
@@ -59,16 +60,18 @@ static enum cause cause_of(const struct sample *sample, struct samples all) {
 static struct seen read_samples(struct stall *stall, struct samples samples) {
   struct stack_store *stacks = stall->loop->process->tracker->stacks;
   struct seen seen = {0};
-  double named_less_lost = 0;
+  double named = 0;
+  double lost = 0;
   for (const struct sample *sample = samples.first; sample < samples.end; sample++) {
     double weight = weight_of(sample, samples, stall->start);
     seen.causes[cause_of(sample, samples)] += weight;
     seen.total += weight;
     const struct stack *stack = stack_store_get(stacks, sample->stack);
-    named_less_lost += stack ? weight : sample->stack ? -weight : 0;
+    named += stack ? weight : 0;
+    lost += sample->stack && !stack ? weight : 0;
     profile_add(stall->profile, stack, weight);
   }
-  if (named_less_lost < 0) // most of the stacks are gone, and the rest could blame the wrong code
+  if (lost > named) // most of the stacks are gone, and the rest could blame the wrong code
     g_array_set_size(stall->profile, 0);
   return seen;
 }
@@ -157,16 +160,8 @@ static void split_time(struct stall *stall, struct span_facts facts, struct usag
   stall->causes[CAUSE_DESCHEDULED] = stall->duration - own;
 }
 
-enum cause causes_leading(const double causes[CAUSE_COUNT]) {
-  enum cause leading = CAUSE_CPU;
-  for (enum cause cause = 0; cause < CAUSE_DESCHEDULED; cause++)
-    if (causes[cause] > causes[leading])
-      leading = cause;
-  return leading;
-}
-
 static void choose_cause(struct stall *stall) {
-  if (stall->loop->process->model->options.excuse_descheduled) {
+  if (options_of(stall->loop->process)->excuse_descheduled) {
     stall->excused = stall->causes[CAUSE_DESCHEDULED];
     stall->duration -= stall->excused;
     stall->causes[CAUSE_DESCHEDULED] = 0;
@@ -189,10 +184,8 @@ void causes_explain(struct stall *stall, struct span_facts facts) {
   }
   struct seen seen = read_samples(stall, samples);
   struct usage usage = usage_during(stall, evidence, facts.cpu_clock);
-  if (!seen.total && !usage.is_known && facts.stopped + facts.gc < stall->duration / 2) {
-    stall->cause = CAUSE_UNKNOWN;
+  if (!seen.total && !usage.is_known && facts.stopped + facts.gc < stall->duration / 2)
     return;
-  }
   split_time(stall, facts, usage, &seen);
   choose_cause(stall);
   if (stall->cause == CAUSE_DESCHEDULED) {

@@ -12,6 +12,3 @@ struct span_facts {
 
 // Fills in the stall's causes, profile, blame, call and subject.
 void causes_explain(struct stall *stall, struct span_facts facts);
-
-// The largest of the causes that are the code's own, which time off the CPU is not.
-enum cause causes_leading(const double causes[CAUSE_COUNT]);

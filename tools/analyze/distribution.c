@@ -66,11 +66,30 @@ void distribution_add_encoded(struct distribution *distribution, struct bytes en
                        weight * buckets[i].sum * correction);
 }
 
-void distribution_merge(struct distribution *into, const struct distribution *from) {
+// The sums of what is left, and its largest value, are known only as well as their buckets are.
+static void tidy_remainder(struct distribution *rest) {
+  double max = 0;
+  rest->count = 0;
+  for (unsigned i = 0; i < rest->length; i++) {
+    double count = rest->counts[i] = MAX(0, rest->counts[i]);
+    double ceiling = (double)bucket_floor(rest->indices[i] + 1);
+    rest->sums[i] =
+        CLAMP(rest->sums[i], count * (double)bucket_floor(rest->indices[i]), count * ceiling);
+    rest->count += count;
+    max = count > 0 ? ceiling : max;
+  }
+  rest->max = MIN(rest->max, max);
+}
+
+void distribution_merge(struct distribution *into, const struct distribution *from, int sign) {
   for (unsigned i = 0, at = 0; i < from->length; i++)
     if (from->counts[i] > 0)
-      at = add_to_bucket(into, at, from->indices[i], from->counts[i], from->sums[i]);
-  into->max = MAX(into->max, from->max);
+      at = add_to_bucket(into, at, from->indices[i], sign * from->counts[i], sign * from->sums[i]);
+  into->count = isnan(from->count) ? NAN : into->count;
+  if (sign < 0)
+    tidy_remainder(into);
+  else
+    into->max = MAX(into->max, from->max);
 }
 
 void distribution_clear(struct distribution *distribution) {
@@ -82,7 +101,7 @@ void distribution_clear(struct distribution *distribution) {
 
 double distribution_percentile(const struct distribution *distribution, double share) {
   double rank = MAX(1, ceil(distribution->count * share - 1e-9));
-  if (distribution->count <= 0)
+  if (!(distribution->count > 0))
     return NAN;
   double seen = 0;
   for (unsigned i = 0; rank < distribution->count && i < distribution->length; i++) {

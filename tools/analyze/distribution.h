@@ -9,9 +9,14 @@ struct distribution {
   double *counts;
   double *sums;
   unsigned length;
-  double count;
+  double count; // NAN if unknown
   double max;
 };
+
+// Never below zero. NAN stays NAN.
+static inline void add_signed(double *total, double amount, int sign) {
+  *total = *total + sign * amount < 0 ? 0 : *total + sign * amount;
+}
 
 void distribution_add(struct distribution *distribution, double value);
 
@@ -20,7 +25,8 @@ void distribution_add(struct distribution *distribution, double value);
 void distribution_add_encoded(struct distribution *distribution, struct bytes encoded,
                               double weight, double sum);
 
-void distribution_merge(struct distribution *into, const struct distribution *from);
+// A `sign` of -1 takes out values that were added.
+void distribution_merge(struct distribution *into, const struct distribution *from, int sign);
 void distribution_clear(struct distribution *distribution);
 
 // The least value that `share` of the values do not exceed. NAN if there are none.

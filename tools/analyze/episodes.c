@@ -1,7 +1,6 @@
 #include "analyze/episodes.h"
 
 #include "analyze/blame.h"
-#include "summary/measures.h"
 #include "analyze/stacks.h"
 
 #define OVERLOAD_UTILIZATION 0.9
@@ -15,11 +14,25 @@ static void run_clear(struct run *run) {
   *run = (struct run){0};
 }
 
-static void run_end(struct run *run, struct run *best) {
-  if (run->episode.duration > best->episode.duration) {
-    run_clear(best);
-    *best = *run;
-    *run = (struct run){0};
+// In a spin most samples find libuv itself, so the last callback stands in if none finds the user.
+static struct blame blame_run(const struct loop *loop, const struct run *run) {
+  struct stack_store *stacks = loop->process->tracker->stacks;
+  g_autoptr(GArray) profile = profile_new();
+  profile_add(profile, stack_store_get(stacks, run->callback), 1);
+  struct blame blame = blame_profile(profile, 0);
+  if (blame.culprit || !run->samples)
+    return blame;
+  FOR_EACH_ENTRY (number, count, run->samples) {
+    profile_add(profile, stack_store_get(stacks, GPOINTER_TO_UINT(number)), *(double *)count);
+  }
+  return blame_profile(profile, 0);
+}
+
+static void run_end(struct loop *loop, struct run *run) {
+  bool is_spin = run == &loop->tracker->spin_run;
+  if (run->episode.duration >= (is_spin ? SPIN_LENGTH : OVERLOAD_LENGTH)) {
+    run->episode.blame = blame_run(loop, run);
+    episode_keep_longer(is_spin ? &part_of(loop)->spin : &part_of(loop)->overload, &run->episode);
   }
   run_clear(run);
 }
@@ -32,14 +45,14 @@ void episodes_add_time(struct loop *loop, uint64_t start, double busy, double wa
     run->episode.start = start;
   run->busy += busy;
   run->waited += waited;
-  run->longest_span = MAX(run->longest_span, span);
+  run->episode.longest_span = MAX(run->episode.longest_span, span);
   double surplus = (1 - OVERLOAD_UTILIZATION) * run->busy - OVERLOAD_UTILIZATION * run->waited;
   if (surplus > run->peak_surplus) {
     run->peak_surplus = surplus;
     run->episode.duration = run->busy + run->waited;
     run->episode.busy = run->busy;
   } else if (surplus <= 0 || run->peak_surplus - surplus > SECOND) {
-    run_end(run, &loop->tracker->best_busy_run);
+    run_end(loop, run);
   }
 }
 
@@ -49,7 +62,7 @@ void episodes_add_spin(struct loop *loop, const struct spin_event *spin) {
     return;
   bool is_first = time_between(run->end, spin->begin) > SPIN_GAP;
   if (is_first) {
-    run_end(run, &loop->tracker->best_spin_run);
+    run_end(loop, run);
     run->episode.start = spin->begin;
   }
   run->end = spin->end;
@@ -71,7 +84,10 @@ void episodes_add_spin(struct loop *loop, const struct spin_event *spin) {
 static void run_add_sample(struct run *run, uint32_t stack) {
   if (!run->samples)
     run->samples = table_of_doubles();
-  table_add(run->samples, GUINT_TO_POINTER(stack), 1);
+  // An overload can last for weeks.
+  if (g_hash_table_size(run->samples) < STACK_TABLE_SIZE ||
+      g_hash_table_contains(run->samples, GUINT_TO_POINTER(stack)))
+    table_add(run->samples, GUINT_TO_POINTER(stack), 1);
 }
 
 void episodes_add_sample(struct process *process, const struct sample_event *sample) {
@@ -85,39 +101,12 @@ void episodes_add_sample(struct process *process, const struct sample_event *sam
   }
 }
 
-// In a spin most samples find libuv itself, so the last callback stands in if none finds the user.
-static struct episode blamed(const struct loop *loop, const struct run *run) {
-  struct stack_store *stacks = loop->process->tracker->stacks;
-  g_autoptr(GArray) profile = profile_new();
-  struct episode episode = run->episode;
-  profile_add(profile, stack_store_get(stacks, run->callback), 1);
-  episode.blame = blame_profile(profile, 0);
-  if (episode.blame.culprit || !run->samples)
-    return episode;
-  GHashTableIter samples;
-  g_hash_table_iter_init(&samples, run->samples);
-  for (void *number, *count; g_hash_table_iter_next(&samples, &number, &count);)
-    profile_add(profile, stack_store_get(stacks, GPOINTER_TO_UINT(number)), *(double *)count);
-  episode.blame = blame_profile(profile, 0);
-  return episode;
-}
-
 void episodes_finish(struct loop *loop) {
-  struct loop_tracker *tracker = loop->tracker;
-  run_end(&tracker->busy_run, &tracker->best_busy_run);
-  run_end(&tracker->spin_run, &tracker->best_spin_run);
-  if (tracker->best_spin_run.episode.duration >= SPIN_LENGTH)
-    loop->spin = blamed(loop, &tracker->best_spin_run);
-  // A spin or a single hang is busy throughout too, and has a finding of its own.
-  double length = tracker->best_busy_run.episode.duration;
-  if (length >= OVERLOAD_LENGTH &&
-      MAX(loop->spin.duration, tracker->best_busy_run.longest_span) < length / 2)
-    loop->overload = blamed(loop, &tracker->best_busy_run);
+  run_end(loop, &loop->tracker->busy_run);
+  run_end(loop, &loop->tracker->spin_run);
 }
 
 void episodes_clear(struct loop *loop) {
   run_clear(&loop->tracker->busy_run);
   run_clear(&loop->tracker->spin_run);
-  run_clear(&loop->tracker->best_busy_run);
-  run_clear(&loop->tracker->best_spin_run);
 }

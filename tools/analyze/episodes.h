@@ -1,4 +1,5 @@
-// Finds the longest stretch in which a loop was overloaded, and in which it spun.
+// Finds the stretches in which a loop was overloaded or spun. Each joins the slice in which it
+// ends.
 #pragma once
 
 #include "analyze/trackers.h"

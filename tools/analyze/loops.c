@@ -1,28 +1,31 @@
 #include "analyze/loops.h"
 
 #include "analyze/episodes.h"
-#include "summary/measures.h"
 #include "analyze/stalls.h"
 
 // A loop that the main thread finishes this quickly, with no stall and before a longer one
 // starts, is set-up.
 #define SETUP_LOOP_MAX SECOND
+#define LOADING_PATIENCE (60 * SECOND)
 
 // Loops past these limits are taken together as one.
 enum { LOOPS_MAX = 50000, LIVE_LOOPS_MAX = 4096, OVERFLOW_ID = 0 };
+
+struct loop *process_loop(const struct process *process, uint32_t id) {
+  return g_hash_table_lookup(process->tracker->loops, GUINT_TO_POINTER(id));
+}
 
 static struct loop *loop_of(struct process *process, uint32_t id) {
   struct loop *loop = process_loop(process, id);
   if (loop)
     return loop;
-  loop = g_new(struct loop, 1);
+  loop = g_rc_box_new(struct loop);
   // Until its own event says more, which in a late LTTng session can take a while.
   *loop = (struct loop){.process = process,
                         .id = id,
                         .role = ROLE_WORKER,
                         .stage = STAGE_READY,
-                        .stalls = g_ptr_array_new_with_free_func((GDestroyNotify)stall_unref),
-                        .profile = table_of_doubles(),
+
                         .tracker = g_new0(struct loop_tracker, 1)};
   loop->tracker->spans = g_array_new(false, false, sizeof(struct span_event));
   g_hash_table_insert(process->tracker->loops, GUINT_TO_POINTER(id), loop);
@@ -31,13 +34,12 @@ static struct loop *loop_of(struct process *process, uint32_t id) {
 }
 
 // Only loops with something going on are visited at each heartbeat, in the order they were made.
-static struct loop *live_loop(struct process *process, uint32_t id) {
+struct loop *loops_find(struct process *process, uint32_t id) {
   GPtrArray *live = process->tracker->live_loops;
   if ((process->loops->len >= LOOPS_MAX || live->len >= LIVE_LOOPS_MAX) &&
       !process_loop(process, id)) {
-    static const struct gap_event gap = {
-        "threads", "it had too many loops to tell apart; record a shorter time"};
-    process_add_gap(process, &gap);
+    process_add_gap(process, GAP_THREADS,
+                    "it had too many loops to tell apart; record a shorter time");
     id = OVERFLOW_ID;
   }
   struct loop *loop = loop_of(process, id);
@@ -50,17 +52,12 @@ static struct loop *live_loop(struct process *process, uint32_t id) {
   return loop;
 }
 
-void loop_free(struct loop *loop) {
-  for (int i = 0; i < STALL_PHASE_COUNT; i++)
-    stall_unref(loop->longest_in_phase[i]);
+void loop_release(struct loop *loop) {
   episodes_clear(loop);
-  activity_clear(&loop->activity);
   activity_clear(&loop->tracker->loading);
   g_array_unref(loop->tracker->spans);
-  g_hash_table_unref(loop->profile);
-  g_ptr_array_unref(loop->stalls);
-  g_free(loop->tracker);
-  g_free(loop);
+  g_clear_pointer(&loop->tracker, g_free);
+  g_rc_box_release(loop);
 }
 
 static void take_identity(struct loop *loop, const struct loop_event *event) {
@@ -72,40 +69,31 @@ static void take_identity(struct loop *loop, const struct loop_event *event) {
   loop->end = event->end;
 }
 
-static void add_counts(struct activity *activity, const struct loop_summary_event *summary) {
-  activity->turns += summary->turns;
-  activity->timeout_finite += summary->timeout_finite;
-  activity->timeout_infinite += summary->timeout_infinite;
-  activity->woken_by_event += summary->woken_by_event;
-  activity->woken_by_signal += summary->woken_by_signal;
-  distribution_add_encoded(&activity->timeouts, summary->timeouts, 1, 0);
-  distribution_add_encoded(&activity->timer_lateness, summary->timer_lateness, 1, 0);
-}
-
-static void take_summary(struct loop *loop, const struct loop_summary_event *summary) {
+void loop_note_summary(struct loop *loop, const struct loop_summary_event *summary) {
   struct loop_tracker *tracker = loop->tracker;
+  tracker->has_turned |= summary->turns > 0;
   if (summary->waiting || summary->loading == tracker->was_loading || !summary->loading) {
     tracker->summarized_until = summary->end;
     tracker->was_loading = summary->loading;
     loop->is_waiting = summary->waiting;
   }
+}
+
+static void take_summary(struct loop *loop, const struct loop_summary_event *summary) {
+  loop_note_summary(loop, summary);
   if (window_holds(loop->process, summary->begin, summary->end))
-    add_counts(&loop->activity, summary);
+    activity_add_counts(&part_of(loop)->activity, summary);
   double length = time_between(summary->begin, summary->end);
   double share = length ? window_overlap(loop->process, summary->begin, summary->end) / length : 1;
   if (share <= 0)
     return;
-  struct activity *activity = summary->loading ? &tracker->loading : &loop->activity;
-  double busy = 0;
-  for (int i = 0; i < PHASE_COUNT; i++) {
-    activity->phases[i] += share * (double)summary->phases[i];
-    busy += (double)summary->phases[i];
-  }
-  activity->waited += share * (double)summary->waited;
-  activity->probed += share * (double)summary->probed;
-  distribution_add_encoded(&activity->spans, summary->spans, share, busy);
-  episodes_add_time(loop, summary->begin, share * (busy + (double)summary->probed),
-                    share * (double)summary->waited, 0);
+  struct activity *activity = summary->loading ? &loop->tracker->loading : &part_of(loop)->activity;
+  double busy = activity_add_times(activity, summary, share);
+  episodes_add_time(loop, summary->begin, busy, share * (double)summary->waited, 0);
+  struct stall_totals folded = stalls_in_summary(loop, summary);
+  if (folded.count > 0 && share == 1)
+    stalls_add_folded(loop, folded, summary->begin, (double)bucket_reader_start(summary->spans).max,
+                      span_main_phase(summary->phases));
 }
 
 static void take_span(struct loop *loop, const struct span_event *span) {
@@ -122,24 +110,81 @@ static void take_span(struct loop *loop, const struct span_event *span) {
 
 void loops_take(struct process *process, const struct event *event) {
   if (event->id == EVENT_loop)
-    take_identity(live_loop(process, event->as.loop.loop), &event->as.loop);
+    take_identity(loops_find(process, event->as.loop.loop), &event->as.loop);
   else if (event->id == EVENT_loop_summary)
-    take_summary(live_loop(process, event->as.loop_summary.loop), &event->as.loop_summary);
+    take_summary(loops_find(process, event->as.loop_summary.loop), &event->as.loop_summary);
   else if (event->id == EVENT_span)
-    take_span(live_loop(process, event->as.span.loop), &event->as.span);
+    take_span(loops_find(process, event->as.span.loop), &event->as.span);
+  else if (event->id == EVENT_folded_stalls)
+    loops_find(process, event->as.folded_stalls.loop)->tracker->folded = event->as.folded_stalls;
   else
-    episodes_add_spin(live_loop(process, event->as.spin.loop), &event->as.spin);
+    episodes_add_spin(loops_find(process, event->as.spin.loop), &event->as.spin);
 }
 
-static void finish_activity(struct loop *loop) {
+// If the entry module was never seen, what looked like loading was the program running.
+bool loop_counts_loading(const struct loop *loop) {
+  const struct process *process = loop->process;
+  return loop->stage == STAGE_LOADING &&
+         (process->tracker->is_finished ||
+          time_between(loop->start, process->end) >= LOADING_PATIENCE);
+}
+
+static void count_wait(struct loop *loop) {
   struct loop_tracker *tracker = loop->tracker;
-  // If the entry module was never seen, what looked like loading was the program running.
-  bool loading_counts = loop->stage == STAGE_LOADING;
-  if (loading_counts)
-    activity_merge(&loop->activity, &tracker->loading);
-  if (loop->is_waiting && (loading_counts || !tracker->was_loading))
-    loop->activity.waited +=
-        window_overlap(loop->process, tracker->summarized_until, loop->process->end);
+  // A report can wait to see whether loading ends after all.
+  bool loading_counts = loop_counts_loading(loop) && (options_of(loop->process)->follow_for ||
+                                                      loop->process->tracker->is_finished);
+  if (loading_counts) {
+    activity_merge(&part_of(loop)->activity, &tracker->loading, 1);
+    activity_clear(&tracker->loading);
+  }
+  double unreported =
+      loop->is_waiting && (loading_counts || !tracker->was_loading)
+          ? window_overlap(loop->process, tracker->summarized_until, loop->process->end)
+          : 0;
+  if (unreported == tracker->waited_ahead)
+    return;
+  double *waited = &part_of(loop)->activity.waited;
+  double reported = *waited;
+  add_signed(waited, unreported - tracker->waited_ahead, 1);
+  tracker->waited_ahead += *waited - reported;
+}
+
+void loops_count_waits(struct process *process) {
+  FOR_EACH (struct loop, loop, process->loops) {
+    count_wait(loop);
+  }
+}
+
+void loops_make_unknown(struct process *process) {
+  FOR_EACH (struct loop, loop, process->loops) {
+    episodes_clear(loop);
+    part_of(loop)->stall_count = NAN;
+    part_of(loop)->activity = (struct activity){
+        NAN, NAN, NAN, NAN, NAN, NAN, .timeouts.count = NAN, .timer_lateness.count = NAN};
+  }
+}
+
+static bool thread_has_other_loop(const struct loop *loop) {
+  FOR_EACH (const struct loop, other, loop->process->loops) {
+    if (other != loop && other->tid == loop->tid)
+      return true;
+  }
+  return false;
+}
+
+void loops_forget_ended(struct process *process) {
+  for (guint i = process->loops->len; i-- > 0;) {
+    const struct loop *loop = process->loops->pdata[i];
+    double rest = time_between(MAX(loop->end, loop->tracker->summarized_until), process->end);
+    if (!loop->end || loop->tracker->is_live ||
+        rest <= (loop_is_judged(loop) ? options_of(process)->follow_for : SECOND))
+      continue;
+    if (!thread_has_other_loop(loop))
+      g_hash_table_remove(process->tracker->threads, GUINT_TO_POINTER(loop->tid));
+    g_hash_table_remove(process->tracker->loops, GUINT_TO_POINTER(loop->id));
+    g_ptr_array_remove_index(process->loops, i);
+  }
 }
 
 // The main thread of a program whose loops all run elsewhere never has one.
@@ -149,7 +194,7 @@ static void drop_unused_main(struct process *process) {
     others_ran |= loop->role == ROLE_WORKER && !process->is_node;
   }
   FOR_EACH (struct loop, loop, process->loops) {
-    if (others_ran && loop->role == ROLE_MAIN && loop->activity.turns == 0)
+    if (others_ran && loop->role == ROLE_MAIN && !loop->tracker->has_turned)
       loop->role = ROLE_INTERNAL;
   }
 }
@@ -201,7 +246,6 @@ void loops_finish(struct process *process) {
   drop_unused_main(process);
   stalls_judge_rest(process);
   FOR_EACH (struct loop, loop, process->loops) {
-    finish_activity(loop);
     episodes_finish(loop);
   }
   g_ptr_array_sort(process->loops, compare_loops);

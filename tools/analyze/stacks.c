@@ -4,10 +4,6 @@
 
 enum { INLINE_DEPTH_MAX = 16, STACK_DEPTH_MAX = 256 };
 
-// The shim's table holds fewer than this, and gives new numbers when it starts over
-// (shim/watch/stack_table.c). So no sample that is yet to come has an older one.
-enum { NUMBERS_IN_USE = 16384 };
-
 struct module {
   const char *path;
   const char *build_id;
@@ -24,6 +20,7 @@ struct entry {
 
 struct stack_store {
   const struct process *process;
+  struct symbolizer *symbolizer;
   GHashTable *modules;
   GHashTable *entries;
   uint32_t latest;
@@ -31,13 +28,14 @@ struct stack_store {
 };
 
 static void entry_free(void *entry) {
-  g_free(((struct entry *)entry)->resolved);
+  g_clear_pointer(&((struct entry *)entry)->resolved, g_rc_box_release);
   g_free(entry);
 }
 
-struct stack_store *stack_store_new(const struct process *process) {
+struct stack_store *stack_store_new(const struct process *process, struct symbolizer *symbolizer) {
   struct stack_store *store = g_new(struct stack_store, 1);
   *store = (struct stack_store){.process = process,
+                                .symbolizer = symbolizer,
                                 .modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                                 .entries = g_hash_table_new_full(NULL, NULL, NULL, entry_free)};
   return store;
@@ -79,10 +77,6 @@ void stack_store_take(struct stack_store *store, const struct event *event) {
   }
 }
 
-bool stack_store_is_crowded(const struct stack_store *store) {
-  return g_hash_table_size(store->entries) > store->kept + NUMBERS_IN_USE;
-}
-
 static struct entry *mark_needed(struct stack_store *store, uint32_t number) {
   struct entry *entry = g_hash_table_lookup(store->entries, GUINT_TO_POINTER(number));
   if (entry)
@@ -90,24 +84,30 @@ static struct entry *mark_needed(struct stack_store *store, uint32_t number) {
   return entry;
 }
 
-void stack_store_keep(struct stack_store *store, uint32_t number) {
+static void keep(struct stack_store *store, uint32_t number) {
   const struct entry *entry = mark_needed(store, number);
   for (size_t i = 0; entry && i < entry->frame_count; i++)
     mark_needed(store, entry->frames[i]);
 }
 
+// No sample that is yet to come has a number from before the shim's table last started over.
 void stack_store_forget(struct stack_store *store) {
-  for (uint32_t age = 0; age < NUMBERS_IN_USE; age++)
-    stack_store_keep(store, store->latest - age);
-  GHashTableIter entries;
-  g_hash_table_iter_init(&entries, store->entries);
-  for (void *number, *value; g_hash_table_iter_next(&entries, &number, &value);) {
+  if (g_hash_table_size(store->entries) <= store->kept + STACK_TABLE_SIZE)
+    return;
+  FOR_EACH_ENTRY (tid, evidence, store->process->tracker->threads) {
+    FOR_EACH_VALUE (const struct sample, sample, ((struct evidence *)evidence)->samples) {
+      keep(store, sample->stack);
+    }
+  }
+  for (uint32_t age = 0; age < STACK_TABLE_SIZE; age++)
+    keep(store, store->latest - age);
+  FOR_EACH_ENTRY (number, value, store->entries) {
     struct entry *entry = value;
     // Native frames are written late, so `latest` can be one from before the newest.
-    if (entry->is_needed || GPOINTER_TO_UINT(number) - store->latest < NUMBERS_IN_USE)
+    if (entry->is_needed || GPOINTER_TO_UINT(number) - store->latest < STACK_TABLE_SIZE)
       entry->is_needed = false;
     else
-      g_hash_table_iter_remove(&entries);
+      g_hash_table_iter_remove(&number_entries);
   }
   store->kept = g_hash_table_size(store->entries);
 }
@@ -141,8 +141,7 @@ static void add_javascript(const struct stack_store *store, const struct frame_e
       !g_str_has_suffix(frame.file, "]-wrapper")) {
     const char *script = frame.file;
     struct source_location original;
-    if (symbolize_script(store->process->model->tracker->symbolizer, event->file, event->line,
-                         event->column, &original)) {
+    if (symbolize_script(store->symbolizer, event->file, event->line, event->column, &original)) {
       frame.function = original.function ? original.function : frame.function;
       frame.file = original.file;
       frame.line = original.line;
@@ -205,8 +204,8 @@ static void add_native(const struct stack_store *store, const struct frame_event
   struct source_location places[INLINE_DEPTH_MAX] = {{0}};
   // libc's debug file is large and slow to open, and its lines would blame nobody.
   size_t count = module && !is_system_library(path)
-                     ? symbolize_native(store->process->model->tracker->symbolizer, path,
-                                        module->build_id, event->address, places, INLINE_DEPTH_MAX)
+                     ? symbolize_native(store->symbolizer, path, module->build_id, event->address,
+                                        places, INLINE_DEPTH_MAX)
                      : 0;
   for (size_t i = 0; i < MAX(count, 1); i++) {
     struct frame frame = {.function =
@@ -220,7 +219,7 @@ static void add_native(const struct stack_store *store, const struct frame_event
 }
 
 static struct stack *stack_of(GArray *frames) {
-  struct stack *stack = g_malloc(sizeof *stack + frames->len * sizeof(struct frame));
+  struct stack *stack = g_rc_box_alloc(sizeof *stack + frames->len * sizeof(struct frame));
   stack->depth = frames->len;
   if (frames->len)
     memcpy(stack->frames, frames->data, frames->len * sizeof(struct frame));

@@ -3,17 +3,14 @@
 
 #include "analyze/trackers.h"
 
-struct stack_store *stack_store_new(const struct process *process);
+struct stack_store *stack_store_new(const struct process *process, struct symbolizer *symbolizer);
 void stack_store_free(struct stack_store *store);
 void stack_store_take(struct stack_store *store, const struct event *event);
 
 // NULL for 0 or an unknown number. A frame's number gives a stack of that frame alone.
 const struct stack *stack_store_get(struct stack_store *store, uint32_t number);
 
-// For a store that lives long. Once it is crowded, keep each number that is yet to be looked up and
-// then forget. That frees the other stacks that the shim no longer uses: hold no pointer to any.
-bool stack_store_is_crowded(const struct stack_store *store);
-void stack_store_keep(struct stack_store *store, uint32_t number);
+// For a store that lives long: once it is crowded, lets go of what no sample can still refer to.
 void stack_store_forget(struct stack_store *store);
 
 // The innermost package under node_modules that a path lies in, or NULL.

@@ -1,138 +1,81 @@
 #include "analyze/stalls.h"
 
-#include "analyze/blame.h"
 #include "analyze/causes.h"
 #include "analyze/episodes.h"
 #include "analyze/evidence.h"
 #include "analyze/loops.h"
-#include "summary/measures.h"
+#include "analyze/timeline.h"
 
-enum { STALLS_KEPT = 100, GROUPS_MAX = 4096, UNJUDGED_MAX = 4096 };
+enum { UNJUDGED_MAX = 4096 };
 #define LONGEST_SPAN 1e17 // more is a damaged number
 
-struct stall *stall_ref(struct stall *stall) {
-  return g_rc_box_acquire(stall);
-}
-
-static void stall_clear(void *stall) {
-  g_array_unref(((struct stall *)stall)->profile);
-}
-
-void stall_unref(struct stall *stall) {
-  if (stall)
-    g_rc_box_release_full(stall, stall_clear);
-}
-
-void stall_group_free(struct stall_group *group) {
-  stall_unref(group->longest);
-  for (size_t i = 0; i < G_N_ELEMENTS(group->longest_by_cause); i++)
-    stall_unref(group->longest_by_cause[i]);
-  g_hash_table_unref(group->loops);
-  g_free(group);
-}
-
-static void keep_longer(struct stall **kept, struct stall *stall) {
-  if (*kept && (*kept)->duration >= stall->duration)
-    return;
-  stall_unref(*kept);
-  *kept = stall_ref(stall);
-}
-
-const struct stall *stall_group_example(const struct stall_group *group) {
-  const struct stall *example = group->longest_by_cause[group->cause];
-  return example ? example : group->longest;
-}
-
-// NULL if it has no culprit, or a new one for which there is no room.
-static char *culprit_key(const struct stall *stall, bool is_below_threshold) {
-  const struct frame *culprit = stall->blame.culprit;
-  if (!culprit)
-    return NULL;
-  GHashTable *groups = stall->loop->process->model->tracker->groups;
-  g_autofree char *key =
-      g_strdup_printf("%d %s\n%s\n%u", is_below_threshold, culprit->function,
-                      culprit->file ? culprit->file : "", culprit->function_start);
-  bool has_room = g_hash_table_size(groups) < GROUPS_MAX || g_hash_table_contains(groups, key);
-  return has_room ? g_steal_pointer(&key) : NULL;
-}
-
-static struct stall_group *group_for(const struct stall *stall, const char *key,
-                                     bool is_below_threshold) {
-  struct model *model = stall->loop->process->model;
-  struct stall_group *group = g_hash_table_lookup(model->tracker->groups, key);
-  if (group)
-    return group;
-  group = g_new(struct stall_group, 1);
-  *group = (struct stall_group){
-      .cause = stall->cause, .is_below_threshold = is_below_threshold, .loops = table_of_doubles()};
-  g_hash_table_insert(model->tracker->groups, g_strdup(key), group);
-  g_ptr_array_add(model->groups, group);
-  return group;
-}
-
-static void add_to_group(struct stall *stall, bool is_below_threshold) {
-  g_autofree char *by_culprit = culprit_key(stall, is_below_threshold);
-  g_autofree char *by_cause = g_strdup_printf("%d %d", is_below_threshold, stall->cause);
-  struct stall_group *group =
-      group_for(stall, by_culprit ? by_culprit : by_cause, is_below_threshold);
-  group->count++;
-  group->total += stall->duration;
-  group->has_unfinished |= !stall->finished;
-  for (int i = 0; i < CAUSE_COUNT; i++)
-    group->causes[i] += stall->causes[i];
-  if (by_culprit)
-    group->cause = causes_leading(group->causes);
-  table_add(group->loops, stall->loop, stall->duration);
-  keep_longer(&group->longest, stall);
-  keep_longer(&group->longest_by_cause[stall->cause], stall);
-}
-
-static void list_stall(struct loop *loop, struct stall *stall) {
-  loop->stall_count++;
-  guint at = loop->stalls->len;
-  while (at > 0 && ((struct stall *)loop->stalls->pdata[at - 1])->duration < stall->duration)
-    at--;
-  g_ptr_array_insert(loop->stalls, (int)at, stall_ref(stall));
-  if (loop->stalls->len > STALLS_KEPT)
-    g_ptr_array_set_size(loop->stalls, STALLS_KEPT);
+static void list_stall(struct loop_slice *part, struct stall *stall, double share) {
+  part->stall_count++;
+  loop_slice_list_stall(part, stall);
   FOR_EACH_VALUE (const struct stack_time, entry, stall->profile) {
     if (stall->counts)
-      table_add(loop->profile, entry->stack, entry->time);
+      loop_slice_add_profile(part, entry->stack, entry->time * share);
   }
 }
 
-// `inside` is how much of the span lies in the window.
-static void account(struct stall *stall, double inside) {
-  struct loop *loop = stall->loop;
-  const struct model_options *options = &loop->process->model->options;
-  bool is_stall = stall->duration >= loop->process->stall_threshold;
-  if (stall->counts && options->is_allowed && options->is_allowed(stall, options->context))
+// `share` is how much of the span lies in the window. Start-up and stops have no `phases`.
+static void account(struct stall *stall, double share, const uint64_t *phases) {
+  struct loop_slice *part = part_of(stall->loop);
+  const struct analyzer_options *options = options_of(stall->loop->process);
+  bool is_startup = stall->phase == STALL_PHASE_STARTUP;
+  stall->in_window = stall->duration * share;
+  if (stall->counts && options->is_allowed && options->is_allowed(stall, options->context)) {
     stall->counts = false;
-  if (is_stall && loop_is_judged(loop))
-    list_stall(loop, stall);
-  if (stall->counts) {
-    loop->excused += stall->excused;
-    distribution_add(&loop->activity.spans, MIN(stall->duration, inside));
+    part->set_aside += stall->in_window + stall->excused * share;
+  } else if (stall->counts) {
+    activity_add_span(&part->activity, phases ? phases : (uint64_t[PHASE_COUNT]){0},
+                      stall->in_window);
+    part->activity.startup += is_startup ? stall->in_window : 0;
+    part->excused += stall->excused * share;
+    part->set_aside += phases || is_startup ? stall->excused * share : 0;
   }
-  if (stall->counts && loop_is_judged(loop)) {
-    keep_longer(&loop->longest_in_phase[stall->phase], stall);
-    add_to_group(stall, !is_stall);
+  if (loop_is_judged(stall->loop)) {
+    if (span_is_stall(stall))
+      list_stall(part, stall, share);
+    if ((stall->counts || is_startup) && stall->in_window > 0)
+      stall_keep_longer(&part->longest_in_phase[stall->phase], stall);
+    if (stall->counts)
+      groups_add_stall(stall->loop->process->tracker->slice->groups, stall, 1, stall->in_window);
   }
-  if (options->on_span)
-    options->on_span(stall, options->context);
+  timeline_add_judged(stall);
   stall_unref(stall);
 }
 
-static struct stall *stall_new(struct loop *loop, uint64_t start, double duration, unsigned phase) {
-  struct stall *stall = g_rc_box_new(struct stall);
-  *stall = (struct stall){.loop = loop,
-                          .start = start,
-                          .duration = duration,
-                          .phase = phase,
-                          .finished = true,
-                          .counts = true,
-                          .profile = profile_new()};
-  return stall;
+// The shim counts them at its own threshold. At any other, the bucket that holds it counts whole.
+struct stall_totals stalls_in_summary(const struct loop *loop,
+                                      const struct loop_summary_event *summary) {
+  const struct folded_stalls_event *counted = &loop->tracker->folded;
+  double threshold = loop->process->stall_threshold;
+  struct stall_totals totals = {0};
+  struct bucket_reader spans = bucket_reader_start(summary->spans);
+  if ((double)spans.max < threshold)
+    return totals;
+  if (counted->end == summary->end && (double)counted->stall == threshold)
+    return (struct stall_totals){(double)counted->count, (double)counted->time};
+  while (bucket_reader_next(&spans)) {
+    double count = spans.index >= bucket_of((uint64_t)threshold) ? (double)spans.count : 0;
+    totals.count += count;
+    totals.time += count * (double)MIN(bucket_middle(spans.index), spans.max);
+  }
+  return totals;
+}
+
+void stalls_add_folded(struct loop *loop, struct stall_totals totals, uint64_t since,
+                       double longest, enum phase phase) {
+  if (totals.count <= 0 || !loop_is_judged(loop))
+    return;
+  struct loop_slice *part = part_of(loop);
+  part->stall_count += totals.count;
+  part->folded.count += totals.count;
+  part->folded.time += totals.time;
+  struct stall *stall = stall_new(loop, since, MAX(longest, loop->process->stall_threshold), phase);
+  groups_add_stall(loop->process->tracker->slice->groups, stall, totals.count, totals.time);
+  stall_unref(stall);
 }
 
 // A stop is known only to lie somewhere in a sleep of the watchdog's. A span that can hold it does.
@@ -165,7 +108,7 @@ static void judge_idle_pauses(struct loop *loop, uint64_t until) {
       continue;
     struct stall *stall = stall_new(loop, start, (double)(pause->latest - start), PHASE_POLL);
     causes_explain(stall, (struct span_facts){.stopped = stall->duration});
-    account(stall, inside);
+    account(stall, inside / time_between(start, pause->latest), NULL);
   }
 }
 
@@ -180,7 +123,7 @@ static uint64_t end_of(const struct span_event *span) {
 static struct stall *explain_span(struct loop *loop, const struct span_event *span,
                                   double stopped) {
   enum phase phase = span_main_phase(span->phases);
-  if (phase == PHASE_PENDING && process_lacks(loop->process, "pending"))
+  if (phase == PHASE_PENDING && process_lacks(loop->process, FIGURE_PENDING))
     phase = PHASE_POLL;
   struct stall *stall = stall_new(loop, span->start, length_of(span), phase);
   stall->finished = span->finished;
@@ -195,10 +138,8 @@ static void judge_span(struct loop *loop, const struct span_event *span) {
   double inside = MIN(length, window_overlap(loop->process, span->start, end_of(span) + 1));
   if (inside <= 0 || (span->loading && loop->stage > STAGE_LOADING))
     return;
-  for (unsigned i = 0; i < PHASE_COUNT; i++)
-    loop->activity.phases[i] += (double)span->phases[i] * inside / length;
   episodes_add_time(loop, span->start, inside, 0, inside);
-  account(explain_span(loop, span, stopped), inside);
+  account(explain_span(loop, span, stopped), inside / length, span->phases);
 }
 
 static bool is_still_open(const struct loop *loop, const struct span_event *span) {
@@ -206,7 +147,7 @@ static bool is_still_open(const struct loop *loop, const struct span_event *span
          !(loop->end && loop->end >= span->start);
 }
 
-struct stall *stall_in_progress(struct loop *loop) {
+static struct stall *stall_in_progress(struct loop *loop) {
   if (is_still_open(loop, &loop->tracker->open_span))
     return explain_span(loop, &loop->tracker->open_span, 0);
   if (loop->stage != STAGE_STARTING && loop->stage != STAGE_ENTERED)
@@ -216,6 +157,22 @@ struct stall *stall_in_progress(struct loop *loop) {
   stall->finished = false;
   causes_explain(stall, (struct span_facts){0});
   return stall;
+}
+
+void stalls_peek(struct loop_slice *part) {
+  struct loop *loop = part->loop;
+  const struct span_event *open = &loop->tracker->open_span;
+  FOR_EACH_VALUE (const struct span_event, span, loop->tracker->spans) {
+    if (!span->loading)
+      activity_add_span(&part->activity, span->phases, length_of(span));
+  }
+  if (open->serial && !open->loading && !loop->process->tracker->is_finished)
+    activity_add_span(&part->activity, open->phases, length_of(open));
+  // A Worker that was terminated as it started has ended with no more said.
+  if (loop->process->ending == ENDING_NONE && !(loop->end && loop->stage != STAGE_READY))
+    part->open_stall = stall_in_progress(loop);
+  if (part->open_stall && !span_is_stall(part->open_stall))
+    g_clear_pointer(&part->open_stall, stall_unref);
 }
 
 static void judge_startup(struct loop *loop, uint64_t end, bool is_finished) {
@@ -229,11 +186,10 @@ static void judge_startup(struct loop *loop, uint64_t end, bool is_finished) {
   struct stall *stall = stall_new(loop, start, loop->startup, STALL_PHASE_STARTUP);
   stall->finished = is_finished;
   // A process that is caught within its ordinary boot has not hung.
-  stall->counts = loop->process->model->options.count_startup ||
+  stall->counts = options_of(loop->process)->count_startup ||
                   (!is_finished && loop->startup >= loop->process->stall_threshold);
-  loop->activity.startup += stall->counts ? inside : 0;
   causes_explain(stall, (struct span_facts){.stopped = stopped});
-  account(stall, inside);
+  account(stall, MIN(1, inside / loop->startup), NULL);
 }
 
 static void judge_spans(struct loop *loop, uint64_t until, bool is_last) {
@@ -242,9 +198,8 @@ static void judge_spans(struct loop *loop, uint64_t until, bool is_last) {
   for (; count < spans->len; count++) {
     const struct span_event *span = &g_array_index(spans, struct span_event, count);
     // It may yet turn out to have been part of start-up.
-    bool is_in_doubt = loop->stage == STAGE_LOADING &&
-                       time_between(loop->start, loop->process->end) < LOADING_PATIENCE;
-    if (!is_last && spans->len - count < UNJUDGED_MAX && (end_of(span) > until || is_in_doubt))
+    bool may_be_startup = loop->stage == STAGE_LOADING && !loop_counts_loading(loop);
+    if (!is_last && spans->len - count < UNJUDGED_MAX && (end_of(span) > until || may_be_startup))
       break;
     judge_span(loop, span);
   }
@@ -255,9 +210,7 @@ static void judge_spans(struct loop *loop, uint64_t until, bool is_last) {
 // The oldest instant at which something of this loop's is still to be judged.
 static uint64_t unjudged_since(const struct loop *loop, uint64_t until) {
   const struct loop_tracker *tracker = loop->tracker;
-  bool may_be_starting = loop->stage != STAGE_LOADING ||
-                         time_between(loop->start, loop->process->end) < LOADING_PATIENCE;
-  if (!tracker->startup_is_judged && may_be_starting)
+  if (!tracker->startup_is_judged && !loop_counts_loading(loop))
     return 0;
   if (tracker->spans->len)
     until = MIN(until, g_array_index(tracker->spans, struct span_event, 0).start);
@@ -321,6 +274,7 @@ static void judge_open_span(struct loop *loop) {
   if (left_by_itself && span->phases[PHASE_OUTSIDE])
     return;
   span->finished = loop->process->ending == ENDING_EXEC;
+  timeline_add_span(loop, MOMENT_SPAN, span->start, span->phases);
   judge_span(loop, span);
 }
 
@@ -335,13 +289,4 @@ void stalls_judge_rest(struct process *process) {
     judge_open_span(loop);
     judge_idle_pauses(loop, UINT64_MAX);
   }
-}
-
-static int compare_groups(const void *a, const void *b) {
-  return descending((*(struct stall_group *const *)a)->total,
-                    (*(struct stall_group *const *)b)->total);
-}
-
-void stalls_rank_groups(struct model *model) {
-  g_ptr_array_sort(model->groups, compare_groups);
 }

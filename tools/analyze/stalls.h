@@ -6,16 +6,11 @@
 void stalls_judge_until(struct process *process, uint64_t instant);
 // At the end of the trace, unfinished spans too.
 void stalls_judge_rest(struct process *process);
-void stalls_rank_groups(struct model *model);
+// Adds the spans that are not judged yet, and the stall or start-up that the loop is in.
+void stalls_peek(struct loop_slice *part);
 
-// The longest stall that has the group's leading cause as its own; or else the longest.
-const struct stall *stall_group_example(const struct stall_group *group);
-
-// The span or start-up that a loop is in as of the last heartbeat, explained but not counted.
-// NULL if there is none. Release it with stall_unref().
-struct stall *stall_in_progress(struct loop *loop);
-
-// Stalls are shared by counting references. The second takes NULL.
-struct stall *stall_ref(struct stall *stall);
-void stall_unref(struct stall *stall);
-void stall_group_free(struct stall_group *group);
+// The size cap folds stalls into a summary. They count, with no cause and no date but `since`.
+struct stall_totals stalls_in_summary(const struct loop *loop,
+                                      const struct loop_summary_event *summary);
+void stalls_add_folded(struct loop *loop, struct stall_totals totals, uint64_t since,
+                       double longest, enum phase phase);

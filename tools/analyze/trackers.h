@@ -1,29 +1,40 @@
-// The analyzer's working state while events stream in. No view reads any of this.
+// The analyzer's working state while events stream in.
 #pragma once
 
-#include "analyze/model.h"
-#include "symbols/text.h"
+#ifndef UVSCOPE_ANALYZE_INTERNALS
+#error "trackers are private to analyze/; use its slices"
+#endif
 
-struct model_tracker {
+#include "analyze/analyzer.h"
+#include "base/say.h"
+
+struct analyzer_tracker {
+  struct slice_sink sink;
   GHashTable *processes; // by identity
-  GHashTable *groups;
-  GPtrArray *sources; // of trace_source
+  GPtrArray *sources;    // of trace_source
   struct process *latest;
+  const char *first_host;
   unsigned trace;
-  int64_t trace_start; // wall time; known ahead only when a window needs it
-  size_t slow_jobs;    // kept, in all processes
+  int64_t trace_start;  // wall time; known ahead only when it is needed
+  GHashTable *subjects; // a set of those that jobs were given
+  size_t subjects_size;
   struct symbolizer *symbolizer;
 };
 
 struct process_tracker {
+  struct analyzer *analyzer;
+  struct slice *slice; // the one being made
   unsigned origin;
-  uint64_t from, to; // the window, as instants
   uint64_t previous_heartbeat;
+  bool is_within_period;
+  bool is_finished;
   GHashTable *loops;     // by id
   GPtrArray *live_loops; // those that may have spans to judge
   GHashTable *threads;   // evidence, by tid
   GArray *pauses;        // of pause_event, not yet judged
   struct stack_store *stacks;
+  struct pool_tracker *pool;
+  struct catch_up *catch_up; // only when following
 };
 
 struct sample {
@@ -52,7 +63,6 @@ struct run {
   double peak_surplus;
   double waited;
   double busy;
-  double longest_span;
   double last_slept; // in a spin's latest period
   uint32_t callback; // a frame
   int callback_lead;
@@ -62,33 +72,31 @@ struct run {
 struct loop_tracker {
   struct activity loading;
   uint64_t summarized_until;
+  double waited_ahead; // counted before the summary that tells of it
   bool was_loading;
+  bool has_turned;
   bool is_live;
   uint64_t inherited_start; // from a set-up loop before it
   GArray *spans;            // of span_event, finished but not yet judged
   struct span_event open_span;
   uint64_t last_finished_serial;
+  struct folded_stalls_event folded; // told just before their summary
   bool startup_is_judged;
   uint64_t paused_until; // the last stop of the process that is accounted for
   struct run busy_run;
   struct run spin_run;
-  struct run best_busy_run;
-  struct run best_spin_run;
 };
 
-void process_add_gap(struct process *process, const struct gap_event *gap);
+static inline const struct analyzer_options *options_of(const struct process *process) {
+  return &process->tracker->analyzer->options;
+}
+
+// A loop's part of the slice being made.
+static inline struct loop_slice *part_of(struct loop *loop) {
+  return slice_loop(loop->process->tracker->slice, loop);
+}
+
+void process_add_gap(struct process *process, enum gap_id id, const char *why);
 
 // NULL if it is empty, or not wanted.
 const char *intern_subject(const struct process *process, const char *subject);
-
-// How much of [begin, end) lies in the window, and whether its middle does.
-double window_overlap(const struct process *process, uint64_t begin, uint64_t end);
-bool window_holds(const struct process *process, uint64_t begin, uint64_t end);
-
-static inline double time_between(uint64_t earlier, uint64_t later) {
-  return later > earlier ? (double)(later - earlier) : 0;
-}
-
-// Adds to the double that a table holds for `key`.
-void table_add(GHashTable *table, const void *key, double amount);
-GHashTable *table_of_doubles(void);

@@ -11,9 +11,9 @@
 #include "attach/proc.h"
 #include "attach_protocol.h"
 #include "base/cli.h"
-#include "target/inspect.h"
 #include "launch/shim_path.h"
 #include "private_library.h"
+#include "target/inspect.h"
 
 enum { PATIENCE_US = 10000000, START_PATIENCE_US = 2000000, LOOK_US = 1000 };
 

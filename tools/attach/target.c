@@ -1,6 +1,5 @@
 #include "attach/target.h"
 
-#include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/ptrace.h>
@@ -10,6 +9,7 @@
 #include "attach/cpu.h"
 #include "attach/proc.h"
 #include "base/cli.h"
+#include "target/modules.h"
 
 #define PRELOAD_FIX                                                                                \
   "start it with LD_PRELOAD=libuvscope.so UVSCOPE_START=off, which needs no ptrace"
@@ -28,7 +28,7 @@ enum module_kind {
 struct target {
   pid_t pid;
   int memory;
-  Dwfl *modules;
+  struct modules modules;
   GHashTable *kinds; // of each Dwfl_Module
   char *program;
   const char *libuv;
@@ -60,50 +60,6 @@ bool target_write(const struct target *target, uint64_t address, const void *byt
   return pwrite(target->memory, bytes, size, (off_t)address) == (ssize_t)size;
 }
 
-// The first bytes hold the build id, so a file that has been replaced is not taken for the module.
-static int open_if_loaded_at(const struct target *target, const char *path, uint64_t start) {
-  uint8_t loaded[1024];
-  uint8_t stored[sizeof loaded];
-  int fd = g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-  if (fd < 0 || (pread(fd, stored, sizeof stored, 0) == sizeof stored &&
-                 read_memory(target, start, loaded, sizeof loaded) &&
-                 memcmp(loaded, stored, sizeof loaded) == 0))
-    return fd;
-  close(fd);
-  return -1;
-}
-
-// libdw reads the vDSO and deleted files from memory.
-static int find_file(Dwfl_Module *module, void **target_slot, const char *name, Dwarf_Addr start,
-                     char **path, Elf **elf) {
-  const struct target *target = *target_slot;
-  if (name[0] != '/' || g_str_has_suffix(name, " (deleted)"))
-    return dwfl_linux_proc_find_elf(module, target_slot, name, start, path, elf);
-  g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", target->pid, name);
-  int fd = open_if_loaded_at(target, inside, start);
-  return fd >= 0 ? fd : open_if_loaded_at(target, name, start);
-}
-
-static int find_no_debug_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr start,
-                              const char *file, const char *link, GElf_Word checksum, char **path) {
-  (void)module, (void)data, (void)name, (void)start, (void)file, (void)link, (void)checksum;
-  (void)path;
-  return -1;
-}
-
-static uint64_t function_in(Dwfl_Module *module, const char *wanted) {
-  int count = dwfl_module_getsymtab(module);
-  for (int i = MAX(1, dwfl_module_getsymtab_first_global(module)); i < count; i++) {
-    GElf_Sym symbol;
-    GElf_Addr address;
-    const char *name = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
-    if (name && symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
-        strcmp(name, wanted) == 0)
-      return address;
-  }
-  return 0;
-}
-
 static bool is_library(const char *file, const char *stem) {
   return g_str_has_prefix(file, stem) && file[strlen(stem)] && strchr(".-", file[strlen(stem)]);
 }
@@ -117,16 +73,16 @@ static enum module_kind kind_of(const struct target *target, Dwfl_Module *module
     return MODULE_LOADER;
   if (is_library(file, "libc") || is_library(file, "libpthread") || is_library(file, "libdl"))
     return MODULE_LIBC;
-  if (!function_in(module, "malloc"))
+  if (!module_function(module, "malloc", false))
     return MODULE_OTHER;
   return g_strcmp0(name, target->program) == 0 ? MODULE_PROGRAM_WITH_ALLOCATOR : MODULE_ALLOCATOR;
 }
 
-static int learn_module(Dwfl_Module *module, void **target_slot, const char *name, Dwarf_Addr start,
+static int learn_module(Dwfl_Module *module, void **slot, const char *name, Dwarf_Addr start,
                         void *context) {
-  (void)start;
+  (void)slot, (void)start;
   static const char *const imports[] = {STUB_IMPORTS};
-  struct target *target = *target_slot = context;
+  struct target *target = context;
   enum module_kind kind = kind_of(target, module, name);
   g_hash_table_insert(target->kinds, module, GINT_TO_POINTER(kind));
   Dwarf_Addr bias;
@@ -136,7 +92,8 @@ static int learn_module(Dwfl_Module *module, void **target_slot, const char *nam
   if (kind == MODULE_LIBC || kind == MODULE_LOADER || g_strcmp0(name, target->program) == 0)
     g_ptr_array_add(target->permanent, module);
   for (size_t i = 0; kind == MODULE_LIBC && i < STUB_IMPORT_COUNT; i++)
-    target->imports[i] = target->imports[i] ? target->imports[i] : function_in(module, imports[i]);
+    target->imports[i] =
+        target->imports[i] ? target->imports[i] : module_function(module, imports[i], false);
   return DWARF_CB_OK;
 }
 
@@ -198,24 +155,22 @@ static const Dwfl_Thread_Callbacks thread_callbacks = {.next_thread = list_no_th
                                                        .set_initial_registers = read_registers};
 
 struct target *target_open(pid_t pid, const char *libuv) {
-  static const Dwfl_Callbacks callbacks = {find_file, find_no_debug_file, NULL, NULL};
   g_autofree char *memory = g_strdup_printf("/proc/%d/mem", pid);
   g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
   struct target *target = g_new(struct target, 1);
   *target = (struct target){.pid = pid,
-                            .modules = dwfl_begin(&callbacks),
+
                             .kinds = g_hash_table_new(NULL, NULL),
                             .program = g_file_read_link(program, NULL),
                             .libuv = libuv,
                             .permanent = g_ptr_array_new()};
   target->memory = open(memory, O_RDWR | O_CLOEXEC);
-  int error = target->memory < 0 ? errno : dwfl_linux_proc_report(target->modules, pid);
-  dwfl_report_end(target->modules, NULL, NULL);
+  int error = target->memory < 0 ? errno : modules_open(&target->modules, pid);
   if (!error) {
-    dwfl_getmodules(target->modules, learn_module, target, 0);
-    error = dwfl_attach_state(target->modules, NULL, pid, &thread_callbacks, target) ? 0 : EIO;
+    dwfl_getmodules(target->modules.list, learn_module, target, 0);
+    error = dwfl_attach_state(target->modules.list, NULL, pid, &thread_callbacks, target) ? 0 : EIO;
   }
-  if (error ? target_refuse(pid, error > 0 ? error : EIO) : is_usable(target))
+  if (error ? target_refuse(pid, error) : is_usable(target))
     return target;
   target_close(target);
   return NULL;
@@ -224,7 +179,7 @@ struct target *target_open(pid_t pid, const char *libuv) {
 void target_close(struct target *target) {
   if (target->memory >= 0)
     close(target->memory);
-  dwfl_end(target->modules);
+  modules_close(&target->modules);
   g_hash_table_unref(target->kinds);
   g_ptr_array_unref(target->permanent);
   g_free(target->program);
@@ -272,8 +227,9 @@ bool target_is_called_by_libuv(const struct target *target, uint64_t sp) {
   uint64_t words[12]; // the frame of the C library's wrapper, and its return address
   bool found = false;
   for (size_t i = read_memory(target, sp, words, sizeof words) ? G_N_ELEMENTS(words) : 0; i-- > 0;)
-    found |= target->libuv_module &&
-             dwfl_addrmodule(target->modules, cpu_code_address(words[i])) == target->libuv_module;
+    found |=
+        target->libuv_module &&
+        dwfl_addrmodule(target->modules.list, cpu_code_address(words[i])) == target->libuv_module;
   return found;
 }
 
@@ -291,7 +247,7 @@ static int note_frame(Dwfl_Frame *frame, void *context) {
   Dwarf_Addr pc;
   if (!dwfl_frame_pc(frame, &pc, NULL))
     return DWARF_CB_ABORT;
-  Dwfl_Module *module = dwfl_addrmodule(walk->target->modules, pc);
+  Dwfl_Module *module = dwfl_addrmodule(walk->target->modules.list, pc);
   g_string_append_c(walk->letters,
                     letters[GPOINTER_TO_INT(g_hash_table_lookup(walk->target->kinds, module))]);
   return walk->letters->len < DEEPEST_FRAME ? DWARF_CB_OK : DWARF_CB_ABORT;
@@ -305,6 +261,6 @@ bool target_thread_is_safe(const struct target *target, pid_t tid, enum thread_p
                                             [POSITION_WAITING] = "^c*o[op]*(a*c+[op]?)?$",
                                             [POSITION_POLLING] = "^c*[opa]+(c+[op]?)?$"};
   g_autoptr(GString) letters = g_string_new("");
-  dwfl_getthread_frames(target->modules, tid, note_frame, &(struct walk){target, letters});
+  dwfl_getthread_frames(target->modules.list, tid, note_frame, &(struct walk){target, letters});
   return g_regex_match_simple(safe_stacks[position], letters->str, 0, 0);
 }

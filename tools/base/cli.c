@@ -3,8 +3,9 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "duration.h"
+#include "base/containers.h"
 #include "base/terminal.h"
+#include "duration.h"
 
 G_GNUC_PRINTF(1, 0) static void print_message(const char *format, va_list arguments) {
   g_autofree char *message = g_strdup_vprintf(format, arguments);

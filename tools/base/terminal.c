@@ -10,10 +10,6 @@ struct terminal terminal_for(FILE *file) {
                                      g_strcmp0(g_getenv("TERM"), "dumb") != 0};
 }
 
-enum style style_of(enum severity severity) {
-  return severity >= SEVERITY_BAD ? STYLE_RED : severity ? STYLE_YELLOW : STYLE_GREEN;
-}
-
 char *terminal_escape(const char *text) {
   g_autofree char *valid = g_utf8_make_valid(text, -1);
   GString *safe = g_string_new(NULL);

@@ -2,10 +2,9 @@
 // could move the cursor or change a colour.
 #pragma once
 
+#include <glib.h>
 #include <stdbool.h>
 #include <stdio.h>
-
-#include "analyze/model.h"
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_GREEN, STYLE_YELLOW, STYLE_RED };
 
@@ -16,7 +15,6 @@ struct terminal {
 
 // Colour only on a terminal, and never with NO_COLOR set.
 struct terminal terminal_for(FILE *file);
-enum style style_of(enum severity severity);
 
 // Control characters in the formatted text, newlines too, are written as escapes.
 G_GNUC_PRINTF(3, 4)

@@ -4,10 +4,10 @@
 
 #include "base/cli.h"
 #include "launch/loader.h"
-#include "target/macho_file.h"
 #include "launch/node_launcher.h"
 #include "launch/preflight.h"
 #include "launch/shim_path.h"
+#include "target/macho_file.h"
 
 const struct loader loader = {"libuvscope.dylib", "DYLD_INSERT_LIBRARIES", ":", .has_lttng = false};
 

@@ -15,31 +15,31 @@ static void lead_own_group(void *unused) {
   setpgid(0, 0);
 }
 
-static struct model *load_if_complete(char *directory) {
-  struct model *model = model_load(&directory, 1, &(struct model_options){0}, NULL);
-  if (model && ((struct process *)model->processes->pdata[0])->ending == ENDING_NONE)
-    g_clear_pointer(&model, model_free);
-  return model;
+static struct summary *load_if_complete(char *directory) {
+  struct summary *summary = summary_load(&directory, 1, &(struct analyzer_options){0}, NULL, NULL);
+  if (summary && summary_first_process(summary)->ending == ENDING_NONE)
+    g_clear_pointer(&summary, summary_free);
+  return summary;
 }
 
 // The child is left unreaped, so that its number still names its group and no other.
-static struct model *await_probe(GPid child, char *directory) {
+static struct summary *await_probe(GPid child, char *directory) {
   gint64 deadline = g_get_monotonic_time() + PATIENCE_US;
   for (;;) {
     siginfo_t info = {0};
     waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT);
-    struct model *model = load_if_complete(directory);
-    if (model || info.si_pid || g_get_monotonic_time() > deadline)
-      return model;
+    struct summary *summary = load_if_complete(directory);
+    if (summary || info.si_pid || g_get_monotonic_time() > deadline)
+      return summary;
     g_usleep(POLL_US);
   }
 }
 
-struct model *probe_command(const char *path, char *const *command, bool *failed) {
+struct summary *probe_command(const char *path, char *const *command, bool *failed) {
   g_autoptr(GError) error = NULL;
   g_auto(GStrv) environment = shim_environment(path);
   g_autofree char *directory = environment ? g_dir_make_tmp("uvscope-doctor-XXXXXX", &error) : NULL;
-  struct model *model = NULL;
+  struct summary *summary = NULL;
   if (directory) {
     environment = g_environ_setenv(environment, "UVSCOPE_DIR", directory, true);
     environment = g_environ_setenv(environment, "UVSCOPE_PROBE", "1", true);
@@ -50,7 +50,7 @@ struct model *probe_command(const char *path, char *const *command, bool *failed
     if (g_spawn_async(NULL, words, environment,
                       G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_STDOUT_TO_DEV_NULL, lead_own_group, NULL,
                       &child, &error)) {
-      model = await_probe(child, directory);
+      summary = await_probe(child, directory);
       kill(-child, SIGKILL);
       waitpid(child, NULL, 0);
     }
@@ -59,5 +59,5 @@ struct model *probe_command(const char *path, char *const *command, bool *failed
   if (error)
     notify("cannot try %s: %s.", path, error->message);
   *failed = !directory || error;
-  return model;
+  return summary;
 }

@@ -28,7 +28,6 @@ struct builtin_reader {
   unsigned origin;
   uint64_t identity;
   bool has_identity;
-  bool has_started;
   bool has_ended;       // its process has exited, and all is read
   struct stream events; // where each series has got to
   struct stream detail;
@@ -178,7 +177,8 @@ static void read_file(struct builtin_reader *reader, struct stream *stream, int 
   if (!stream->may_be_empty && stays_empty(fd, &status))
     note_damage(stream, sink, "empty");
   uint64_t end = status.st_size;
-  while (stream->offset < end && stream->bad_packets < BAD_PACKETS_MAX) {
+  while (stream->offset < end && stream->bad_packets < BAD_PACKETS_MAX &&
+         !(sink->wants_first_only && reader->has_identity)) {
     uint64_t start = stream->offset;
     ssize_t size = pread(fd, window, sizeof window, (off_t)start);
     if (size > 0)
@@ -194,42 +194,73 @@ static void read_file(struct builtin_reader *reader, struct stream *stream, int 
   }
 }
 
-static void read_numbered(struct builtin_reader *reader, struct stream *stream, const char *prefix,
+// Whether the writer has folded this file away, and the sink can take totals in its place.
+static bool was_folded(const struct builtin_reader *reader, long number,
+                       const struct event_sink *sink) {
+  g_autoptr(GArray) totals = list_series(reader->folder, CTF_TOTALS_PREFIX, number);
+  return totals->len && (sink->on_totals || !reader->has_identity);
+}
+
+// False if the file was folded.
+static bool read_numbered(struct builtin_reader *reader, struct stream *stream, const char *prefix,
                           long number, bool may_be_empty, const struct event_sink *sink) {
   if (number != stream->number)
     *stream = (struct stream){.number = number};
   stream->may_be_empty = may_be_empty;
   g_autofree char *path = stream->path = path_of(reader->folder, prefix, number);
   int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  int error = fd < 0 ? errno : 0;
+  bool is_totals = g_str_equal(prefix, CTF_TOTALS_PREFIX);
+  // At the size cap old detail just goes.
+  bool is_gone = error == ENOENT &&
+                 (stream == &reader->detail || was_folded(reader, number + is_totals, sink));
   if (fd >= 0) {
+    if (is_totals && reader->has_identity)
+      sink->on_totals(sink->context, reader->origin, reader->identity);
     read_file(reader, stream, fd, sink);
     close(fd);
-  } else if (errno != ENOENT || stream != &reader->detail) { // old detail goes at the size cap
-    note_damage(stream, sink, g_strerror(errno));
+  } else if (!is_gone) {
+    note_damage(stream, sink, g_strerror(error));
   }
   stream->path = NULL;
+  return !is_gone;
 }
 
-static void read_totals(struct builtin_reader *reader, const struct event_sink *sink) {
-  g_autoptr(GArray) totals = list_series(reader->folder, CTF_TOTALS_PREFIX, 0);
-  if (totals->len)
-    read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last_of(totals), false, sink);
-  reader->events.number = last_of(totals) + 1;
+static bool read_totals(struct builtin_reader *reader, const struct event_sink *sink) {
+  g_autoptr(GArray) totals = list_series(reader->folder, CTF_TOTALS_PREFIX, reader->events.number);
+  long last = last_of(totals);
+  if (last >= 0 &&
+      !read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last, false, sink))
+    return false;
+  if (last >= 0)
+    reader->events = (struct stream){.number = last + 1};
+  return true;
 }
 
-static void read_events(struct builtin_reader *reader, const struct event_sink *sink) {
+static bool read_events_files(struct builtin_reader *reader, const struct event_sink *sink) {
   g_autoptr(GArray) numbers = list_series(reader->folder, CTF_EVENTS_PREFIX, reader->events.number);
   long expected = reader->events.number;
   if (!numbers->len)
     g_array_append_val(numbers, expected);
   for (guint i = 0; i < numbers->len; i++) {
     long number = g_array_index(numbers, long, i);
-    if (number != expected) // fails, and says which file is missing
-      read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, expected, false, sink);
     bool may_be_just_begun = number > 0 && number == last_of(numbers);
-    read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, number, may_be_just_begun, sink);
+    // The first of these fails, and says which file is missing.
+    if ((number != expected &&
+         !read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, expected, false, sink)) ||
+        !read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, number, may_be_just_begun, sink))
+      return false;
     expected = number + 1;
   }
+  return true;
+}
+
+// Totals come first, and again whenever the writer has folded the next file before it was read.
+static void read_events(struct builtin_reader *reader, const struct event_sink *sink) {
+  enum { ATTEMPTS = 8 };
+  bool is_read = reader->has_identity && read_events_files(reader, sink);
+  for (int i = 0; !is_read && i < ATTEMPTS; i++)
+    is_read = read_totals(reader, sink) && read_events_files(reader, sink);
 }
 
 static bool is_whole_packets(const uint8_t *data, size_t size) {
@@ -299,10 +330,7 @@ void builtin_reader_read(struct builtin_reader *reader, const struct event_sink 
       EVENT_BIT(job) | EVENT_BIT(short_job) | EVENT_BIT(short_span) | EVENT_BIT(poll);
   if (reader->has_ended)
     return;
-  if (!reader->has_started)
-    read_totals(reader, sink);
-  reader->has_started = true;
-  if (sink->is_following)
+  if (sink->on_totals)
     follow_events(reader, sink);
   else
     read_events_and_recent(reader, sink);

@@ -26,7 +26,7 @@ struct findings {
   GPtrArray *flaws; // descriptions of what is damaged, or could hide a process
   char *too_new;    // a folder
   long newest_format;
-  uint64_t untold_losses;
+  uint64_t unreported_losses;
   int error;
 };
 
@@ -67,7 +67,7 @@ static void classify(const char *folder, const char *metadata_path, struct findi
     g_ptr_array_add(found->lttng, g_strdup(folder));
   } else if (key) {
     g_ptr_array_add(found->builtin, g_strdup(folder));
-    found->untold_losses += number_after(text, CTF_UNTOLD_KEY " = ");
+    found->unreported_losses += number_after(text, CTF_UNTOLD_KEY " = ");
   } else if (builtin_has_packets(folder) ||
              (size < sizeof "/* CTF 1.8 */" && builtin_last_written(folder) > 0)) {
     add_without_metadata(folder, "corrupted", found);
@@ -215,8 +215,8 @@ bool trace_source_read(struct trace_source *source, const struct event_sink *sin
   bool succeeded = check_findings(source->path, &found, error);
   if (succeeded) {
     pass_on_flaws(source, found.flaws, sink);
-    if (found.untold_losses && sink->on_lost)
-      sink->on_lost(sink->context, found.untold_losses);
+    if (found.unreported_losses && sink->on_lost)
+      sink->on_lost(sink->context, found.unreported_losses);
     read_builtin(source, found.builtin, sink);
   }
   if (succeeded && found.lttng->len && !source->has_read_lttng) {

@@ -16,8 +16,11 @@ struct event_sink {
   // These two may be NULL.
   void (*on_lost)(void *context, uint64_t count);
   void (*on_damage)(void *context, const char *description);
-  // A follower waits for the sums of recent times, and gets those times only from a silent process.
-  bool is_following;
+  // Only a follower has this. Events that it had not read yet were folded at the size cap: those
+  // from here to the next heartbeat are the process's totals from its start. A follower also waits
+  // for the sums of recent times, and gets those times only from a silent process.
+  void (*on_totals)(void *context, unsigned origin, uint64_t source);
+  bool wants_first_only; // a process's later events may be left out
 };
 
 struct trace_source;

@@ -2,17 +2,17 @@
 
 #include "summary/wording.h"
 
-struct finding *finding_add(struct model *model, struct finding finding, const char *summary,
+struct finding *finding_add(struct summary *summary, struct finding finding, const char *title,
                             const char *advice) {
   finding.severity = MAX(finding.severity, SEVERITY_WATCH);
   finding.pattern =
       finding.pattern ? text_intern(say("%s %s", finding.kind, finding.pattern)) : NULL;
-  finding.summary = g_strdup(summary);
+  finding.summary = g_strdup(title);
   finding.advice = g_strdup(advice);
   finding.details = g_ptr_array_new_with_free_func(g_free);
   struct finding *kept = g_memdup2(&finding, sizeof finding);
-  g_ptr_array_add(model->findings, kept);
-  model->severity = MAX(model->severity, finding.severity);
+  g_ptr_array_add(summary->findings, kept);
+  summary->severity = MAX(summary->severity, finding.severity);
   return kept;
 }
 
@@ -56,11 +56,11 @@ static void merge_repeats(GPtrArray *findings) {
   }
 }
 
-void findings_draw(struct model *model) {
-  findings_of_loops(model);
-  FOR_EACH (const struct process, process, model->processes) {
-    findings_of_pool(model, process);
+void findings_draw(struct summary *summary) {
+  findings_of_loops(summary);
+  FOR_EACH (const struct process_summary, entry, summary->processes) {
+    findings_of_pool(summary, &entry->pool);
   }
-  g_ptr_array_sort(model->findings, compare_findings);
-  merge_repeats(model->findings);
+  g_ptr_array_sort(summary->findings, compare_findings);
+  merge_repeats(summary->findings);
 }

@@ -1,6 +1,4 @@
 #include "summary/findings.h"
-#include "summary/measures.h"
-#include "analyze/stalls.h"
 #include "summary/wording.h"
 
 static const char *advice_for_cpu(const struct stall *stall, const char *where) {
@@ -83,8 +81,8 @@ static const char *say_causes(const struct stall_group *group) {
   return text;
 }
 
-static const char *say_place(const struct loop *loop) {
-  if (loop->process->model->processes->len > 1)
+static const char *say_place(const struct summary *summary, const struct loop *loop) {
+  if (summary->processes->len > 1)
     return say("in the %s of %s", say_loop(loop), say_process(loop->process));
   return loop->role == ROLE_MAIN ? NULL : say("in the %s", say_loop(loop));
 }
@@ -95,24 +93,26 @@ static const char *say_group(const struct stall_group *group) {
                      : group->cause == CAUSE_MICROTASKS ? "Loop starved by ticks or promise jobs"
                      : group->is_below_threshold        ? "Loop held up"
                                                         : "Loop blocked";
-  const char *text = group->count == 1 ? say("%s for %s", what, say_time(longest->duration))
-                                       : say("%s %s times, %s in all, longest %s", what,
-                                             say_number((double)group->count),
-                                             say_time(group->total), say_time(longest->duration));
+  const char *text = group->count == 1
+                         ? say("%s for %s", what, say_time(longest->in_window))
+                         : say("%s %s times, %s in all, longest %s", what, say_number(group->count),
+                               say_time(group->total), say_time(longest->in_window));
   const struct stall *example = stall_group_example(group);
   if (example->blame.culprit)
     text = say("%s, in %s", text, say_frame(example->loop->process, example->blame.culprit));
   return group->has_unfinished ? say("%s, and still blocked when the trace ended", text) : text;
 }
 
-static void add_group_details(struct finding *finding, const struct stall_group *group,
-                              const char *where) {
+static void add_group_details(const struct summary *summary, struct finding *finding,
+                              const struct stall_group *group, const char *where) {
   const struct stall *example = stall_group_example(group);
   const struct process *process = example->loop->process;
+  const char *phase = stall_phase_name(example, NULL);
   finding_add_detail(finding,
-                     stall_phase_is_known(example)
-                         ? say("phase %s, %s", phase_names[example->phase], say_causes(group))
-                         : say_causes(group));
+                     phase ? say("phase %s, %s", phase, say_causes(group)) : say_causes(group));
+  if (group->longest->in_window < group->longest->duration)
+    finding_add_detail(finding, say("that is the part in the window, of a stall of %s",
+                                    say_time(group->longest->duration)));
   if (where && (!example->blame.culprit || strstr(where, " < ")))
     finding_add_detail(finding, where);
   if (example->blame.package)
@@ -127,50 +127,50 @@ static void add_group_details(struct finding *finding, const struct stall_group 
   finding_add_detail(finding, loop_count > 1
                                   ? say("in %u loops, longest in the %s of %s", loop_count,
                                         say_loop(loop), say_process(loop->process))
-                                  : say_place(loop));
+                                  : say_place(summary, loop));
 }
 
-static void add_group(struct model *model, const struct stall_group *group, enum severity of_lag) {
+static void add_group(struct summary *summary, const struct stall_group *group,
+                      enum severity of_lag) {
   const struct stall *longest = group->longest;
   const struct stall *example = stall_group_example(group);
   const char *where = say_blame(example->loop->process, &example->blame);
   struct finding finding = {.kind = group->cause == CAUSE_DESCHEDULED  ? "descheduled"
                                     : group->cause == CAUSE_MICROTASKS ? "starvation"
                                                                        : "blocking",
-                            .severity = MAX(of_lag, severity_of_single(longest->duration)),
+                            .severity = MAX(of_lag, severity_of_single(longest->in_window)),
                             .weight = group->total,
                             .process = longest->loop->process,
+                            .loop = longest->loop,
                             .instant = longest->start,
+                            .length = longest->duration,
                             .culprit = example->blame.culprit};
   const char *advice = advice_for(group->cause, example, where ? where : "");
-  add_group_details(finding_add(model, finding, say_group(group), advice), group, where);
+  add_group_details(summary, finding_add(summary, finding, say_group(group), advice), group, where);
 }
 
 // A loop's lag is laid to the group that took the most of its time.
-static enum severity claim_lag(const struct stall_group *group, GHashTable *largest_shares) {
+static enum severity claim_lag(const struct summary *summary, const struct stall_group *group,
+                               GHashTable *largest_shares) {
   enum severity severity = SEVERITY_HEALTHY;
-  GHashTableIter loops;
-  g_hash_table_iter_init(&loops, group->loops);
-  for (void *loop, *time; g_hash_table_iter_next(&loops, &loop, &time);) {
+  FOR_EACH_ENTRY (loop, time, group->loops) {
     if (g_hash_table_lookup(largest_shares, loop) != time)
       continue;
-    double lag = activity_lag(&((const struct loop *)loop)->activity, 0.99);
+    double lag = activity_lag(&summary_of_loop(summary, loop)->activity, 0.99);
     severity = MAX(severity, severity_of_percentile(lag));
   }
   return severity;
 }
 
 // For each loop, its time in the group that took the most of it, preferring real stalls.
-static GHashTable *find_largest_shares(const struct model *model) {
+static GHashTable *find_largest_shares(const struct summary *summary) {
   GHashTable *largest = g_hash_table_new(NULL, NULL);
   for (int is_below = 0; is_below < 2; is_below++) {
-    FOR_EACH (const struct stall_group, group, model->groups) {
-      GHashTableIter loops;
-      g_hash_table_iter_init(&loops, group->loops);
-      for (void *loop, *time;
-           group->is_below_threshold == is_below && g_hash_table_iter_next(&loops, &loop, &time);) {
+    FOR_EACH (const struct stall_group, group, summary->groups) {
+      FOR_EACH_ENTRY (loop, time, group->loops) {
         const double *known = g_hash_table_lookup(largest, loop);
-        if (!known || *(double *)time > *known * (is_below ? 2 : 1))
+        if (group->is_below_threshold == is_below &&
+            (!known || *(double *)time > *known * (is_below ? 2 : 1)))
           g_hash_table_insert(largest, loop, time);
       }
     }
@@ -178,62 +178,63 @@ static GHashTable *find_largest_shares(const struct model *model) {
   return largest;
 }
 
-static void add_episode(struct model *model, const struct loop *loop, const struct episode *episode,
-                        const char *kind, const char *summary, const char *advice) {
+static void add_episode(struct summary *summary, const struct loop *loop,
+                        const struct episode *episode, const char *kind, const char *title,
+                        const char *advice) {
   struct finding *finding = finding_add(
-      model,
+      summary,
       (struct finding){
           .kind = kind,
           .weight = episode->duration,
           .pattern = episode->blame.culprit ? say_frame(loop->process, episode->blame.culprit) : "",
           .process = loop->process,
+          .loop = loop,
           .instant = episode->start,
+          .length = episode->duration,
           .culprit = episode->blame.culprit},
-      summary, advice);
+      title, advice);
   if (episode->blame.culprit)
     finding_add_detail(finding, say("mostly in %s", say_blame(loop->process, &episode->blame)));
-  finding_add_detail(finding, say_place(loop));
+  finding_add_detail(finding, say_place(summary, loop));
 }
 
-static void add_spin(struct model *model, const struct loop *loop) {
-  const struct episode *spin = &loop->spin;
-  const char *summary =
+static void add_spin(struct summary *summary, const struct loop *loop, const struct episode *spin) {
+  const char *title =
       say("Loop spun for %s, at %s turns a second, and got nowhere", say_time(spin->duration),
           say_number(spin->turns / spin->duration * SECOND));
   if (spin->descriptor)
-    summary = say("%s: descriptor %s was always ready", summary, spin->descriptor);
+    title = say("%s: descriptor %s was always ready", title, spin->descriptor);
   if (spin->blame.culprit)
-    summary = say("%s, in %s", summary, say_frame(loop->process, spin->blame.culprit));
+    title = say("%s, in %s", title, say_frame(loop->process, spin->blame.culprit));
   add_episode(
-      model, loop, spin, "spin", summary,
+      summary, loop, spin, "spin", title,
       spin->descriptor
           ? "Read from that descriptor, close it, or stop watching it when there is nothing to do."
           : "Wait for the event itself, or on a timer, instead of asking again in every turn.");
 }
 
-static void add_episodes(struct model *model, const struct loop *loop) {
-  const struct episode *overload = &loop->overload;
-  if (overload->duration > 0)
-    add_episode(model, loop, overload, "overload",
+static void add_episodes(struct summary *summary, const struct loop_slice *part) {
+  const struct episode *overload = &part->overload;
+  // A spin or a single hang is busy throughout too, and has a finding of its own.
+  if (MAX(part->spin.duration, overload->longest_span) < overload->duration / 2)
+    add_episode(summary, part->loop, overload, "overload",
                 say("Loop overloaded: %s busy for %s",
                     say_share(overload->busy / overload->duration), say_time(overload->duration)),
                 "It has no room for more work. Run more processes, shed load, or make the "
                 "busiest code cheaper.");
-  if (loop->spin.duration > 0)
-    add_spin(model, loop);
+  if (part->spin.duration > 0)
+    add_spin(summary, part->loop, &part->spin);
 }
 
-void findings_of_loops(struct model *model) {
-  g_autoptr(GHashTable) largest_shares = find_largest_shares(model);
-  FOR_EACH (const struct stall_group, group, model->groups) {
-    enum severity of_lag = claim_lag(group, largest_shares);
+void findings_of_loops(struct summary *summary) {
+  g_autoptr(GHashTable) largest_shares = find_largest_shares(summary);
+  FOR_EACH (const struct stall_group, group, summary->groups) {
+    enum severity of_lag = claim_lag(summary, group, largest_shares);
     if (!group->is_below_threshold || of_lag)
-      add_group(model, group, of_lag);
+      add_group(summary, group, of_lag);
   }
-  FOR_EACH (const struct process, process, model->processes) {
-    FOR_EACH (const struct loop, loop, process->loops) {
-      if (loop_is_judged(loop))
-        add_episodes(model, loop);
-    }
+  FOR_EACH_LOOP (part, summary) {
+    if (loop_is_judged(part->loop))
+      add_episodes(summary, part);
   }
 }

@@ -1,8 +1,10 @@
-// Follows a growing trace for as long as it takes, in bounded memory. At each heartbeat it moves
-// what the model has gathered into windows of recent time, and tells a listener.
+// Follows a growing trace for as long as it takes, in bounded memory. It passes on each slice as it
+// comes, and keeps those of a recent window.
 #pragma once
 
-#include "views/live/window.h"
+#include "analyze/analyzer.h"
+
+enum { RECENT_SLOTS = 11 }; // ten whole tenths of the window, and the one that is filling
 
 enum liveness {
   LIVENESS_RUNNING,
@@ -10,56 +12,40 @@ enum liveness {
   LIVENESS_ENDED,
 };
 
-// Any of the functions may be NULL. Their arguments last only for the call.
-struct listener {
-  void *context;
-  // `loop->activity` holds only what is new since the last call.
-  void (*on_activity)(const struct loop *loop, void *context);
-  void (*on_stall)(const struct stall *stall, void *context);
-  // The jobs of one kind since the last call.
-  void (*on_jobs)(const struct process *process, const struct job_kind *jobs, void *context);
-  void (*on_lost)(const struct process *process, uint64_t count, void *context);
-};
-
 struct followed_process {
-  struct process *process;
+  const struct process *process;
   enum liveness liveness;
   double silent_for;
-  uint64_t oldest_queued; // when the job at the head of the queue joined it, or 0
-  struct window pool;
   // The rest is for follow.c.
-  GHashTable *loops;
-  GHashTable *new_jobs;
-  uint64_t told_lost;
+  struct slice *recent[RECENT_SLOTS];
+  uint64_t read_until;
   gint64 read_at;
   double age_when_read;
-  bool is_finished;
 };
 
 struct follower {
-  const char *path;
-  struct model *model;
   GPtrArray *processes; // of followed_process, in order of discovery
   char *trouble;        // why the last update read nothing, or NULL
+  gint64 now;           // when that was, by GLib's monotonic clock
   // The rest is for follow.c.
+  struct analyzer *analyzer;
   GHashTable *by_process;
-  struct listener listener;
-  double window;
-  gint64 now;
+  struct slice_sink listener;
   bool has_caught_up;
 };
 
 // Reads what is there. The folder may still be empty. NULL after a message.
 struct follower *follower_open(const char *path, double window, double stall,
-                               struct listener listener);
+                               struct slice_sink listener);
 void follower_update(struct follower *follower);
 void follower_free(struct follower *follower);
 
-// Whether a loop serves the program, and ran within the window.
-bool followed_loop_is_shown(const struct followed_process *followed, const struct loop *loop);
-// The stall that a loop is in, or NULL. Start-up is one too. Release it with stall_unref().
-struct stall *followed_stall(struct loop *loop);
-// A loop's window, with the stall that it is in. Clear it afterwards.
-struct activity followed_activity(const struct followed_process *followed, struct loop *loop);
+// A new slice of the window, and up to a tenth more, with what is still going on.
+struct slice *follower_recent(const struct follower *follower,
+                              const struct followed_process *followed);
+// Whether a loop serves the program.
+bool loop_is_shown(const struct loop *loop);
 // How long the job at the head of the queue has waited. 0 if that is under 50 ms.
-double followed_oldest_wait(const struct followed_process *followed);
+double oldest_wait(const struct slice *recent);
+// The stall of a moment, if it is one that counts.
+const struct stall *counted_stall(const struct moment *moment);

@@ -1,8 +1,7 @@
 #include "summary/load.h"
 
-#include "summary/wording.h"
+#include "base/say.h"
 #include "read/trace_source.h"
-#include "views/json.h"
 
 const struct option_spec analysis_options[] = {
     {"from", 0, "TIME", "Leave out what came before this time into the trace"},
@@ -12,7 +11,7 @@ const struct option_spec analysis_options[] = {
     {0},
 };
 
-bool analysis_read_options(const struct arguments *arguments, struct model_options *options) {
+bool analysis_read_options(const struct arguments *arguments, struct analyzer_options *options) {
   options->count_startup |= option_text(arguments, "startup") != NULL;
   if (!option_time(arguments, "from", &options->from) ||
       !option_time(arguments, "to", &options->to) ||
@@ -25,9 +24,10 @@ bool analysis_read_options(const struct arguments *arguments, struct model_optio
   return true;
 }
 
-static void note_limits(const struct model *model) {
-  FOR_EACH (const struct process, process, model->processes) {
-    if (model->options.stall && process->stall_threshold > model->options.stall) {
+static void note_limits(const struct summary *summary) {
+  FOR_EACH (const struct process_summary, entry, summary->processes) {
+    const struct process *process = entry->process;
+    if (summary->options.stall && process->stall_threshold > summary->options.stall) {
       notify("this trace lists only spans of %s or more. For shorter ones, record with --stall.",
              say_time(process->stall_threshold));
       return;
@@ -35,25 +35,28 @@ static void note_limits(const struct model *model) {
   }
 }
 
-struct model *analysis_load(char *const *paths, size_t count, const struct model_options *options) {
+struct summary *analysis_load(char *const *paths, size_t count,
+                              const struct analyzer_options *options,
+                              const struct slice_sink *observer) {
   g_autoptr(GError) error = NULL;
   g_autofree char *newest = count ? NULL : trace_find_newest(&error);
-  struct model *model =
-      error ? NULL : model_load(count ? paths : &newest, MAX(count, 1), options, &error);
-  if (!model) {
+  struct summary *summary =
+      error ? NULL
+            : summary_load(count ? paths : &newest, MAX(count, 1), options, observer, &error);
+  if (!summary) {
     fail("%s", error->message);
     return NULL;
   }
-  if (options->from > 0 && model->duration <= 0) {
+  if (options->from > 0 && summary->duration <= 0) {
     fail("--from %s is past the end of the trace.", say_time(options->from));
-    model_free(model);
+    summary_free(summary);
     return NULL;
   }
-  note_limits(model);
-  return model;
+  note_limits(summary);
+  return summary;
 }
 
-static json_t *load_saved_report(const char *path) {
+json_t *saved_report_load(const char *path) {
   json_error_t error;
   json_t *report = json_load_file(path, 0, &error);
   json_int_t schema = json_integer_value(json_object_get(report, "schema"));
@@ -69,11 +72,11 @@ static json_t *load_saved_report(const char *path) {
   return NULL;
 }
 
-json_t *analysis_load_baseline(const char *path, const struct model_options *options) {
-  if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-    return load_saved_report(path);
-  struct model *model = analysis_load((char *[]){(char *)path}, 1, options);
-  json_t *report = model ? json_report(model) : NULL;
-  g_clear_pointer(&model, model_free);
-  return report;
+double number_at(const json_t *object, const char *key) {
+  const json_t *value = json_object_get(object, key);
+  return json_is_number(value) ? json_number_value(value) : NAN;
+}
+
+const char *text_at(const json_t *object, const char *key) {
+  return json_string_value(json_object_get(object, key));
 }

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "analyze/model.h"
 #include "base/cli.h"
+#include "summary/summary.h"
 
 #define STALL_OPTION                                                                               \
   { "stall", 0, "TIME", "The shortest busy span that is a stall (default 50ms)" }
@@ -13,11 +13,18 @@
 extern const struct option_spec analysis_options[];
 
 // False after a message.
-bool analysis_read_options(const struct arguments *arguments, struct model_options *options);
+bool analysis_read_options(const struct arguments *arguments, struct analyzer_options *options);
 
 // Loads the traces, or with none the newest in this folder. NULL after a message.
-struct model *analysis_load(char *const *paths, size_t count, const struct model_options *options);
+struct summary *analysis_load(char *const *paths, size_t count,
+                              const struct analyzer_options *options,
+                              const struct slice_sink *observer);
 
-// The JSON report of an earlier run: read from a saved file, or made from a trace with these
-// options. NULL after a message.
-json_t *analysis_load_baseline(const char *path, const struct model_options *options);
+// Of `report --json`.
+enum { JSON_SCHEMA = 1 };
+
+// NULL after a message.
+json_t *saved_report_load(const char *path);
+// NAN and NULL for what is missing, or of another type.
+double number_at(const json_t *object, const char *key);
+const char *text_at(const json_t *object, const char *key);

@@ -1,12 +1,5 @@
 #include "summary/replay.h"
 
-#include <math.h>
-
-#include "analyze/pool.h"
-#include "summary/starvation.h"
-
-enum { LARGEST_POOL = 1024 };
-
 // A job that used less of a core than this gets it whenever it wakes, and no rival slows it down.
 #define LIGHT_DEMAND 0.1
 #define SATURATED 0.75
@@ -18,7 +11,7 @@ struct running {
 };
 
 struct heap {
-  struct running items[LARGEST_POOL];
+  struct running items[POOL_SIZE_MAX];
   size_t count;
   double clock;
 };
@@ -150,7 +143,7 @@ struct what_if replay_run(const struct replay_input *input, unsigned size) {
     result.max_waits[kind] = NAN;
   g_autofree struct simulation *simulation = g_new0(struct simulation, 1);
   simulation->input = input;
-  simulation->size = MIN(size, LARGEST_POOL);
+  simulation->size = MIN(size, POOL_SIZE_MAX);
   simulation->max_waits = result.max_waits;
   while (advance(simulation))
     fill_workers(simulation);
@@ -169,7 +162,7 @@ struct appetite {
 
 // Of the full pool, during the worst wait.
 static struct appetite appetite_of(const struct pool *pool) {
-  const struct job *worst = &((const struct starvation *)pool->starved->pdata[0])->worst;
+  const struct job *worst = &((const struct starvation *)pool->victims->pdata[0])->worst;
   uint64_t wait_end = worst->queued + (uint64_t)worst->wait;
   struct appetite appetite = {0};
   FOR_EACH_VALUE (const struct job, job, pool->slow_jobs) {
@@ -186,7 +179,7 @@ static struct appetite appetite_of(const struct pool *pool) {
 static bool starves_none(const struct replay_input *input, unsigned size) {
   struct what_if result = replay_run(input, size);
   g_free(result.max_waits);
-  return result.max_wait < STARVED_WAIT;
+  return result.max_wait < STARVED_WAIT_NS;
 }
 
 static unsigned least_sufficient(const struct replay_input *input, unsigned low, unsigned high) {
@@ -197,8 +190,8 @@ static unsigned least_sufficient(const struct replay_input *input, unsigned low,
   return high;
 }
 
-void replay_what_if(struct process *process) {
-  struct pool *pool = &process->pool;
+void replay_what_if(struct pool *pool) {
+  const struct process *process = pool->process;
   if (!pool->slow_jobs->len || !pool->size)
     return;
   struct replay_input input = {&g_array_index(pool->slow_jobs, struct job, 0), pool->slow_jobs->len,
@@ -209,12 +202,12 @@ void replay_what_if(struct process *process) {
   if (pool->is_cpu_bound && pool->size >= input.cores && appetite.used > 0)
     input.cores = appetite.used; // the rest went to other threads
   unsigned too_small = pool->size;
-  for (unsigned size = 8; size <= LARGEST_POOL && (!pool->sufficient_size || size <= 32);
+  for (unsigned size = 8; size <= POOL_SIZE_MAX && (!pool->sufficient_size || size <= 32);
        size *= 2) {
     if (size <= pool->size)
       continue;
     struct what_if result = replay_run(&input, size);
-    if (result.max_wait >= STARVED_WAIT) {
+    if (result.max_wait >= STARVED_WAIT_NS) {
       too_small = size;
     } else if (!pool->sufficient_size) {
       pool->sufficient_size = least_sufficient(&input, too_small, size);

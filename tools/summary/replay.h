@@ -1,7 +1,7 @@
 // Replays the recorded jobs, as they arrived, through pools of other sizes.
 #pragma once
 
-#include "analyze/trackers.h"
+#include "summary/pool.h"
 
 struct replay_input {
   const struct job *jobs; // in order of arrival
@@ -15,4 +15,4 @@ struct replay_input {
 struct what_if replay_run(const struct replay_input *input, unsigned size);
 
 // Fills in the pool's what_if, sufficient_size and is_cpu_bound.
-void replay_what_if(struct process *process);
+void replay_what_if(struct pool *pool);

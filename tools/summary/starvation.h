@@ -1,13 +1,14 @@
-// Says, for the jobs that waited long, why they did and what held the workers meanwhile.
+// Sweeps the slow jobs in order of time, to say why each waited and what held the workers.
 #pragma once
 
-#include "analyze/trackers.h"
+#include "summary/pool.h"
 
-// Adds a starvation to `out` for each kind and reason with a wait of `threshold` or more.
-void starvation_find(const struct process *process, double threshold, GPtrArray *out);
+// Fills in the pool's own_waits, and its victims: the waits of `threshold` or more.
+void starvation_find(struct pool *pool, double threshold, bool excuse);
 void starvation_free(struct starvation *starvation);
 
-// libuv lets DNS look-ups take only this many workers.
-static inline unsigned dns_worker_limit(unsigned pool_size) {
-  return (pool_size + 1) / 2;
+static inline bool job_waited_in_window(const struct process *process, const struct job *job,
+                                        double least) {
+  return job->wait >= least && job->state != JOB_CANCELLED &&
+         window_overlap(process, job->queued, job->queued + (uint64_t)job->wait) > 0;
 }

@@ -1,55 +1,21 @@
 #include "summary/wording.h"
 
-#include <math.h>
+const char *const phase_names[] = {"timers", "pending", "idle",    "prepare", "poll",
+                                   "check",  "close",   "outside", "startup"};
+const char *const role_names[] = {"main", "worker", "nested", "internal"};
+const char *const cause_names[] = {"cpu",       "sync-wait", "microtasks",
+                                   "callbacks", "gc",        "descheduled"};
+const char *const severity_names[] = {"healthy", "watch", "bad", "critical"};
+const char *const reason_names[] = {"workers-busy", "slow-io-cap"};
 
-#include "summary/measures.h"
-
-static GStringChunk *said;
-
-const char *say(const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  g_autofree char *text = g_strdup_vprintf(format, arguments);
-  va_end(arguments);
-  said = said ? said : g_string_chunk_new(4096);
-  return g_string_chunk_insert(said, text);
+const char *stall_phase_name(const struct stall *stall, const char *unknown) {
+  bool is_known =
+      stall->phase == STALL_PHASE_STARTUP || !process_lacks(stall->loop->process, FIGURE_PHASES);
+  return is_known ? phase_names[stall->phase] : unknown;
 }
 
-void say_forget(void) {
-  g_clear_pointer(&said, g_string_chunk_free);
-}
-
-const char *say_time(double nanoseconds) {
-  double ms = nanoseconds / MS;
-  if (isnan(ms))
-    return "n/a";
-  if (ms < 0.0005)
-    return ms > 0 ? "<0.001 ms" : "0 ms";
-  if (ms < 999.5)
-    return say("%.*f ms", ms < 0.0095 ? 3 : ms < 0.095 ? 2 : ms < 9.95 ? 1 : 0, ms);
-  if (ms < 300000)
-    return say("%.1f s", ms / 1000);
-  return ms < 7200000 ? say("%.1f min", ms / 60000) : say("%.1f h", ms / 3600000);
-}
-
-const char *say_share(double share) {
-  if (isnan(share))
-    return "n/a";
-  return share > 0 && share < 0.001 ? "<0.1%"
-                                    : say("%.*f%%", share > 0 && share < 0.0995, 100 * share);
-}
-
-const char *say_number(double count) {
-  g_autoptr(GString) digits = g_string_new(NULL);
-  g_string_printf(digits, "%.0f", count);
-  for (gssize at = (gssize)digits->len - 3; at > 0; at -= 3)
-    g_string_insert_c(digits, at, ',');
-  return say("%s", digits->str);
-}
-
-const char *say_count(double count, const char *noun) {
-  const char *plural = count == 1 ? "" : g_str_has_suffix(noun, "s") ? "es" : "s";
-  return say("%s %s%s", say_number(count), noun, plural);
+const char *cause_name(enum cause cause, const char *unknown) {
+  return cause == CAUSE_UNKNOWN ? unknown : cause_names[cause];
 }
 
 const char *say_path(const struct process *process, const char *path) {
@@ -124,18 +90,20 @@ const char *say_blame(const struct process *process, const struct blame *blame) 
 }
 
 const char *say_process(const struct process *process) {
-  bool has_many_hosts = false;
-  FOR_EACH (const struct process, other, process->model->processes) {
-    has_many_hosts |= other->host != process->host;
-  }
   if (!process->is_described)
     return "an unknown process";
   return say("%s%s%s (pid %u%s%s)", base_name(process->program), *process->script ? " " : "",
-             say_path(process, process->script), process->pid, has_many_hosts ? " on " : "",
-             has_many_hosts ? process->host : "");
+             say_path(process, process->script), process->pid,
+             process->is_among_hosts ? " on " : "", process->is_among_hosts ? process->host : "");
 }
 
 const char *say_loop(const struct loop *loop) {
   return loop->role == ROLE_MAIN ? "main loop"
                                  : say("%s loop (thread %u)", role_names[loop->role], loop->tid);
+}
+
+const char *say_lags(const struct activity *activity) {
+  return say("p50 %s, p90 %s, p99 %s, max %s", say_time(activity_lag(activity, 0.5)),
+             say_time(activity_lag(activity, 0.9)), say_time(activity_lag(activity, 0.99)),
+             say_time(activity_lag(activity, 1)));
 }

@@ -1,17 +1,18 @@
-// How numbers and names read in a sentence. Results live until the program ends, and need no
-// freeing. Text from the traced program passes through unescaped.
+// How the things in a trace are named, and read in a sentence. Results are those of say(). Text
+// from the traced program passes through unescaped.
 #pragma once
 
-#include "analyze/model.h"
+#include "base/say.h"
+#include "summary/summary.h"
 
-G_GNUC_PRINTF(1, 2) const char *say(const char *format, ...);
+extern const char *const phase_names[STALL_PHASE_COUNT];
+extern const char *const role_names[ROLE_COUNT];
+extern const char *const cause_names[CAUSE_COUNT];
+extern const char *const severity_names[];
+extern const char *const reason_names[REASON_COUNT];
 
-// "412 ms", "9.4 s"; "n/a" for NAN.
-const char *say_time(double nanoseconds);
-const char *say_share(double share);
-// "1 stall", "1,200 stalls".
-const char *say_count(double count, const char *noun);
-const char *say_number(double count);
+const char *stall_phase_name(const struct stall *stall, const char *unknown);
+const char *cause_name(enum cause cause, const char *unknown);
 
 // Relative to where the process ran, if it lies there.
 const char *say_path(const struct process *process, const char *path);
@@ -23,6 +24,5 @@ const char *say_blame(const struct process *process, const struct blame *blame);
 const char *say_process(const struct process *process);
 // "main loop", "worker loop (thread 4320)".
 const char *say_loop(const struct loop *loop);
-
-// Frees all that was said so far, for a program that runs on. Findings stay valid.
-void say_forget(void);
+// "p50 0 ms, p90 2.1 ms, p99 190 ms, max 200 ms".
+const char *say_lags(const struct activity *activity);

@@ -3,16 +3,6 @@
 #include <glib.h>
 #include <string.h>
 
-const char *text_intern(const char *text) {
-  if (!text)
-    return NULL;
-  g_autofree char *valid = g_utf8_make_valid(text, -1);
-  // Not g_intern_string, which takes a lock and leaks its table as it grows.
-  static GStringChunk *interned;
-  interned = interned ? interned : g_string_chunk_new(1 << 16);
-  return g_string_chunk_insert_const(interned, valid);
-}
-
 bool url_has_scheme(const char *url) {
   g_autofree char *scheme = g_uri_parse_scheme(url);
   return scheme != NULL;

@@ -3,11 +3,10 @@
 
 #include <stdbool.h>
 
+#include "base/say.h"
+
 // The longest path or name that is taken from a file, in bytes.
 enum { TEXT_MAX_NAME = 4096 };
-
-// An interned copy that is valid UTF-8, or NULL for NULL.
-const char *text_intern(const char *text);
 
 // Whether a URL starts with a scheme and its colon.
 bool url_has_scheme(const char *url);

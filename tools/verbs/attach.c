@@ -2,13 +2,12 @@
 #include <math.h>
 #include <signal.h>
 
-#include "summary/measures.h"
-#include "summary/wording.h"
 #include "attach/attach.h"
 #include "launch/recording.h"
-#include "views/text.h"
 #include "summary/load.h"
+#include "summary/wording.h"
 #include "verbs/verbs.h"
+#include "views/text.h"
 
 #define LOOK_INTERVAL (250 * MS) // a little more than a period of the trace
 #define LONGEST_SLEEP (50 * MS)
@@ -27,7 +26,7 @@ struct plan {
   pid_t pid;
   double duration;
   struct attach_options recording;
-  struct model_options analysis;
+  struct analyzer_options analysis;
 };
 
 static bool read_plan(const struct arguments *arguments, struct plan *plan) {
@@ -73,25 +72,23 @@ static void tell(const struct stall *stall) {
   notify("the %s is stuck%s%s%s", say_loop(loop), call, blame ? ": " : ".", blame ? blame : "");
 }
 
-static void add_stuck(GPtrArray *stuck, const struct loop *loop) {
-  FOR_EACH (struct stall, stall, loop->stalls) {
+static void add_stuck(GPtrArray *stuck, const struct loop_slice *part) {
+  FOR_EACH (struct stall, stall, part->stalls) {
     if (!stall->finished && stall->duration > LOOK_INTERVAL / 2 &&
-        stall->start <= loop->start + (uint64_t)MS)
+        stall->start <= part->loop->start + (uint64_t)MS)
       g_ptr_array_add(stuck, stall);
   }
 }
 
 // Names the loops that have not polled since the recording began. False if it is too early to.
-static bool tell_of_stuck_loops(char *directory, const struct model_options *options,
+static bool tell_of_stuck_loops(char *directory, const struct analyzer_options *options,
                                 bool is_last) {
-  struct model *model = model_load(&directory, 1, options, NULL);
-  if (!model)
+  struct summary *summary = summary_load(&directory, 1, options, NULL, NULL);
+  if (!summary)
     return false;
   g_autoptr(GPtrArray) stuck = g_ptr_array_new();
-  FOR_EACH (const struct process, process, model->processes) {
-    FOR_EACH (const struct loop, loop, process->loops) {
-      add_stuck(stuck, loop);
-    }
+  FOR_EACH_LOOP (part, summary) {
+    add_stuck(stuck, part);
   }
   bool is_clear = stuck->len > 0;
   FOR_EACH (const struct stall, stall, stuck) {
@@ -99,7 +96,7 @@ static bool tell_of_stuck_loops(char *directory, const struct model_options *opt
   }
   for (guint i = 0; is_clear && i < stuck->len; i++)
     tell(stuck->pdata[i]);
-  model_free(model);
+  summary_free(summary);
   return is_clear;
 }
 
@@ -131,14 +128,14 @@ static void record(struct attachment *attachment, const struct plan *plan, char 
   pthread_sigmask(SIG_UNBLOCK, &stoppers, NULL);
 }
 
-static int print_report(char *directory, const struct model_options *options) {
-  struct model *model = analysis_load(&directory, 1, options);
-  if (!model)
+static int print_report(char *directory, const struct analyzer_options *options) {
+  struct summary *summary = analysis_load(&directory, 1, options, NULL);
+  if (!summary)
     return EXIT_TROUBLE;
   struct terminal out = terminal_for(stdout);
-  text_report(&out, model, false);
+  text_report(&out, summary, false);
   terminal_line(&out, STYLE_DIM, "Trace: %s", directory);
-  model_free(model);
+  summary_free(summary);
   return 0;
 }
 

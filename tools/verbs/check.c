@@ -1,10 +1,10 @@
+#include "launch/recording.h"
 #include "summary/gate/baseline.h"
 #include "summary/gate/judge.h"
-#include "views/gate/publish.h"
-#include "verbs/check_run.h"
-#include "launch/recording.h"
 #include "summary/load.h"
+#include "verbs/check_run.h"
 #include "verbs/verbs.h"
+#include "views/gate/publish.h"
 
 static const struct option_spec own_options[] = {
     {"budget", 0, "FILE", "Read limits from this file, in place of ./uvscope.ini"},
@@ -43,10 +43,10 @@ static int check(const struct arguments *arguments, const struct budget *budget,
   struct verdict verdict;
   verdict_init(&verdict);
   if (arguments->command) {
-    struct trial trial = trial_run(&verdict, arguments, budget);
-    if (trial.trace)
-      judge_traces(&verdict, budget, baseline, &trial.trace, 1);
-    trial_finish(&trial, &verdict);
+    struct check_run run = check_run_start(&verdict, arguments, budget);
+    if (run.trace)
+      judge_traces(&verdict, budget, baseline, &run.trace, 1);
+    check_run_finish(&run, &verdict);
     putchar('\n'); // the command's own last line may be unfinished
   } else {
     judge_traces(&verdict, budget, baseline, arguments->operands, arguments->operand_count);

@@ -2,9 +2,9 @@
 
 #include <sys/wait.h>
 
-#include "summary/wording.h"
 #include "launch/recording.h"
 #include "launch/temporary_trace.h"
+#include "summary/wording.h"
 
 // A span has a phase and a culprit only if it is long enough to be an event, so a limit below the
 // usual 10 ms needs a finer recording.
@@ -33,40 +33,40 @@ static void judge_ending(struct verdict *verdict, const struct recording *record
     verdict_add(verdict, OUTCOME_UNKNOWN, "command", "no loop was seen: nothing in it used libuv");
 }
 
-static bool choose_folder(struct trial *trial, const struct arguments *arguments) {
+static bool choose_folder(struct check_run *run, const struct arguments *arguments) {
   const char *inherited = g_getenv("UVSCOPE_DIR");
   if (option_text(arguments, "output") || (inherited && *inherited))
     return true;
   g_autoptr(GError) error = NULL;
-  trial->temporary = g_dir_make_tmp("uvscope-check-XXXXXX", &error);
-  if (!trial->temporary)
+  run->temporary = g_dir_make_tmp("uvscope-check-XXXXXX", &error);
+  if (!run->temporary)
     return !fail("%s. Name a folder for the trace with -o.", error->message);
   GPtrArray *values = g_ptr_array_new();
-  g_ptr_array_add(values, (void *)say("%s", trial->temporary));
+  g_ptr_array_add(values, (void *)say("%s", run->temporary));
   g_hash_table_insert(arguments->options, "output", values);
   return true;
 }
 
-struct trial trial_run(struct verdict *verdict, const struct arguments *arguments,
-                       const struct budget *budget) {
-  struct trial trial = {0};
+struct check_run check_run_start(struct verdict *verdict, const struct arguments *arguments,
+                                 const struct budget *budget) {
+  struct check_run run = {0};
   struct recording recording;
-  if (!choose_folder(&trial, arguments) ||
+  if (!choose_folder(&run, arguments) ||
       recording_run(&recording, arguments, stall_to_record(budget)) != 0) {
     void_verdict(verdict, "it could not be recorded; the reason is on stderr");
-    return trial;
+    return run;
   }
   judge_ending(verdict, &recording);
-  trial.trace = recording.has_trace ? g_steal_pointer(&recording.directory) : NULL;
+  run.trace = recording.has_trace ? g_steal_pointer(&recording.directory) : NULL;
   g_free(recording.directory);
-  return trial;
+  return run;
 }
 
-void trial_finish(struct trial *trial, struct verdict *verdict) {
-  if (trial->trace && (!trial->temporary || verdict_outcome(verdict) != OUTCOME_PASSED))
-    remark_add(verdict->notes, "trace", say("uvscope report %s", trial->trace));
-  else if (trial->temporary)
-    temporary_trace_remove(trial->temporary);
-  g_free(trial->trace);
-  g_free(trial->temporary);
+void check_run_finish(struct check_run *run, struct verdict *verdict) {
+  if (run->trace && (!run->temporary || verdict_outcome(verdict) != OUTCOME_PASSED))
+    remark_add(verdict->notes, "trace", say("uvscope report %s", run->trace));
+  else if (run->temporary)
+    temporary_trace_remove(run->temporary);
+  g_free(run->trace);
+  g_free(run->temporary);
 }

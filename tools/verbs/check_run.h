@@ -3,14 +3,14 @@
 
 #include "summary/gate/verdict.h"
 
-struct trial {
+struct check_run {
   char *trace; // NULL if nothing was recorded
   char *temporary;
 };
 
 // If the command fails, or records nothing, the verdict says so.
-struct trial trial_run(struct verdict *verdict, const struct arguments *arguments,
-                       const struct budget *budget);
+struct check_run check_run_start(struct verdict *verdict, const struct arguments *arguments,
+                                 const struct budget *budget);
 
 // Call it once the verdict is whole: a trace that is kept gets a note there.
-void trial_finish(struct trial *trial, struct verdict *verdict);
+void check_run_finish(struct check_run *run, struct verdict *verdict);

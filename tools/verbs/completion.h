@@ -1,7 +1,7 @@
 // Shell completions, from the verbs' tables. Each shell has a file of its own.
 #pragma once
 
-#include "analyze/model.h"
+#include "base/containers.h"
 #include "verbs/verbs.h"
 
 // What may be typed for an option's value or a verb's operands.

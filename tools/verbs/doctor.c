@@ -1,15 +1,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "summary/measures.h"
-#include "summary/wording.h"
-#include "target/inspect.h"
+#include "base/terminal.h"
 #include "launch/loader.h"
 #include "launch/preflight.h"
 #include "launch/probe.h"
 #include "launch/shim_path.h"
 #include "provider.h"
-#include "base/terminal.h"
+#include "summary/wording.h"
+#include "target/inspect.h"
 #include "verbs/verbs.h"
 
 struct checklist {
@@ -33,44 +32,37 @@ static void put_note(struct checklist *list, const char *item, const char *probl
   list->has_gaps = had_gaps;
 }
 
-static const char *reason_for(const struct process *process, const char *what) {
-  FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
-    if (strcmp(gap->what, what) == 0)
-      return gap->why;
-  }
-  return NULL;
-}
-
 static void put_abilities(struct checklist *list, const struct process *process) {
   static const struct {
-    const char *gap;
     const char *item;
     bool is_for_node;
-  } abilities[] = {
-      {"", "lag, stalls, utilization and poll timeouts", false},
-      {"turns", "turns, and time outside uv_run", false},
-      {"phases", "time in each phase", false},
-      {"pending", "pending callbacks apart from poll callbacks", false},
-      {"pool", "pool jobs and the queue's depth", false},
-      {"startup", "start-up of Workers and ES modules", true},
-      {"native stacks", "native stacks", false},
-      {"running stacks", "stacks of a computing thread", false},
-      {"sleeping stacks", "stacks and system calls of a sleeping thread", false},
-      {"JavaScript stacks", "JavaScript frames", true},
+  } abilities[GAP_COUNT] = {
+      [GAP_TURNS] = {"turns, and time outside uv_run", false},
+      [GAP_PHASES] = {"time in each phase", false},
+      [GAP_PENDING] = {"pending callbacks apart from poll callbacks", false},
+      [GAP_POOL] = {"pool jobs and the queue's depth", false},
+      [GAP_STARTUP] = {"start-up of Workers and ES modules", true},
+      [GAP_NATIVE_STACKS] = {"native stacks", false},
+      [GAP_RUNNING_STACKS] = {"stacks of a computing thread", false},
+      [GAP_SLEEPING_STACKS] = {"stacks and system calls of a sleeping thread", false},
+      [GAP_JAVASCRIPT_STACKS] = {"JavaScript frames", true},
   };
-  for (size_t i = 0; i < G_N_ELEMENTS(abilities); i++) {
-    const char *why = reason_for(process, abilities[i].gap);
-    if (!why && strcmp(abilities[i].gap, "pending") == 0)
-      why = reason_for(process, "phases");
-    if (process->is_node || !abilities[i].is_for_node)
-      put_item(list, abilities[i].item, why);
-  }
   // Only some systems lack these, and there they are told and are no gap.
-  static const char *const extras[][2] = {{"run queue", "time kept waiting for a CPU"},
-                                          {"spin", "a loop that spins, by that name"}};
-  for (size_t i = 0; i < G_N_ELEMENTS(extras); i++)
-    if (reason_for(process, extras[i][0]))
-      put_note(list, extras[i][1], reason_for(process, extras[i][0]));
+  static const char *const extras[GAP_COUNT] = {[GAP_RUN_QUEUE] = "time kept waiting for a CPU",
+                                                [GAP_SPIN] = "a loop that spins, by that name"};
+  put_item(list, "lag, stalls, utilization and poll timeouts", NULL);
+  for (enum gap_id gap = 0; gap < GAP_COUNT; gap++) {
+    const char *why = process_gap_reason(process, gap);
+    if (abilities[gap].item && (process->is_node || !abilities[gap].is_for_node))
+      put_item(list, abilities[gap].item, why);
+    else if (extras[gap] && why)
+      put_note(list, extras[gap], why);
+  }
+  // Any other gap goes by its name.
+  FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
+    if (!abilities[gap->id].item && !extras[gap->id])
+      put_item(list, gap->name, gap->why);
+  }
   // The shim sees this only once a loop exists.
   if (process->is_node && g_strcmp0(g_getenv("UV_USE_IO_URING"), "1") == 0)
     put_item(list, "file calls that go through io_uring",
@@ -84,10 +76,10 @@ static int examine_command(struct checklist *list, char *const *command) {
     return EXIT_TROUBLE;
   g_autofree char *obstacle = preflight_obstacle(path);
   bool failed = false;
-  struct model *model = obstacle ? NULL : probe_command(path, command, &failed);
+  struct summary *summary = obstacle ? NULL : probe_command(path, command, &failed);
   if (failed)
     return EXIT_TROUBLE;
-  const struct process *process = model ? model->processes->pdata[0] : NULL;
+  const struct process *process = summary ? summary_first_process(summary) : NULL;
   if (process)
     terminal_line(&list->out, STYLE_BOLD, "%s: %s%s", process->program,
                   process->is_node ? "Node with libuv " : "libuv ", process->libuv);
@@ -101,7 +93,7 @@ static int examine_command(struct checklist *list, char *const *command) {
     put_item(list, "uses libuv",
              "no libuv was loaded before the command ended, or within 5 s; if it starts the real "
              "program later, or clears the environment as sudo does, run doctor on that program");
-  g_clear_pointer(&model, model_free);
+  g_clear_pointer(&summary, summary_free);
   return list->has_gaps;
 }
 

@@ -1,26 +1,23 @@
 #include <unistd.h>
 
+#include "summary/load.h"
+#include "verbs/verbs.h"
 #include "views/export/formats.h"
 #include "views/output_file.h"
 #include "views/text.h"
-#include "summary/load.h"
-#include "verbs/verbs.h"
 
 #define FORMAT_NAMES "perfetto, folded or pprof"
 
 static const struct format {
   const char *name;
-  bool (*write)(const struct model *model, FILE *file);
+  bool (*write_profile)(const struct summary *summary, FILE *file); // NULL for the timeline
   struct output_kind kind;
-  bool is_profile;
   bool is_binary;
 } formats[] = {
-    {"perfetto", export_perfetto,
-     .kind = {"a Perfetto export", "\\{\"otherData\":\\{\"generator\":\"uvscope\""}},
-    {"folded", export_folded, .kind = {"a folded export", "[^;\\n]*;(main|worker) loop[; ]"},
-     .is_profile = true},
+    {"perfetto", .kind = {"a Perfetto export", "\\{\"otherData\":\\{\"generator\":\"uvscope\""}},
+    {"folded", export_folded, .kind = {"a folded export", "[^;\\n]*;(main|worker) loop[; ]"}},
     {"pprof", export_pprof, .kind = {"a pprof export", "(?s)\\x1f\\x8b.{8}uvscope\\.pb"},
-     .is_profile = true, .is_binary = true},
+     .is_binary = true},
 };
 
 static const struct option_spec own_options[] = {
@@ -41,34 +38,37 @@ static const struct format *chosen_format(const char *name) {
   return NULL;
 }
 
-static bool has_stall_samples(const struct model *model) {
-  FOR_EACH (const struct process, process, model->processes) {
-    FOR_EACH (const struct loop, loop, process->loops) {
-      if (g_hash_table_size(loop->profile))
-        return true;
-    }
+static bool has_stall_samples(const struct summary *summary) {
+  FOR_EACH_LOOP (part, summary) {
+    if (g_hash_table_size(part->profile))
+      return true;
   }
   return false;
 }
 
-static bool write_traces(const struct arguments *arguments, const struct model_options *options,
+static bool write_traces(const struct arguments *arguments, const struct analyzer_options *options,
                          const struct format *format, FILE *file) {
   if (format->is_binary && isatty(fileno(file)))
     return !fail("%s is not text. Write it to a file or a pipe.", format->name);
-  struct model *model = analysis_load(arguments->operands, arguments->operand_count, options);
-  if (!model)
+  struct slice_sink timeline =
+      format->write_profile ? (struct slice_sink){0} : perfetto_begin(file);
+  struct summary *summary =
+      analysis_load(arguments->operands, arguments->operand_count, options, &timeline);
+  if (!format->write_profile)
+    perfetto_end(timeline, summary);
+  if (!summary)
     return false;
   struct terminal messages = terminal_for(stderr);
-  text_caveats(&messages, model);
-  if (format->is_profile && !has_stall_samples(model))
+  text_caveats(&messages, summary);
+  if (format->write_profile && !has_stall_samples(summary))
     notify("no stall in this trace has a sampled stack, so the profile is empty.");
-  bool is_written = format->write(model, file);
-  model_free(model);
+  bool is_written = !format->write_profile || format->write_profile(summary, file);
+  summary_free(summary);
   return is_written;
 }
 
 static int run(const struct arguments *arguments) {
-  struct model_options options = {0};
+  struct analyzer_options options = {0};
   const char *path = option_text(arguments, "output");
   if (arguments->command)
     return fail("export reads traces and runs nothing. Use `uvscope record -- COMMAND`.");

@@ -1,7 +1,7 @@
 // The man page, from the verbs' tables.
 #include <stdio.h>
 
-#include "analyze/model.h"
+#include "base/containers.h"
 #include "verbs/verbs.h"
 
 static const char opening[] = ".TH UVSCOPE 1 \"\" \"uvscope " UVSCOPE_VERSION "\"\n"

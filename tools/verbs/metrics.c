@@ -2,14 +2,14 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "summary/wording.h"
 #include "launch/loader.h"
+#include "summary/load.h"
+#include "summary/wording.h"
+#include "verbs/verbs.h"
 #include "views/live/http.h"
 #include "views/live/listen.h"
 #include "views/live/metrics.h"
 #include "views/live/stop.h"
-#include "summary/load.h"
-#include "verbs/verbs.h"
 
 // Between scrapes too, so that nothing is rotated away unread.
 enum { UPDATE_INTERVAL_MS = 1000 };
@@ -77,7 +77,7 @@ static int serve(struct exporter *exporter, const struct http *http, int listene
 }
 
 static int run(const struct arguments *arguments) {
-  struct model_options options = {0};
+  struct analyzer_options options = {0};
   if (arguments->operand_count != 1 || arguments->command)
     return fail("metrics needs one trace folder: the UVSCOPE_DIR of the programs to watch.");
   const char *address = option_text(arguments, "listen");

@@ -2,9 +2,9 @@
 
 #include "launch/child.h"
 #include "launch/recording.h"
-#include "views/text.h"
 #include "summary/load.h"
 #include "verbs/verbs.h"
+#include "views/text.h"
 
 static const struct option_spec own_options[] = {
     STALL_OPTION,
@@ -14,21 +14,21 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-static void print_report(char *directory, const struct model_options *options) {
-  struct model *model = analysis_load(&directory, 1, options);
-  if (!model)
+static void print_report(char *directory, const struct analyzer_options *options) {
+  struct summary *summary = analysis_load(&directory, 1, options, NULL);
+  if (!summary)
     return;
   struct terminal out = terminal_for(stderr);
   terminal_end_line(&out);
-  text_report(&out, model, false);
-  if (model->findings->len)
+  text_report(&out, summary, false);
+  if (summary->findings->len)
     terminal_end_line(&out);
   terminal_line(&out, STYLE_DIM, "Trace: %s", directory);
-  model_free(model);
+  summary_free(summary);
 }
 
 static int run(const struct arguments *arguments) {
-  struct model_options options = {0};
+  struct analyzer_options options = {0};
   struct recording recording;
   if (!analysis_read_options(arguments, &options))
     return EXIT_TROUBLE;

@@ -1,8 +1,8 @@
+#include "summary/load.h"
+#include "verbs/verbs.h"
 #include "views/html/html.h"
 #include "views/json.h"
 #include "views/text.h"
-#include "summary/load.h"
-#include "verbs/verbs.h"
 
 static const struct option_spec own_options[] = {
     {"json", 0, NULL, "Print the report as JSON"},
@@ -13,27 +13,43 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
+// The JSON report of an earlier run: a saved file, or made from a trace. NULL after a message.
+static json_t *load_baseline(const char *path, const struct analyzer_options *options) {
+  if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+    return saved_report_load(path);
+  struct summary *summary = analysis_load((char *[]){(char *)path}, 1, options, NULL);
+  json_t *report = summary ? json_report(summary) : NULL;
+  g_clear_pointer(&summary, summary_free);
+  return report;
+}
+
 // `page` is NULL without --html. False after a message.
-static bool report(const struct arguments *arguments, const struct model_options *options,
+static bool report(const struct arguments *arguments, const struct analyzer_options *options,
                    FILE *page) {
   const char *baseline_path = option_text(arguments, "baseline");
-  json_t *baseline = baseline_path ? analysis_load_baseline(baseline_path, options) : NULL;
-  struct model *model = baseline_path && !baseline
-                            ? NULL
-                            : analysis_load(arguments->operands, arguments->operand_count, options);
+  json_t *baseline = baseline_path ? load_baseline(baseline_path, options) : NULL;
+  if (baseline_path && !baseline)
+    return false;
+  struct page_notes notes = page_notes_new();
+  struct slice_sink sink = page_notes_sink(&notes);
+  struct summary *summary =
+      analysis_load(arguments->operands, arguments->operand_count, options, page ? &sink : NULL);
   struct terminal out = terminal_for(stdout);
-  bool is_done = model && (!page || html_report(page, model, baseline));
+  bool is_done = summary;
+  if (is_done && page)
+    html_report(page, summary, &notes, baseline);
   if (is_done && option_text(arguments, "json"))
-    json_print(json_report(model), stdout);
+    json_print(json_report(summary), stdout);
   else if (is_done && !page)
-    text_report(&out, model, option_text(arguments, "all"));
+    text_report(&out, summary, option_text(arguments, "all"));
   json_decref(baseline);
-  g_clear_pointer(&model, model_free);
+  page_notes_clear(&notes);
+  g_clear_pointer(&summary, summary_free);
   return is_done;
 }
 
-static bool report_to_page(const struct arguments *arguments, const struct model_options *options,
-                           const char *path) {
+static bool report_to_page(const struct arguments *arguments,
+                           const struct analyzer_options *options, const char *path) {
   struct output_file page;
   bool is_printed = strcmp(path, "-") == 0;
   if (is_printed && option_text(arguments, "json"))
@@ -47,7 +63,7 @@ static bool report_to_page(const struct arguments *arguments, const struct model
 }
 
 static int run(const struct arguments *arguments) {
-  struct model_options options = {.excuse_descheduled = option_text(arguments, "own-time")};
+  struct analyzer_options options = {.excuse_descheduled = option_text(arguments, "own-time")};
   const char *page = option_text(arguments, "html");
   if (arguments->command)
     return fail("report reads traces and runs nothing. Use `uvscope record -- COMMAND`.");

@@ -1,13 +1,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "summary/load.h"
 #include "summary/wording.h"
+#include "verbs/top_target.h"
+#include "verbs/verbs.h"
 #include "views/live/screen.h"
 #include "views/live/stop.h"
-#include "verbs/top_target.h"
 #include "views/live/top_view.h"
-#include "summary/load.h"
-#include "verbs/verbs.h"
 
 enum { REFRESH_MS = 400 };
 
@@ -44,7 +44,7 @@ static int show(struct top_view *view, struct follower *follower) {
 }
 
 static int run(const struct arguments *arguments) {
-  struct model_options options = {0};
+  struct analyzer_options options = {0};
   struct top_target target;
   if (arguments->operand_count != 1 || arguments->command)
     return fail("top needs one process id or trace folder. See `uvscope top --help`.");

@@ -4,7 +4,6 @@
 #include "base/cli.h"
 #include "launch/temporary_trace.h"
 
-#ifdef UVSCOPE_HAS_ATTACH
 static bool open_process(struct top_target *target, pid_t pid) {
   if ((target->folder = attach_find_trace(pid)))
     return true;
@@ -22,16 +21,6 @@ static void close_process(struct top_target *target) {
   attach_end(target->attachment);
   temporary_trace_remove(target->folder);
 }
-#else
-static bool open_process(struct top_target *target, pid_t pid) {
-  (void)target;
-  return !fail("this build cannot attach to process %d. Give its trace folder instead.", pid);
-}
-
-static void close_process(struct top_target *target) {
-  (void)target;
-}
-#endif
 
 bool top_target_open(struct top_target *target, const char *operand) {
   *target = (struct top_target){0};

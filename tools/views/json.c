@@ -1,17 +1,13 @@
 #include "views/json.h"
 
-#include <math.h>
+#include "summary/wording.h"
 
-#include "summary/measures.h"
-#include "analyze/pool.h"
-#include "analyze/stalls.h"
-
-static json_t *number(double value) {
+json_t *json_figure(double value) {
   return isfinite(value) ? json_real(round(value * 1e6) / 1e6) : json_null();
 }
 
 json_t *json_milliseconds(double nanoseconds) {
-  return number(nanoseconds / MS);
+  return json_figure(nanoseconds / MS);
 }
 
 static json_t *count(double value) {
@@ -32,9 +28,9 @@ json_t *json_frame(const struct frame *frame) {
 
 static json_t *percentiles(const struct distribution *distribution, double unit) {
   return json_pack("{s:o, s:o, s:o}", "p50",
-                   number(distribution_percentile(distribution, 0.5) / unit), "p99",
-                   number(distribution_percentile(distribution, 0.99) / unit), "max",
-                   number(distribution_percentile(distribution, 1) / unit));
+                   json_figure(distribution_percentile(distribution, 0.5) / unit), "p99",
+                   json_figure(distribution_percentile(distribution, 0.99) / unit), "max",
+                   json_figure(distribution_percentile(distribution, 1) / unit));
 }
 
 static json_t *lag(const struct activity *activity) {
@@ -42,10 +38,6 @@ static json_t *lag(const struct activity *activity) {
                    "p90", json_milliseconds(activity_lag(activity, 0.9)), "p99",
                    json_milliseconds(activity_lag(activity, 0.99)), "max",
                    json_milliseconds(activity_lag(activity, 1)));
-}
-
-static const char *cause_name(enum cause cause) {
-  return cause == CAUSE_UNKNOWN ? NULL : cause_names[cause];
 }
 
 static json_t *causes(enum cause main_cause, const double *times) {
@@ -62,45 +54,45 @@ static json_t *stall_json(const struct stall *stall) {
   return json_pack("{s:o, s:o, s:s?, s:b, s:b, s:s?, s:o, s:s?, s:s?, s:o, s:s?, s:o}", "start_ms",
                    json_milliseconds(process_offset(stall->loop->process, stall->start)),
                    "duration_ms", json_milliseconds(stall->duration), "phase",
-                   stall_phase_is_known(stall) ? phase_names[stall->phase] : NULL, "finished",
-                   stall->finished, "counted", stall->counts, "cause", cause_name(stall->cause),
-                   "causes_ms", causes(stall->cause, stall->causes), "system_call", stall->call,
-                   "subject", stall->subject, "culprit", json_frame(stall->blame.culprit),
-                   "package", stall->blame.package, "stack", stack);
+                   stall_phase_name(stall, NULL), "finished", stall->finished, "counted",
+                   stall->counts, "cause", cause_name(stall->cause, NULL), "causes_ms",
+                   causes(stall->cause, stall->causes), "system_call", stall->call, "subject",
+                   stall->subject, "culprit", json_frame(stall->blame.culprit), "package",
+                   stall->blame.package, "stack", stack);
 }
 
-static json_t *poll_json(const struct loop *loop, double known) {
-  const struct activity *activity = &loop->activity;
-  return json_pack("{s:o, s:o, s:{s:o, s:o, s:o}, s:o, s:{s:o, s:o, s:o}}", "calls",
-                   count(known * activity->turns), "wait_ms", json_milliseconds(activity->waited),
-                   "timeout", "zero", count(known * loop_zero_timeouts(loop)), "finite",
-                   count(activity->timeout_finite), "infinite", count(activity->timeout_infinite),
-                   "finite_timeout_ms", percentiles(&activity->timeouts, 1), "woken_by", "event",
-                   count(activity->woken_by_event), "timeout",
-                   count(known * loop_woken_by_timeout(loop)), "signal",
-                   count(activity->woken_by_signal));
+static json_t *poll_json(const struct activity *activity, const struct loop *loop) {
+  return json_pack(
+      "{s:o, s:o, s:{s:o, s:o, s:o}, s:o, s:{s:o, s:o, s:o}}", "calls",
+      count(activity_turns(activity, loop)), "wait_ms", json_milliseconds(activity->waited),
+      "timeout", "zero", count(activity_zero_timeouts(activity, loop)), "finite",
+      count(activity->timeout_finite), "infinite", count(activity->timeout_infinite),
+      "finite_timeout_ms", percentiles(&activity->timeouts, 1), "woken_by", "event",
+      count(activity->woken_by_event), "timeout", count(activity_woken_by_timeout(activity, loop)),
+      "signal", count(activity->woken_by_signal));
 }
 
-static json_t *loop_json(const struct loop *loop) {
-  const struct activity *activity = &loop->activity;
+static json_t *loop_json(const struct loop_slice *part) {
+  const struct loop *loop = part->loop;
+  const struct activity *activity = &part->activity;
   json_t *phases = json_object();
   for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
     json_object_set_new(phases, phase_names[phase],
-                        json_milliseconds(loop_phase_time(loop, phase)));
+                        json_milliseconds(activity_phase(activity, loop, phase)));
   json_t *stalls = json_array();
-  FOR_EACH (const struct stall, stall, loop->stalls) {
+  FOR_EACH (const struct stall, stall, part->stalls) {
     json_array_append_new(stalls, stall_json(stall));
   }
-  double known = process_lacks(loop->process, "turns") ? NAN : 1;
-  return json_pack(
-      "{s:s, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "role",
-      role_names[loop->role], "tid", (json_int_t)loop->tid, "turns", count(known * activity->turns),
-      "time_ms", json_milliseconds(activity_time(activity)), "startup_ms",
-      json_milliseconds(loop->startup > 0 ? loop->startup : NAN), "utilization",
-      number(activity_utilization(activity)), "saturation", number(activity_saturation(activity)),
-      "lag_ms", lag(activity), "phases_ms", phases, "poll", poll_json(loop, known),
-      "timer_lateness_ms", percentiles(&activity->timer_lateness, MS), "stall_count",
-      count((double)loop->stall_count), "stalls", stalls);
+  return json_pack("{s:s, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "role",
+                   role_names[loop->role], "tid", (json_int_t)loop->tid, "turns",
+                   count(activity_turns(activity, loop)), "time_ms",
+                   json_milliseconds(activity_time(activity)), "startup_ms",
+                   json_milliseconds(loop->startup > 0 ? loop->startup : NAN), "utilization",
+                   json_figure(activity_utilization(activity)), "saturation",
+                   json_figure(activity_saturation(activity)), "lag_ms", lag(activity), "phases_ms",
+                   phases, "poll", poll_json(activity, loop), "timer_lateness_ms",
+                   percentiles(&activity->timer_lateness, MS), "stall_count",
+                   count(part->stall_count), "stalls", stalls);
 }
 
 static json_t *kind_json(const struct job_kind *kind) {
@@ -119,7 +111,7 @@ static json_t *starvation_json(const struct starvation *victim) {
   json_t *behind = json_array();
   FOR_EACH_VALUE (const struct holder, holder, victim->behind) {
     json_array_append_new(behind, json_pack("{s:s, s:o, s:o}", "kind", holder->kind->name, "share",
-                                            number(holder->share), "site",
+                                            json_figure(holder->share), "site",
                                             json_frame(holder->site.culprit)));
   }
   return json_pack("{s:s, s:o, s:o, s:s, s:s?, s:o, s:o}", "kind", victim->kind->name, "jobs",
@@ -145,8 +137,7 @@ static json_t *what_if_json(const struct pool *pool, const struct what_if *what_
   return json_pack("{s:i, s:o}", "size", (int)what_if->size, "kinds", kinds);
 }
 
-static json_t *pool_json(const struct process *process) {
-  const struct pool *pool = &process->pool;
+static json_t *pool_json(const struct pool *pool) {
   json_t *kinds = json_array();
   json_t *starved = json_array();
   json_t *unfinished = json_array();
@@ -154,8 +145,9 @@ static json_t *pool_json(const struct process *process) {
   FOR_EACH (const struct job_kind, kind, pool->kinds) {
     json_array_append_new(kinds, kind_json(kind));
   }
-  FOR_EACH (const struct starvation, victim, pool->starved) {
-    json_array_append_new(starved, starvation_json(victim));
+  FOR_EACH (const struct starvation, victim, pool->victims) {
+    if (pool->is_starved)
+      json_array_append_new(starved, starvation_json(victim));
   }
   FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
     json_array_append_new(unfinished, unfinished_json(pool, job));
@@ -163,27 +155,26 @@ static json_t *pool_json(const struct process *process) {
   FOR_EACH_VALUE (const struct what_if, what_if, pool->what_if) {
     json_array_append_new(what_ifs, what_if_json(pool, what_if));
   }
-  double known = process_lacks(process, "pool") ? NAN : 1;
   return json_pack(
       "{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:b}", "size",
-      count(pool->size ? pool->size : NAN), "jobs", count(known * pool_job_count(pool)),
-      "max_depth", count(known * pool->max_depth), "wait_p99_ms",
-      json_milliseconds(pool_wait(pool, 0.99)), "kinds", kinds, "starved", starved, "unfinished",
-      unfinished, "what_if", what_ifs, "recommended_size",
+      count(pool->size ? pool->size : NAN), "jobs", count(pool->jobs), "max_depth",
+      count(pool->max_depth), "wait_p99_ms", json_milliseconds(pool->wait_p99), "kinds", kinds,
+      "starved", starved, "unfinished", unfinished, "what_if", what_ifs, "recommended_size",
       count(pool->sufficient_size && !pool->is_cpu_bound ? pool->sufficient_size : NAN),
       "cpu_bound", pool->is_cpu_bound, "growing", pool->growing_for > 0);
 }
 
-static json_t *process_json(const struct process *process) {
+static json_t *process_json(const struct process_summary *entry) {
+  const struct process *process = entry->process;
   static const char *const endings[] = {NULL, "exit", "exec", "detach"};
   json_t *unmeasured = json_array();
   json_t *reasons = json_object();
   FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
-    json_array_append_new(unmeasured, json_string(gap->what));
-    json_object_set_new(reasons, gap->what, json_string(gap->why));
+    json_array_append_new(unmeasured, json_string(gap->name));
+    json_object_set_new(reasons, gap->name, json_string(gap->why));
   }
   json_t *loops = json_array();
-  FOR_EACH (const struct loop, loop, process->loops) {
+  FOR_EACH (const struct loop_slice, loop, entry->loops) {
     json_array_append_new(loops, loop_json(loop));
   }
   double known = process->is_described ? 1 : NAN;
@@ -192,14 +183,14 @@ static json_t *process_json(const struct process *process) {
       count(known * process->pid), "parent_pid", count(known * process->parent_pid), "host",
       or_null(process->host), "program", or_null(process->program), "script",
       or_null(process->script), "libuv", or_null(process->libuv), "cores",
-      number(known * process->cores), "start_ms",
+      json_figure(known * process->cores), "start_ms",
       json_milliseconds(process_offset(process, process->start)), "end_ms",
       json_milliseconds(process_offset(process, process->end)), "detail_since_ms",
       json_milliseconds(process->detail_since ? process_offset(process, process->detail_since)
                                               : NAN),
       "ended_by", process->ending < G_N_ELEMENTS(endings) ? endings[process->ending] : NULL,
       "unmeasured", unmeasured, "unmeasured_because", reasons, "loops", loops, "pool",
-      pool_json(process));
+      pool_json(&entry->pool));
 }
 
 static json_t *strings(const GPtrArray *texts) {
@@ -224,34 +215,32 @@ static json_t *culprit_json(const struct stall_group *group) {
   const struct blame *blame = &stall_group_example(group)->blame;
   return json_pack(
       "{s:o, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "culprit", json_frame(blame->culprit),
-      "package", blame->package, "cause", cause_name(group->cause), "stalls",
-      count((double)group->count), "loops", count(g_hash_table_size(group->loops)), "total_ms",
-      json_milliseconds(group->total), "max_ms", json_milliseconds(group->longest->duration),
+      "package", blame->package, "cause", cause_name(group->cause, NULL), "stalls",
+      count(group->count), "loops", count(g_hash_table_size(group->loops)), "total_ms",
+      json_milliseconds(group->total), "max_ms", json_milliseconds(group->longest->in_window),
       "causes_ms", causes(group->cause, group->causes));
 }
 
-json_t *json_report(const struct model *model) {
+json_t *json_report(const struct summary *summary) {
   json_t *findings = json_array();
   json_t *culprits = json_array();
   json_t *processes = json_array();
-  FOR_EACH (const struct finding, finding, model->findings) {
+  FOR_EACH (const struct finding, finding, summary->findings) {
     json_array_append_new(findings, finding_json(finding));
   }
-  FOR_EACH (const struct stall_group, group, model->groups) {
+  FOR_EACH (const struct stall_group, group, summary->groups) {
     if (!group->is_below_threshold)
       json_array_append_new(culprits, culprit_json(group));
   }
-  FOR_EACH (const struct process, process, model->processes) {
+  FOR_EACH (const struct process_summary, process, summary->processes) {
     json_array_append_new(processes, process_json(process));
   }
-  struct activity all = model_activity(model);
-  json_t *report = json_pack(
-      "{s:i, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "schema", JSON_SCHEMA, "verdict",
-      model_verdict(model), "duration_ms", json_milliseconds(model->duration), "lost_events",
-      count((double)model->lost_events), "damage", strings(model->damage), "lag_ms", lag(&all),
-      "findings", findings, "culprits", culprits, "processes", processes);
-  activity_clear(&all);
-  return report;
+  return json_pack(
+      "{s:i, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "schema", JSON_SCHEMA, "verdict",
+      summary_verdict(summary), "duration_ms", json_milliseconds(summary->duration), "lost_events",
+      count((double)summary->lost_events), "lost_detail_events",
+      count((double)summary->lost_detail), "damage", strings(summary->damage), "lag_ms",
+      lag(&summary->all_loops), "findings", findings, "culprits", culprits, "processes", processes);
 }
 
 void json_print(json_t *json, FILE *file) {

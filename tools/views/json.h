@@ -4,15 +4,14 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "analyze/model.h"
+#include "summary/load.h"
 
-enum { JSON_SCHEMA = 1 };
-
-json_t *json_report(const struct model *model);
+json_t *json_report(const struct summary *summary);
 
 // Writes it and releases it.
 void json_print(json_t *json, FILE *file);
 
 // Null for NAN.
+json_t *json_figure(double value);
 json_t *json_milliseconds(double nanoseconds);
 json_t *json_frame(const struct frame *frame);

@@ -17,12 +17,11 @@ static int compare_stack_times(const void *a, const void *b) {
   return order;
 }
 
-GArray *stall_stacks_of(const struct loop *loop) {
+GArray *stall_stacks_of(const struct loop_slice *part) {
   GArray *stacks = g_array_new(false, false, sizeof(struct stack_time));
-  GHashTableIter entries;
-  g_hash_table_iter_init(&entries, loop->profile);
-  for (void *stack, *time; g_hash_table_iter_next(&entries, &stack, &time);)
+  FOR_EACH_ENTRY (stack, time, part->profile) {
     g_array_append_vals(stacks, &(struct stack_time){stack, *(double *)time}, 1);
+  }
   g_array_sort(stacks, compare_stack_times);
   return stacks;
 }

@@ -1,8 +1,5 @@
 #include "views/text.h"
 
-#include <math.h>
-
-#include "summary/measures.h"
 #include "summary/wording.h"
 
 // How many of each are shown without --all.
@@ -10,9 +7,13 @@ enum { FINDINGS = 10, PROCESSES = 4, LOOPS = 4, STALLS = 5, KINDS = 8 };
 
 struct page {
   struct terminal *out;
-  const struct model *model;
+  const struct summary *summary;
   bool show_all;
 };
+
+enum style style_of(enum severity severity) {
+  return severity >= SEVERITY_BAD ? STYLE_RED : severity ? STYLE_YELLOW : STYLE_GREEN;
+}
 
 static guint shown_of(const struct page *page, guint count, guint limit) {
   return page->show_all ? count : MIN(count, limit);
@@ -24,37 +25,36 @@ static void note_hidden(const struct page *page, int indent, guint hidden, const
                   say_count(hidden, say("more %s", noun)));
 }
 
-static const struct process *worst_process(const struct model *model) {
-  const struct loop *loop = model_worst_loop(model);
-  if (model->findings->len)
-    return ((const struct finding *)model->findings->pdata[0])->process;
-  return loop ? loop->process : model->processes->pdata[0];
+static const struct process *worst_process(const struct summary *summary) {
+  if (summary->findings->len)
+    return ((const struct finding *)summary->findings->pdata[0])->process;
+  return summary->worst_loop ? summary->worst_loop->process : summary_first_process(summary);
 }
 
 static void put_verdict(const struct page *page) {
-  const struct model *model = page->model;
-  const char *verdict = model_verdict(model);
-  bool is_incomplete = strcmp(verdict, severity_names[model->severity]) != 0;
+  const struct summary *summary = page->summary;
+  const char *verdict = summary_verdict(summary);
+  bool is_incomplete = strcmp(verdict, severity_names[summary->severity]) != 0;
   g_autofree char *loud = g_ascii_strup(verdict, -1);
-  terminal_put(page->out, is_incomplete ? STYLE_YELLOW : style_of(model->severity), "%s",
-               model->severity || is_incomplete ? loud : verdict);
-  guint others = model->processes->len - 1;
-  terminal_put(page->out, STYLE_PLAIN, "  %s%s, %s", say_process(worst_process(model)),
+  terminal_put(page->out, is_incomplete ? STYLE_YELLOW : style_of(summary->severity), "%s",
+               summary->severity || is_incomplete ? loud : verdict);
+  guint others = summary->processes->len - 1;
+  terminal_put(page->out, STYLE_PLAIN, "  %s%s, %s", say_process(worst_process(summary)),
                others ? say(" and %s", say_count(others, "more process")) : "",
-               say_time(model->duration));
-  const struct loop *loop = model_worst_loop(model);
-  const struct pool *pool = model_worst_pool(model);
+               say_time(summary->duration));
+  bool never_ran = activity_time(&summary->all_loops) <= 0;
   terminal_put(page->out, STYLE_PLAIN, "    %s",
-               loop ? say("%slag p99 %s", others ? "worst " : "",
-                          say_time(activity_lag(&loop->activity, 0.99)))
-                    : "no loop ran");
-  if (pool)
-    terminal_put(page->out, STYLE_PLAIN, "    pool wait p99 %s", say_time(pool_wait(pool, 0.99)));
+               !never_ran ? say("%slag p99 %s", others ? "worst " : "",
+                                say_time(summary->worst[WORST_LAG_P99]))
+                          : "no loop ran");
+  if (!isnan(summary->worst[WORST_WAIT_P99]))
+    terminal_put(page->out, STYLE_PLAIN, "    pool wait p99 %s",
+                 say_time(summary->worst[WORST_WAIT_P99]));
   terminal_end_line(page->out);
 }
 
 static void put_findings(const struct page *page) {
-  const GPtrArray *findings = page->model->findings;
+  const GPtrArray *findings = page->summary->findings;
   guint shown = shown_of(page, findings->len, FINDINGS);
   for (guint i = 0; i < shown; i++) {
     const struct finding *finding = findings->pdata[i];
@@ -74,21 +74,21 @@ static void put_row(const struct page *page, const char *label, const char *text
   terminal_line(page->out, STYLE_PLAIN, "%s", text);
 }
 
-static const char *say_phases(const struct loop *loop) {
+static const char *say_phases(const struct activity *activity, const struct loop *loop) {
   const char *text = "";
   for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-    double time = loop_phase_time(loop, phase);
+    double time = activity_phase(activity, loop, phase);
     if (isnan(time) || time >= MS / 20)
       text = say("%s%s%s %s", text, *text ? ", " : "", phase_names[phase], say_time(time));
   }
-  return process_lacks(loop->process, "phases") ? "not measured"
-         : *text                                ? text
-                                                : "under 0.1 ms each";
+  return process_lacks(loop->process, FIGURE_PHASES | FIGURE_LAG) ? "not measured"
+         : *text                                                  ? text
+                                                                  : "under 0.1 ms each";
 }
 
-static void put_polls(const struct page *page, const struct loop *loop) {
-  const struct activity *activity = &loop->activity;
-  if (process_lacks(loop->process, "turns")) {
+static void put_polls(const struct page *page, const struct activity *activity,
+                      const struct loop *loop) {
+  if (process_lacks(loop->process, FIGURE_TURNS)) {
     put_row(page, "polls", say("waited %s", say_time(activity->waited)));
     return;
   }
@@ -98,11 +98,13 @@ static void put_polls(const struct page *page, const struct loop *loop) {
           : "";
   put_row(page, "polls",
           say("waited %s; timeout zero %s, finite %s%s, infinite %s", say_time(activity->waited),
-              say_number(loop_zero_timeouts(loop)), say_number(activity->timeout_finite), typical,
+              say_number(activity_zero_timeouts(activity, loop)),
+              say_number(activity->timeout_finite), typical,
               say_number(activity->timeout_infinite)));
   put_row(page, "woken by",
           say("event %s, timeout %s, signal %s", say_number(activity->woken_by_event),
-              say_number(loop_woken_by_timeout(loop)), say_number(activity->woken_by_signal)));
+              say_number(activity_woken_by_timeout(activity, loop)),
+              say_number(activity->woken_by_signal)));
   if (activity->timer_lateness.count)
     put_row(page, "timers",
             say("late by p50 %s, p99 %s, max %s",
@@ -115,33 +117,30 @@ static const char *say_stall(const struct stall *stall) {
   const struct process *process = stall->loop->process;
   return say("%7s at %-7s %-8s %-11s %s%s", say_time(stall->duration),
              say_time(MAX(0, process_offset(process, stall->start))),
-             stall_phase_is_known(stall) ? phase_names[stall->phase] : "n/a",
-             stall->cause == CAUSE_UNKNOWN ? "n/a" : cause_names[stall->cause],
+             stall_phase_name(stall, "n/a"), cause_name(stall->cause, "n/a"),
              stall->blame.culprit ? say_frame(process, stall->blame.culprit) : "",
              !stall->finished ? " (unfinished)"
              : stall->counts  ? ""
                               : " (not counted)");
 }
 
-static void put_loop(const struct page *page, const struct loop *loop) {
-  const struct activity *activity = &loop->activity;
+static void put_loop(const struct page *page, const struct loop_slice *part) {
+  const struct loop *loop = part->loop;
+  const struct activity *activity = &part->activity;
   terminal_line(page->out, STYLE_BOLD, "  %s", say_loop(loop));
-  put_row(page, "lag",
-          say("p50 %s, p90 %s, p99 %s, max %s", say_time(activity_lag(activity, 0.5)),
-              say_time(activity_lag(activity, 0.9)), say_time(activity_lag(activity, 0.99)),
-              say_time(activity_lag(activity, 1))));
+  put_row(page, "lag", say_lags(activity));
   put_row(page, "load",
           say("saturation %s, utilization %s, %s", say_share(activity_saturation(activity)),
               say_share(activity_utilization(activity)),
-              process_lacks(loop->process, "turns") ? "turns n/a"
-                                                    : say_count(activity->turns, "turn")));
-  put_row(page, "phases", say_phases(loop));
-  put_polls(page, loop);
-  guint shown = shown_of(page, loop->stalls->len, STALLS);
+              process_lacks(loop->process, FIGURE_TURNS) ? "turns n/a"
+                                                         : say_count(activity->turns, "turn")));
+  put_row(page, "phases", say_phases(activity, loop));
+  put_polls(page, activity, loop);
+  guint shown = shown_of(page, part->stalls->len, STALLS);
   for (guint i = 0; i < shown; i++)
-    put_row(page, i ? "" : "stalls", say_stall(loop->stalls->pdata[i]));
-  if (loop->stall_count > shown)
-    put_row(page, "", say("and %s", say_count((double)(loop->stall_count - shown), "shorter one")));
+    put_row(page, i ? "" : "stalls", say_stall(part->stalls->pdata[i]));
+  if (part->stall_count > shown)
+    put_row(page, "", say("and %s", say_count(part->stall_count - shown, "shorter one")));
 }
 
 static const char *say_spread(const struct distribution *distribution) {
@@ -151,15 +150,15 @@ static const char *say_spread(const struct distribution *distribution) {
 }
 
 // A job can be slow, be kept waiting, or be delivered late, and each has its own remedy.
-static void put_pool_notes(const struct page *page, const struct process *process) {
+static void put_pool_notes(const struct page *page, const struct pool *pool) {
   const struct job_kind *latest = NULL;
-  FOR_EACH (const struct job_kind, kind, process->pool.kinds) {
+  FOR_EACH (const struct job_kind, kind, pool->kinds) {
     const struct job *job = &kind->slowest;
     if (job->run >= 50 * MS && job->cpu < job->run / 10 && job->state != JOB_RUNNING)
       put_row(page, "slow job",
               say("%s%s%s took %s once started: that is %s, not the pool", kind->name,
-                  job->subject ? " of " : "", job->subject ? say_path(process, job->subject) : "",
-                  say_time(job->run),
+                  job->subject ? " of " : "",
+                  job->subject ? say_path(pool->process, job->subject) : "", say_time(job->run),
                   g_str_has_prefix(kind->name, "fs.") ? "the disk"
                   : kind->is_dns                      ? "the resolver"
                                                       : "the job itself"));
@@ -171,17 +170,16 @@ static void put_pool_notes(const struct page *page, const struct process *proces
                 latest->name, say_time(latest->deliveries.max)));
 }
 
-static void put_pool(const struct page *page, const struct process *process) {
-  const struct pool *pool = &process->pool;
+static void put_pool(const struct page *page, const struct pool *pool) {
   if (!pool->kinds->len) {
     terminal_line(page->out, STYLE_PLAIN, "  pool: %s",
-                  process_lacks(process, "pool") ? "not measured" : "no jobs");
+                  process_lacks(pool->process, FIGURE_POOL) ? "not measured" : "no jobs");
     return;
   }
   terminal_put(page->out, STYLE_BOLD, "  pool");
-  terminal_line(page->out, STYLE_PLAIN, ": %s, %s, deepest queue %u",
-                say_count(pool->size, "worker"), say_count(pool_job_count(pool), "job"),
-                pool->max_depth);
+  terminal_line(page->out, STYLE_PLAIN, ": %s, %s, deepest queue %s",
+                say_count(pool->size, "worker"), say_count(pool->jobs, "job"),
+                isnan(pool->max_depth) ? "n/a" : say("%.0f", pool->max_depth));
   terminal_line(page->out, STYLE_DIM, "    %-22s %9s %9s %9s %9s %9s %9s %9s", "kind", "jobs",
                 "wait p50", "p99", "max", "run p50", "p99", "max");
   guint shown = shown_of(page, pool->kinds->len, KINDS);
@@ -189,20 +187,20 @@ static void put_pool(const struct page *page, const struct process *process) {
     const struct job_kind *kind = pool->kinds->pdata[i];
     terminal_line(page->out, STYLE_PLAIN, "    %-22s %9s %s %s%s", kind->name,
                   say_number(kind->jobs), say_spread(&kind->waits), say_spread(&kind->runs),
-                  kind->cancelled ? say("  (%s cancelled)", say_number(kind->cancelled)) : "");
+                  kind->cancelled > 0 ? say("  (%s cancelled)", say_number(kind->cancelled)) : "");
   }
   note_hidden(page, 4, pool->kinds->len - shown, "kind");
-  put_pool_notes(page, process);
+  put_pool_notes(page, pool);
 }
 
-static double badness_of_loop(const struct loop *loop) {
+static double badness_of_loop(const struct loop_slice *loop) {
   return fmax(0, activity_lag(&loop->activity, 1));
 }
 
-static double badness_of_process(const struct process *process) {
-  double worst = fmax(0, pool_wait(&process->pool, 1));
-  FOR_EACH (const struct loop, loop, process->loops) {
-    worst = loop_is_judged(loop) ? fmax(worst, badness_of_loop(loop)) : worst;
+static double badness_of_process(const struct process_summary *process) {
+  double worst = fmax(0, process->pool.wait_max);
+  FOR_EACH (const struct loop_slice, loop, process->loops) {
+    worst = loop_is_judged(loop->loop) ? fmax(worst, badness_of_loop(loop)) : worst;
   }
   return worst;
 }
@@ -216,13 +214,13 @@ static int compare_ranked(const void *a, const void *b) {
   return descending(((const struct ranked *)a)->badness, ((const struct ranked *)b)->badness);
 }
 
-static void put_process(const struct page *page, const struct process *process) {
+static void put_process(const struct page *page, const struct process_summary *process) {
   terminal_end_line(page->out);
-  terminal_line(page->out, STYLE_BOLD, "%s", say_process(process));
+  terminal_line(page->out, STYLE_BOLD, "%s", say_process(process->process));
   g_autoptr(GArray) loops = g_array_new(false, false, sizeof(struct ranked));
-  FOR_EACH (const struct loop, loop, process->loops) {
-    struct ranked entry = {loop, loop->role == ROLE_MAIN ? INFINITY : badness_of_loop(loop)};
-    if (loop_is_judged(loop))
+  FOR_EACH (const struct loop_slice, loop, process->loops) {
+    struct ranked entry = {loop, loop->loop->role == ROLE_MAIN ? INFINITY : badness_of_loop(loop)};
+    if (loop_is_judged(loop->loop))
       g_array_append_val(loops, entry);
   }
   g_array_sort(loops, compare_ranked);
@@ -230,24 +228,20 @@ static void put_process(const struct page *page, const struct process *process) 
   for (guint i = 0; i < shown; i++)
     put_loop(page, g_array_index(loops, struct ranked, i).item);
   note_hidden(page, 2, loops->len - shown, "loop");
-  put_pool(page, process);
+  put_pool(page, &process->pool);
 }
 
 static void put_processes(const struct page *page) {
   g_autoptr(GArray) processes = g_array_new(false, false, sizeof(struct ranked));
-  FOR_EACH (const struct process, process, page->model->processes) {
+  FOR_EACH (const struct process_summary, process, page->summary->processes) {
     struct ranked entry = {process, badness_of_process(process)};
     g_array_append_val(processes, entry);
   }
   g_array_sort(processes, compare_ranked);
   if (processes->len > 1) {
-    struct activity all = model_activity(page->model);
     terminal_end_line(page->out);
-    terminal_line(page->out, STYLE_PLAIN,
-                  "All loops together: lag p50 %s, p90 %s, p99 %s, max %s. Worst process first.",
-                  say_time(activity_lag(&all, 0.5)), say_time(activity_lag(&all, 0.9)),
-                  say_time(activity_lag(&all, 0.99)), say_time(activity_lag(&all, 1)));
-    activity_clear(&all);
+    terminal_line(page->out, STYLE_PLAIN, "All loops together: lag %s. Worst process first.",
+                  say_lags(&page->summary->all_loops));
   }
   guint shown = shown_of(page, processes->len, PROCESSES);
   for (guint i = 0; i < shown; i++)
@@ -257,14 +251,10 @@ static void put_processes(const struct page *page) {
 
 static void put_slow_startup(const struct page *page) {
   const struct stall *slowest = NULL;
-  FOR_EACH (const struct process, process, page->model->processes) {
-    FOR_EACH (const struct loop, loop, process->loops) {
-      FOR_EACH (const struct stall, stall, loop->stalls) {
-        if (stall->phase == STALL_PHASE_STARTUP &&
-            (!slowest || stall->duration > slowest->duration))
-          slowest = stall;
-      }
-    }
+  FOR_EACH_LOOP (part, page->summary) {
+    const struct stall *stall = part->longest_in_phase[STALL_PHASE_STARTUP];
+    if (stall && span_is_stall(stall) && (!slowest || stall->duration > slowest->duration))
+      slowest = stall;
   }
   if (slowest)
     terminal_line(page->out, STYLE_DIM, "Start-up took %s, which counts only with --startup.",
@@ -277,7 +267,7 @@ static void put_gaps(struct terminal *out, const struct process *process, GHashT
     const char *names = NULL;
     FOR_EACH_VALUE (const struct gap, other, process->gaps) {
       if (other->why == gap->why)
-        names = names ? say("%s, %s", names, other->what) : other->what;
+        names = names ? say("%s, %s", names, other->name) : other->name;
     }
     if (g_hash_table_add(told, (void *)gap->why))
       terminal_paragraph(out, STYLE_YELLOW, 0,
@@ -285,22 +275,24 @@ static void put_gaps(struct terminal *out, const struct process *process, GHashT
   }
 }
 
-void text_caveats(struct terminal *out, const struct model *model) {
+void text_caveats(struct terminal *out, const struct summary *summary) {
   g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
   bool dropped_jobs = false;
   double cut_until = 0;
-  FOR_EACH (const struct process, process, model->processes) {
+  FOR_EACH (const struct process_summary, entry, summary->processes) {
+    const struct process *process = entry->process;
     put_gaps(out, process, told);
-    if (process->detail_since)
+    if (process->detail_since && !process_gap_reason(process, GAP_WINDOW))
       cut_until = MAX(cut_until, process_offset(process, process->detail_since));
-    dropped_jobs |= process->pool.dropped_slow_jobs;
+    dropped_jobs |= entry->pool.dropped_slow_jobs;
   }
-  FOR_EACH (const char, damage, model->damage) {
+  FOR_EACH (const char, damage, summary->damage) {
     terminal_line(out, STYLE_YELLOW, "Damaged trace, read in part: %s", damage);
   }
-  if (model->lost_events)
-    terminal_line(out, STYLE_YELLOW, "%s lost. %s", say_count((double)model->lost_events, "event"),
-                  model->lost_totals
+  if (summary->lost_events)
+    terminal_line(out, STYLE_YELLOW, "%s lost. %s",
+                  say_count((double)summary->lost_events, "event"),
+                  summary_lost_totals(summary)
                       ? "Stalls and totals may be too low: check the disk, or LTTng's buffer size."
                       : "They were detail only, and the totals are whole.");
   if (cut_until > 0)
@@ -314,12 +306,12 @@ void text_caveats(struct terminal *out, const struct model *model) {
         "There were very many slow jobs. Shares and what-ifs rest on those around the worst wait.");
 }
 
-void text_report(struct terminal *out, const struct model *model, bool show_all) {
-  struct page page = {out, model, show_all};
+void text_report(struct terminal *out, const struct summary *summary, bool show_all) {
+  struct page page = {out, summary, show_all};
   put_verdict(&page);
-  text_caveats(out, model);
+  text_caveats(out, summary);
   put_findings(&page);
-  if (show_all || strcmp(model_verdict(model), "healthy") != 0)
+  if (show_all || strcmp(summary_verdict(summary), "healthy") != 0)
     put_processes(&page);
   else
     put_slow_startup(&page);

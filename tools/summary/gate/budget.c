@@ -1,10 +1,9 @@
 #include "summary/gate/budget.h"
 
-#include "summary/measures.h"
-#include "summary/wording.h"
 #include "duration.h"
 #include "summary/gate/budget_file.h"
 #include "summary/load.h"
+#include "summary/wording.h"
 
 #define DEFAULT_FILE "uvscope.ini"
 
@@ -115,7 +114,7 @@ static const char *read_switch(const char *text, bool when_on, bool *setting) {
   return NULL;
 }
 
-static const char *set_analysis(struct model_options *analysis, const char *name,
+static const char *set_analysis(struct analyzer_options *analysis, const char *name,
                                 const char *value) {
   if (g_str_equal(name, "wall"))
     return read_switch(value, false, &analysis->excuse_descheduled);

@@ -1,8 +1,8 @@
 // What a check holds a run to: its limits and how they apply, from uvscope.ini and the options.
 #pragma once
 
-#include "analyze/model.h"
 #include "base/cli.h"
+#include "summary/summary.h"
 
 enum metric {
   METRIC_STALL,
@@ -29,7 +29,7 @@ struct limit {
 struct budget {
   GArray *limits;     // of limit
   GPtrArray *allowed; // of patterns
-  struct model_options analysis;
+  struct analyzer_options analysis;
   const char *file; // NULL if none was read
   const char *baseline;
   double tolerance;
@@ -57,5 +57,5 @@ bool pattern_matches(const char *pattern, const char *text);
 
 // The shortest busy span that is a stall.
 static inline double budget_stall(const struct budget *budget) {
-  return budget->analysis.stall ? budget->analysis.stall : 50 * MS;
+  return budget->analysis.stall ? budget->analysis.stall : DEFAULT_STALL_NS;
 }

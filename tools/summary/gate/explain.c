@@ -1,7 +1,5 @@
 #include "summary/gate/explain.h"
 
-#include "summary/measures.h"
-#include "analyze/stalls.h"
 #include "summary/wording.h"
 
 enum { HOLDERS_SHOWN = 3 };
@@ -17,17 +15,17 @@ static bool is_same_code(const struct frame *a, const struct frame *b) {
   return a && b && a->function == b->function && a->file == b->file;
 }
 
-static void explain_stall(struct result *result, const struct stall *stall) {
+static void explain_stall(struct result *result, const struct summary *summary,
+                          const struct stall *stall) {
   const struct process *process = stall->loop->process;
   if (stall->cause != CAUSE_DESCHEDULED)
     add_culprit(result, process, &stall->blame);
   remark_add(result->remarks, "stall",
              say("%s at %s, phase %s, cause %s%s", say_time(stall->duration),
                  say_time(MAX(0, process_offset(process, stall->start))),
-                 stall_phase_is_known(stall) ? phase_names[stall->phase] : "n/a",
-                 stall->cause == CAUSE_UNKNOWN ? "n/a" : cause_names[stall->cause],
+                 stall_phase_name(stall, "n/a"), cause_name(stall->cause, "n/a"),
                  stall->finished ? "" : ", unfinished"));
-  FOR_EACH (const struct finding, finding, process->model->findings) {
+  FOR_EACH (const struct finding, finding, summary->findings) {
     if (finding->instant == stall->start || is_same_code(finding->culprit, stall->blame.culprit)) {
       remark_add(result->remarks, "advice", finding->advice);
       break;
@@ -45,9 +43,10 @@ static const struct stall *example_in_phase(const struct stall_group *group, int
 }
 
 // The stalls that took most of a loop's time, if they took `least` or more.
-static const struct stall *heaviest_stall(const struct loop *loop, int phase, double least) {
+static const struct stall *heaviest_stall(const struct summary *summary, const struct loop *loop,
+                                          int phase, double least) {
   const struct stall *heaviest = NULL;
-  FOR_EACH (const struct stall_group, group, loop->process->model->groups) {
+  FOR_EACH (const struct stall_group, group, summary->groups) {
     const double *time = g_hash_table_lookup(group->loops, loop);
     const struct stall *example = example_in_phase(group, phase);
     if (time && *time > least && example) {
@@ -58,26 +57,26 @@ static const struct stall *heaviest_stall(const struct loop *loop, int phase, do
   return heaviest;
 }
 
-static void explain_load(struct result *result, const struct judged_run *run,
+static void explain_load(struct result *result, const struct summary *summary,
                          const struct limit *limit, const struct reading *reading) {
-  const struct loop *loop = reading->loop;
-  struct activity activity = run_activity(run, loop);
+  const struct loop_slice *part = reading->loop;
   // Long spans cause lag however few they are, and utilization only if they are much of it.
-  double least = limit->metric == METRIC_UTILIZATION ? reading->value * activity_time(&activity)
-                                                     : reading->value;
-  const struct stall *stall =
-      heaviest_stall(loop, limit->phase, limit->metric == METRIC_SATURATION ? 0 : least / 3);
+  double least = limit->metric == METRIC_UTILIZATION
+                     ? reading->value * activity_time(&part->activity)
+                     : reading->value;
+  const struct stall *stall = heaviest_stall(summary, part->loop, limit->phase,
+                                             limit->metric == METRIC_SATURATION ? 0 : least / 3);
   if (stall)
-    explain_stall(result, stall);
-  else if (loop->overload.blame.culprit)
-    add_culprit(result, loop->process, &loop->overload.blame);
+    explain_stall(result, summary, stall);
+  else if (part->overload.blame.culprit)
+    add_culprit(result, reading->process, &part->overload.blame);
   else
     remark_add(result->remarks, "culprit", "many turns, each too short to be sampled");
 }
 
 static const struct starvation *starvation_of(const struct pool *pool,
                                               const struct job_kind *kind) {
-  FOR_EACH (const struct starvation, victim, pool->starved->len ? pool->starved : pool->delayed) {
+  FOR_EACH (const struct starvation, victim, pool->victims) {
     if (!kind || victim->kind == kind)
       return victim;
   }
@@ -108,11 +107,13 @@ static const struct job_kind *commonest_kind(const struct pool *pool) {
   return commonest;
 }
 
-static void explain_pool(struct result *result, const struct reading *reading) {
+static void explain_pool(struct result *result, const struct summary *summary,
+                         const struct reading *reading) {
   const struct process *process = reading->process;
-  const struct starvation *victim = starvation_of(&process->pool, reading->kind);
+  const struct pool *pool = &summary_of_process(summary, process)->pool;
+  const struct starvation *victim = starvation_of(pool, reading->kind);
   const struct job *job = reading->job;
-  const struct job_kind *kind = reading->kind ? reading->kind : commonest_kind(&process->pool);
+  const struct job_kind *kind = reading->kind ? reading->kind : commonest_kind(pool);
   remark_add(result->remarks, reading->kind ? "job" : "jobs",
              say("%s%s%s%s", reading->kind ? "" : "most were ", kind->name,
                  job && job->subject ? say(" of %s", say_path(process, job->subject)) : "",
@@ -120,7 +121,7 @@ static void explain_pool(struct result *result, const struct reading *reading) {
   if (!victim)
     return;
   add_holders(result, process, victim);
-  FOR_EACH (const struct finding, finding, process->model->findings) {
+  FOR_EACH (const struct finding, finding, summary->findings) {
     if (finding->process == process && g_str_has_prefix(finding->kind, "pool-")) {
       remark_add(result->remarks, "advice", finding->advice);
       break;
@@ -131,12 +132,12 @@ static void explain_pool(struct result *result, const struct reading *reading) {
 void explain(struct result *result, const struct judged_run *run, const struct limit *limit,
              const struct reading *reading) {
   remark_add(result->remarks, "where",
-             say("%s of %s", reading->loop ? say_loop(reading->loop) : "pool",
+             say("%s of %s", reading->loop ? say_loop(reading->loop->loop) : "pool",
                  say_process(reading->process)));
   if (reading->stall)
-    explain_stall(result, reading->stall);
+    explain_stall(result, run->summary, reading->stall);
   else if (reading->loop)
-    explain_load(result, run, limit, reading);
+    explain_load(result, run->summary, limit, reading);
   else
-    explain_pool(result, reading);
+    explain_pool(result, run->summary, reading);
 }

@@ -1,16 +1,13 @@
 #include "summary/gate/figures.h"
 
-#include <math.h>
-
-#include "summary/measures.h"
-#include "summary/gate/reading.h"
-#include "symbols/text.h"
+#include "base/say.h"
+#include "summary/gate/unjudgeable.h"
 
 void figures_init(struct figures *figures) {
   *figures = (struct figures){.culprits = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                               .kinds = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-  for (int i = 0; i < FIGURE_COUNT; i++)
-    figures->all[i] = (struct figure){NAN, NAN};
+  for (int i = 0; i < WORST_COUNT; i++)
+    figures->all[i] = (struct bounds){NAN, NAN};
 }
 
 void figures_clear(struct figures *figures) {
@@ -18,60 +15,40 @@ void figures_clear(struct figures *figures) {
   g_hash_table_unref(figures->kinds);
 }
 
-void figure_raise(struct figure *figure, struct figure next) {
-  *figure = (struct figure){fmax(figure->least, next.least), fmax(figure->most, next.most)};
+void bounds_raise(struct bounds *figure, struct bounds next) {
+  *figure = (struct bounds){fmax(figure->least, next.least), fmax(figure->most, next.most)};
 }
 
-void figure_raise_in(GHashTable *table, const char *name, struct figure next) {
-  struct figure *known = g_hash_table_lookup(table, name);
+void bounds_raise_in(GHashTable *table, const char *name, struct bounds next) {
+  struct bounds *known = g_hash_table_lookup(table, name);
   if (known)
-    figure_raise(known, next);
+    bounds_raise(known, next);
   else if (!isnan(next.most))
     g_hash_table_insert(table, (void *)name, g_memdup2(&next, sizeof next));
 }
 
-static struct figure exact(double value) {
-  return (struct figure){value, value};
+static struct bounds exact(double value) {
+  return (struct bounds){value, value};
 }
 
-static const char *take_reading(struct figures *figures, enum figure_name name,
-                                const struct judged_run *run, enum metric metric) {
-  struct reading reading = reading_of(run, &(struct limit){metric, .phase = ANY_PHASE}, NULL);
-  figures->all[name] = exact(reading.ceiling);
-  return reading.doubt;
-}
-
-static void take_process(struct figures *figures, const struct judged_run *run,
-                         const struct process *process) {
-  FOR_EACH (const struct loop, loop, process->loops) {
-    struct activity activity = run_activity(run, loop);
-    if (loop_is_judged(loop)) {
-      figure_raise(&figures->all[FIGURE_LAG_P50], exact(activity_lag(&activity, 0.5)));
-      figure_raise(&figures->all[FIGURE_LAG_P90], exact(activity_lag(&activity, 0.9)));
-    }
-  }
-  FOR_EACH (const struct job_kind, kind, process->pool.kinds) {
-    const struct own_wait *wait = g_hash_table_lookup(run->waits, kind);
-    figure_raise_in(figures->kinds, text_intern(kind->name), exact(wait->length));
-  }
-}
-
-static void take_culprit(void *name, void *charge, void *culprits) {
-  figure_raise_in(culprits, name, exact(((const struct charge *)charge)->length));
+static const char *why_not(const struct judged_run *run, enum metric metric, enum worst figure) {
+  return why_unjudgeable(run, &(struct limit){metric, .phase = ANY_PHASE},
+                         !isnan(run->summary->worst[figure]));
 }
 
 void figures_of_run(struct figures *figures, const struct judged_run *run) {
-  figures->loop_doubt = take_reading(figures, FIGURE_STALL, run, METRIC_STALL);
-  take_reading(figures, FIGURE_LAG_P99, run, METRIC_LAG);
-  take_reading(figures, FIGURE_SATURATION, run, METRIC_SATURATION);
-  take_reading(figures, FIGURE_UTILIZATION, run, METRIC_UTILIZATION);
-  take_reading(figures, FIGURE_POOL_DEPTH, run, METRIC_POOL_DEPTH);
-  const char *pool_doubt = take_reading(figures, FIGURE_POOL_WAIT, run, METRIC_POOL_WAIT);
-  figures->pool_doubt = isnan(figures->all[FIGURE_POOL_WAIT].most) ? NULL : pool_doubt;
-  FOR_EACH (const struct process, process, run->model->processes) {
-    take_process(figures, run, process);
-    if (process_lacks(process, "pool"))
-      figures->pool_doubt = pool_doubt;
+  for (int i = 0; i < WORST_COUNT; i++)
+    figures->all[i] = exact(run->summary->worst[i]);
+  FOR_EACH_ENTRY (name, stall, run->culprits) {
+    bounds_raise_in(figures->culprits, name, exact(((const struct stall *)stall)->in_window));
   }
-  g_hash_table_foreach(run->culprits, take_culprit, figures->culprits);
+  bool may_have_jobs = !isnan(run->summary->worst[WORST_OWN_WAIT]);
+  FOR_EACH (const struct process_summary, entry, run->summary->processes) {
+    for (guint i = 0; i < entry->pool.kinds->len; i++)
+      bounds_raise_in(figures->kinds, ((const struct job_kind *)entry->pool.kinds->pdata[i])->name,
+                      exact(entry->pool.own_waits[i].length));
+    may_have_jobs |= process_lacks(entry->process, FIGURE_POOL);
+  }
+  figures->loop_unjudgeable = why_not(run, METRIC_STALL, WORST_LAG);
+  figures->pool_unjudgeable = may_have_jobs ? why_not(run, METRIC_POOL_WAIT, WORST_OWN_WAIT) : NULL;
 }

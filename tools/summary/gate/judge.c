@@ -1,15 +1,13 @@
 #include "summary/gate/judge.h"
 
-#include <math.h>
-
-#include "summary/measures.h"
-#include "summary/wording.h"
 #include "summary/gate/explain.h"
+#include "summary/wording.h"
 
 enum outcome judge_reading(const struct reading *reading, double passes_up_to, double fails_above) {
   if (reading->value > fails_above)
     return OUTCOME_FAILED;
-  return !reading->doubt && reading->ceiling <= passes_up_to ? OUTCOME_PASSED : OUTCOME_UNKNOWN;
+  return !reading->unjudgeable && reading->ceiling <= passes_up_to ? OUTCOME_PASSED
+                                                                   : OUTCOME_UNKNOWN;
 }
 
 const char *say_reading(enum metric metric, const struct reading *reading, double limit) {
@@ -25,18 +23,19 @@ static void judge_limit(struct verdict *verdict, const struct judged_run *run,
                         const struct limit *limit) {
   struct reading reading = reading_of(run, limit, run->budget->limits);
   enum outcome outcome = judge_reading(&reading, limit->most, limit->most);
-  const char *summary = say("%s, %s %s", say_reading(limit->metric, &reading, limit->most),
-                            outcome == OUTCOME_FAILED ? "over the limit of" : "limit",
-                            say_amount(metric_unit(limit->metric), limit->most, reading.value));
-  struct result *result = verdict_add(verdict, outcome, limit_name(limit), summary);
+  const char *text = say("%s, %s %s", say_reading(limit->metric, &reading, limit->most),
+                         outcome == OUTCOME_FAILED ? "over the limit of" : "limit",
+                         say_amount(metric_unit(limit->metric), limit->most, reading.value));
+  struct result *result = verdict_add(verdict, outcome, limit_name(limit), text);
   if (outcome == OUTCOME_FAILED)
     explain(result, run, limit, &reading);
   else if (outcome == OUTCOME_UNKNOWN)
     remark_add(result->remarks, "reason",
-               reading.doubt ? reading.doubt
-                             : say("The trace gives short spans no phase. Record with --stall %s.",
-                                   say("%.0fus", MAX(MS, limit->most) / 1000)));
-  else if (run->model->processes->len > 1 && reading.value > 0)
+               reading.unjudgeable
+                   ? reading.unjudgeable
+                   : say("The trace gives short spans no phase. Record with --stall %s.",
+                         say("%.0fus", MAX(MS, limit->most) / 1000)));
+  else if (run->summary->processes->len > 1 && reading.value > 0)
     remark_add(result->remarks, "worst", say_process(reading.process));
   if (reading.excused >= MS)
     remark_add(result->remarks, "excused",
@@ -44,12 +43,16 @@ static void judge_limit(struct verdict *verdict, const struct judged_run *run,
 }
 
 static void note_excused(struct verdict *verdict, const struct judged_run *run) {
+  double excused = 0;
+  FOR_EACH_LOOP (part, run->summary) {
+    excused += loop_is_judged(part->loop) ? part->excused : 0;
+  }
   if (!run->budget->analysis.excuse_descheduled)
     remark_add(verdict->notes, "wall", "time off the CPU counts");
   else
     remark_add(verdict->notes, "excused",
                say("%s in which loops were descheduled, kept off the CPU (--wall counts it)",
-                   say_time(run->excused)));
+                   say_time(excused)));
 }
 
 static void note_allowances(struct verdict *verdict, const struct judged_run *run) {
@@ -62,33 +65,21 @@ static void note_allowances(struct verdict *verdict, const struct judged_run *ru
   }
 }
 
-static void note_fleet(struct verdict *verdict, const struct judged_run *run) {
-  struct activity all = {0};
-  FOR_EACH (const struct process, process, run->model->processes) {
-    FOR_EACH (const struct loop, loop, process->loops) {
-      struct activity own = run_activity(run, loop);
-      if (loop_is_judged(loop))
-        activity_merge(&all, &own);
-    }
-  }
-  remark_add(verdict->notes, "fleet",
-             say("all loops together have lag p50 %s, p90 %s, p99 %s, max %s",
-                 say_time(activity_lag(&all, 0.5)), say_time(activity_lag(&all, 0.9)),
-                 say_time(activity_lag(&all, 0.99)), say_time(activity_lag(&all, 1))));
-  activity_clear(&all);
+static void note_fleet(struct verdict *verdict, const struct activity *all) {
+  remark_add(verdict->notes, "fleet", say("all loops together have lag %s", say_lags(all)));
 }
 
 void judge_run(struct verdict *verdict, const struct judged_run *run) {
-  const struct model *model = run->model;
-  guint count = model->processes->len;
-  verdict->subject =
-      say_inert(count > 1 ? say_count(count, "process") : say_process(model->processes->pdata[0]));
-  verdict->duration = model->duration;
+  const struct summary *summary = run->summary;
+  guint count = summary->processes->len;
+  verdict->subject = say_inert(count > 1 ? say_count(count, "process")
+                                         : say_process(summary_first_process(summary)));
+  verdict->duration = summary->duration;
   FOR_EACH_VALUE (const struct limit, limit, run->budget->limits) {
     judge_limit(verdict, run, limit);
   }
   if (count > 1)
-    note_fleet(verdict, run);
+    note_fleet(verdict, &summary->all_loops);
   note_allowances(verdict, run);
   note_excused(verdict, run);
 }

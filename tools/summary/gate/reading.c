@@ -1,16 +1,9 @@
 #include "summary/gate/reading.h"
 
-#include <math.h>
-
-#include "summary/measures.h"
+#include "summary/gate/unjudgeable.h"
 #include "summary/wording.h"
-#include "summary/gate/doubts.h"
-
-// The shim gives a span an event, and so a phase, from this length or from --stall if that is less.
-#define LONG_SPAN (10 * MS)
 
 struct question {
-  const struct judged_run *run;
   const struct limit *limit;
   const GArray *others;
 };
@@ -34,7 +27,7 @@ static bool is_narrower(const struct limit *a, const struct limit *b) {
 
 // Whether a narrower limit has this phase or kind. Where the phase of a span is in doubt, any limit
 // that would accept its `length` may be the one.
-static bool is_anothers(const struct question *question, const char *name, double length) {
+static bool has_narrower_limit(const struct question *question, const char *name, double length) {
   const struct limit *limit = question->limit;
   for (guint i = 0; question->others && i < question->others->len; i++) {
     const struct limit *other = &g_array_index(question->others, struct limit, i);
@@ -45,68 +38,69 @@ static bool is_anothers(const struct question *question, const char *name, doubl
   return false;
 }
 
-static bool covers_span(const struct question *question, const struct charge *charge) {
-  const struct stall *stall = charge->stall;
+static bool covers_span(const struct question *question, const struct stall *stall) {
   if (question->limit->scope)
     return (int)stall->phase == question->limit->phase;
   bool is_known = stall->phase == STALL_PHASE_STARTUP ||
                   phase_is_measured(stall->loop->process, (int)stall->phase);
-  return stall->counts &&
-         !is_anothers(question, is_known ? phase_names[stall->phase] : NULL, charge->length);
+  return stall->counts && !has_narrower_limit(question, is_known ? phase_names[stall->phase] : NULL,
+                                              stall->in_window);
 }
 
 // A span too short to be an event has a length and no phase. For one phase, or where longer spans
 // hide that length, all that is known of it is a bound.
-static struct reading read_short_spans(const struct question *question, const struct loop *loop,
-                                       double longest_event) {
+static struct reading read_short_spans(const struct question *question,
+                                       const struct loop_slice *part, double longest_event) {
   int phase = question->limit->phase;
-  double longest = loop->activity.spans.max;
-  if (phase == STALL_PHASE_STARTUP)
+  double longest = part->activity.spans.max;
+  if (phase == STALL_PHASE_STARTUP || isnan(activity_time(&part->activity)))
     return exactly(NAN);
-  double bound = MIN(longest, MIN(LONG_SPAN, loop->process->stall_threshold));
+  double bound = MIN(longest, MIN(LONG_SPAN_NS, part->loop->process->stall_threshold));
   if (phase != ANY_PHASE) // most of a span is in its phase, so at least an eighth
-    return (struct reading){.ceiling = MIN(bound, PHASE_COUNT * loop->activity.phases[phase])};
+    return (struct reading){.ceiling = MIN(bound, PHASE_COUNT * part->activity.phases[phase])};
   bool is_exact = longest > longest_event && longest <= bound * 1.02;
   return is_exact ? exactly(longest) : (struct reading){.ceiling = bound};
 }
 
-static struct reading read_stall(const struct question *question, const struct loop *loop) {
-  const struct charge *charges = run_account(question->run, loop)->longest;
+static struct reading read_stall(const struct question *question, const struct loop_slice *part) {
   struct reading worst = exactly(NAN);
   double longest_event = 0;
-  for (const struct charge *charge = charges; charge < charges + STALL_PHASE_COUNT; charge++) {
-    if (charge->stall && charge->stall->counts)
-      longest_event = MAX(longest_event, charge->stall->duration);
-    if (charge->stall && covers_span(question, charge))
-      keep_worse(&worst, (struct reading){charge->length, charge->length, charge->stall->excused,
-                                          .stall = charge->stall});
+  for (int phase = 0; phase < STALL_PHASE_COUNT; phase++) {
+    const struct stall *stall = part->longest_in_phase[phase];
+    if (stall && stall->counts)
+      longest_event = MAX(longest_event, stall->duration);
+    if (stall && covers_span(question, stall))
+      keep_worse(&worst, (struct reading){stall->in_window, stall->in_window, stall->excused,
+                                          .stall = stall});
   }
-  keep_worse(&worst, read_short_spans(question, loop, longest_event));
+  keep_worse(&worst, read_short_spans(question, part, longest_event));
   return worst;
 }
 
-static struct reading read_loop(const struct question *question, const struct loop *loop) {
+static struct reading read_loop(const struct question *question, const struct loop_slice *part) {
   const struct limit *limit = question->limit;
-  struct activity activity = run_activity(question->run, loop);
-  bool has_run = activity_time(&loop->activity) > 0 || limit->phase == STALL_PHASE_STARTUP;
-  if (!loop_is_judged(loop) || !has_run || !phase_is_measured(loop->process, limit->phase))
+  const struct activity *activity = &part->activity;
+  bool never_ran =
+      activity_time(activity) + part->set_aside <= 0 && limit->phase != STALL_PHASE_STARTUP;
+  if (!loop_is_judged(part->loop) || never_ran ||
+      !phase_is_measured(part->loop->process, limit->phase))
     return exactly(NAN);
   switch (limit->metric) {
   case METRIC_STALL:
-    return read_stall(question, loop);
+    return read_stall(question, part);
   case METRIC_LAG:
-    return exactly(activity_lag(&activity, 0.99));
+    return exactly(activity_lag(activity, 0.99));
   case METRIC_SATURATION:
-    return exactly(activity_saturation(&activity));
+    return exactly(activity_saturation(activity));
   default:
-    return exactly(limit->scope ? activity.phases[limit->phase] / activity_time(&activity)
-                                : activity_utilization(&activity));
+    return exactly(limit->scope ? activity->phases[limit->phase] / activity_time(activity)
+                                : activity_utilization(activity));
   }
 }
 
-static struct reading read_loops(const struct question *question, const struct process *process) {
+static struct reading read_loops(const struct question *question, const GPtrArray *loops) {
   struct reading worst = exactly(NAN);
-  FOR_EACH (const struct loop, loop, process->loops) {
+  FOR_EACH (const struct loop_slice, loop, loops) {
     struct reading next = read_loop(question, loop);
     next.loop = loop;
     keep_worse(&worst, next);
@@ -119,11 +113,12 @@ static struct reading read_pool(const struct question *question, const struct po
   if (question->limit->metric == METRIC_POOL_DEPTH)
     return exactly(pool->kinds->len ? pool->max_depth : NAN);
   struct reading worst = exactly(NAN);
-  FOR_EACH (const struct job_kind, kind, pool->kinds) {
-    const struct own_wait *wait = g_hash_table_lookup(question->run->waits, kind);
+  for (guint i = 0; i < pool->kinds->len; i++) {
+    const struct job_kind *kind = pool->kinds->pdata[i];
+    const struct own_wait *wait = &pool->own_waits[i];
     if (scope && !pattern_matches(scope, kind->name))
       continue;
-    keep_worse(&worst, is_anothers(question, kind->name, 0)
+    keep_worse(&worst, has_narrower_limit(question, kind->name, 0)
                            ? exactly(isnan(wait->length) ? NAN : 0)
                            : (struct reading){wait->length, wait->length, wait->excused,
                                               .kind = kind, .job = wait->job});
@@ -133,14 +128,14 @@ static struct reading read_pool(const struct question *question, const struct po
 
 struct reading reading_of(const struct judged_run *run, const struct limit *limit,
                           const GArray *others) {
-  struct question question = {run, limit, others};
+  struct question question = {limit, others};
   struct reading worst = exactly(NAN);
-  FOR_EACH (const struct process, process, run->model->processes) {
-    struct reading next = metric_is_of_pool(limit->metric) ? read_pool(&question, &process->pool)
-                                                           : read_loops(&question, process);
-    next.process = process;
+  FOR_EACH (const struct process_summary, entry, run->summary->processes) {
+    struct reading next = metric_is_of_pool(limit->metric) ? read_pool(&question, &entry->pool)
+                                                           : read_loops(&question, entry->loops);
+    next.process = entry->process;
     keep_worse(&worst, next);
   }
-  worst.doubt = doubt_about(run, limit, !isnan(worst.value));
+  worst.unjudgeable = why_unjudgeable(run, limit, !isnan(worst.value));
   return worst;
 }

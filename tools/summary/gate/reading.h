@@ -1,16 +1,15 @@
 // What a run measured for one limit, in its worst loop or pool.
 #pragma once
 
-#include "summary/gate/own_waits.h"
 #include "summary/gate/run.h"
 
 struct reading {
-  double value;      // the least that it is known to be; NAN if nothing was measured
-  double ceiling;    // the most that it can be, going by what was recorded
-  double excused;    // taken out of `value`
-  const char *doubt; // why it could be higher still, or why there is no value
+  double value;            // the least that it is known to be; NAN if nothing was measured
+  double ceiling;          // the most that it can be, going by what was recorded
+  double excused;          // taken out of `value`
+  const char *unjudgeable; // why it could be higher still, or why there is no value
   const struct process *process;
-  const struct loop *loop;
+  const struct loop_slice *loop;
   const struct stall *stall;
   const struct job_kind *kind;
   const struct job *job;

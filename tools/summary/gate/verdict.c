@@ -1,7 +1,7 @@
 #include "summary/gate/verdict.h"
 
-#include "summary/wording.h"
 #include "base/terminal.h"
+#include "summary/wording.h"
 
 const char *const outcome_names[] = {"ok", "UNKNOWN", "OVER"};
 

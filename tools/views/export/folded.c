@@ -1,11 +1,8 @@
 // One line to a stack, outermost frame first, and then its time in microseconds.
-#include <math.h>
-
-#include "summary/measures.h"
+#include "base/terminal.h"
 #include "summary/wording.h"
 #include "views/export/formats.h"
 #include "views/stall_stacks.h"
-#include "base/terminal.h"
 
 // The format has no quoting, so a semicolon is spelled out as control characters are.
 static void append_frame(GString *line, const char *name) {
@@ -25,10 +22,10 @@ static char *fold(const struct loop *loop, const struct stack *stack) {
   return g_string_free(line, false);
 }
 
-static void add_loop(GTree *lines, const struct loop *loop) {
-  g_autoptr(GArray) stacks = stall_stacks_of(loop);
+static void add_loop(GTree *lines, const struct loop_slice *part) {
+  g_autoptr(GArray) stacks = stall_stacks_of(part);
   FOR_EACH_VALUE (const struct stack_time, entry, stacks) {
-    char *line = fold(loop, entry->stack);
+    char *line = fold(part->loop, entry->stack);
     const double *earlier = g_tree_lookup(lines, line);
     double time = entry->time + (earlier ? *earlier : 0);
     g_tree_replace(lines, line, g_memdup2(&time, sizeof time));
@@ -45,12 +42,10 @@ static int compare_lines(const void *a, const void *b, void *unused) {
   return strcmp(a, b);
 }
 
-bool export_folded(const struct model *model, FILE *file) {
+bool export_folded(const struct summary *summary, FILE *file) {
   g_autoptr(GTree) lines = g_tree_new_full(compare_lines, NULL, g_free, g_free);
-  FOR_EACH (const struct process, process, model->processes) {
-    FOR_EACH (const struct loop, loop, process->loops) {
-      add_loop(lines, loop);
-    }
+  FOR_EACH_LOOP (part, summary) {
+    add_loop(lines, part);
   }
   g_tree_foreach(lines, write_line, file);
   return true;

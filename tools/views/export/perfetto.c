@@ -1,11 +1,8 @@
 // What each part of a trace becomes in Trace Event JSON.
 #include <inttypes.h>
 
-#include "summary/measures.h"
-#include "analyze/trackers.h"
 #include "summary/wording.h"
 #include "views/export/formats.h"
-#include "views/export/revisit.h"
 #include "views/export/trace_events.h"
 #include "views/json.h"
 
@@ -34,20 +31,20 @@ static uint64_t shy_of(uint64_t length, uint64_t nanoseconds) {
 }
 
 // A trace has each phase's length in a span. They are laid out in the order that follows a poll.
-static void on_span(const struct loop *loop, uint64_t start, const uint64_t *phases,
-                    void *context) {
+static void put_span(struct export *export, const struct loop *loop, uint64_t start,
+                     const uint64_t *phases) {
   static const enum phase order[PHASE_COUNT] = {PHASE_POLL,    PHASE_CHECK,  PHASE_CLOSE,
                                                 PHASE_OUTSIDE, PHASE_TIMERS, PHASE_PENDING,
                                                 PHASE_IDLE,    PHASE_PREPARE};
   if (loop->role == ROLE_INTERNAL)
     return;
-  const struct track *track = loop_track(context, loop, TRACK_TURNS);
-  put_slice(context, track, "turn", "turn", start, shy_of(span_length(phases), 1), NULL);
-  if (process_lacks(loop->process, "phases"))
+  const struct track *track = loop_track(export, loop, TRACK_TURNS);
+  put_slice(export, track, "turn", "turn", start, shy_of(span_length(phases), 1), NULL);
+  if (process_lacks(loop->process, FIGURE_PHASES))
     return;
   for (const enum phase *phase = order; phase < order + PHASE_COUNT; start += phases[*phase++])
     if (shy_of(phases[*phase], 2))
-      put_slice(context, track, "phase", phase_names[*phase], start, shy_of(phases[*phase], 2),
+      put_slice(export, track, "phase", phase_names[*phase], start, shy_of(phases[*phase], 2),
                 NULL);
 }
 
@@ -62,12 +59,13 @@ static uint64_t start_after_last_poll(struct export *export, const struct loop *
   return start;
 }
 
-static void on_poll(const struct loop *loop, const struct poll_event *poll, void *context) {
-  struct event_writer *writer = &((struct export *)context)->writer;
+static void put_poll(struct export *export, const struct loop *loop,
+                     const struct poll_event *poll) {
+  struct event_writer *writer = &export->writer;
   if (loop->role == ROLE_INTERNAL)
     return;
-  event_begin(writer, loop_track(context, loop, TRACK_POLLS), 'X', "poll",
-              poll->timeout_ms ? "wait" : "probe", start_after_last_poll(context, loop, poll));
+  event_begin(writer, loop_track(export, loop, TRACK_POLLS), 'X', "poll",
+              poll->timeout_ms ? "wait" : "probe", start_after_last_poll(export, loop, poll));
   event_time(writer, "dur", (int64_t)poll->duration);
   fprintf(writer->file, ",\"args\":{\"turn\":%" PRIu64 ",\"timeout_ms\":%d,\"events\":%d}",
           poll->turn, poll->timeout_ms, poll->events);
@@ -77,8 +75,8 @@ static void on_poll(const struct loop *loop, const struct poll_event *poll, void
 static json_t *stall_args(const struct stall *stall) {
   const struct process *process = stall->loop->process;
   return json_pack("{s:s*, s:s*, s:s*, s:s*, s:s*, s:s*, s:b, s:b}", "phase",
-                   stall_phase_is_known(stall) ? phase_names[stall->phase] : NULL, "cause",
-                   stall->cause == CAUSE_UNKNOWN ? NULL : cause_names[stall->cause], "culprit",
+                   stall_phase_name(stall, NULL), "cause", cause_name(stall->cause, NULL),
+                   "culprit",
                    stall->blame.culprit ? say_frame(process, stall->blame.culprit) : NULL, "stack",
                    say_blame(process, &stall->blame), "system_call", stall->call, "subject",
                    stall->subject, "finished", stall->finished, "counted", stall->counts);
@@ -93,11 +91,10 @@ static const char *stall_name(const struct stall *stall) {
                                        : text_intern(say("stall: %s", cause_names[stall->cause]));
 }
 
-static void on_judged(const struct loop *loop, const struct stall *span, void *context) {
-  if (loop_is_judged(loop) && span->duration >= loop->process->stall_threshold)
-    put_slice(context, loop_track(context, loop, TRACK_STALLS), "stall", stall_name(span),
+static void put_stall(struct export *export, const struct loop *loop, const struct stall *span) {
+  if (loop_is_judged(loop) && span_is_stall(span))
+    put_slice(export, loop_track(export, loop, TRACK_STALLS), "stall", stall_name(span),
               span->start, (uint64_t)span->duration, stall_args(span));
-  say_forget();
 }
 
 static void put_counter(struct export *export, const struct track *track, const char *name,
@@ -107,31 +104,29 @@ static void put_counter(struct export *export, const struct track *track, const 
 }
 
 // The short turns that a default trace does not list still show in this.
-static void on_summary(const struct loop *loop, const struct loop_summary_event *summary,
-                       void *context) {
-  if (!loop_is_judged(loop) || process_lacks(loop->process, "turns") ||
-      summary->end == summary->begin)
+static void put_period(struct export *export, const struct loop *loop,
+                       const struct moment *period) {
+  if (!loop_is_judged(loop) || process_lacks(loop->process, FIGURE_TURNS) ||
+      period->end == period->begin || (period->is_loading && loop->stage > STAGE_LOADING))
     return;
-  const struct track *track = loop_track(context, loop, TRACK_TURNS);
+  const struct track *track = loop_track(export, loop, TRACK_TURNS);
   const char *name = text_intern(say_loop(loop));
-  double rate = (double)summary->turns * SECOND / time_between(summary->begin, summary->end);
-  put_counter(context, track, name, summary->begin, "turns per second", rate);
+  double rate = period->turns * SECOND / time_between(period->begin, period->end);
+  put_counter(export, track, name, period->begin, "turns per second", rate);
   // A loop that is blocked or asleep writes no next summary.
-  put_counter(context, track, name, summary->end - 1, "turns per second", 0);
-  say_forget();
+  put_counter(export, track, name, period->end - 1, "turns per second", 0);
 }
 
 // The deepest in each period, and after it the depth that was left, until the next period says
 // more.
-static void on_pool_summary(const struct process *process, const struct pool_summary_event *summary,
-                            void *context) {
-  if (summary->end < process_window_start(process))
+static void put_queue(struct export *export, const struct process *process,
+                      const struct pool_summary_event *summary) {
+  if (summary->end < window_start(process))
     return;
-  const struct track *track =
-      event_track(&((struct export *)context)->writer, process, TRACK_QUEUE, 0);
-  put_counter(context, track, "pool", summary->begin, "depth",
+  const struct track *track = event_track(&export->writer, process, TRACK_QUEUE, 0);
+  put_counter(export, track, "pool", summary->begin, "depth",
               MAX(summary->max_depth, summary->depth));
-  put_counter(context, track, "pool", summary->end - 1, "depth", summary->depth);
+  put_counter(export, track, "pool", summary->end - 1, "depth", summary->depth);
 }
 
 // Flow steps and the ends of a wait in the queue, which `id` ties together.
@@ -160,9 +155,8 @@ static void put_flow_end(struct export *export, const struct track *track, char 
   put_step(export, track, type, "job", "job", instant);
 }
 
-static void on_job(const struct process *process, const struct job_event *job, const char *kind,
-                   void *context) {
-  struct export *export = context;
+static void put_job(struct export *export, const struct process *process,
+                    const struct job_event *job, const char *kind) {
   struct event_writer *writer = &export->writer;
   uint64_t started = job->queued + job->wait;
   bool has_callback = job->state >= JOB_DELIVERED;
@@ -183,22 +177,57 @@ static void on_job(const struct process *process, const struct job_event *job, c
   }
   if (calls)
     put_flow_end(export, calls, 'f', kind, started + job->run + job->delivery);
+}
+
+static void put_moment(struct export *export, const struct process *process,
+                       const struct moment *moment) {
+  if (moment->kind == MOMENT_PERIOD)
+    put_period(export, moment->loop, moment);
+  else if (moment->kind == MOMENT_JUDGED)
+    put_stall(export, moment->loop, moment->stall);
+  else if (moment->kind == MOMENT_POLL)
+    put_poll(export, moment->loop, &moment->poll);
+  else if (moment->kind == MOMENT_QUEUE)
+    put_queue(export, process, &moment->queue);
+  else if (moment->kind == MOMENT_JOB)
+    put_job(export, process, &moment->job, process_kind_name(process, moment->job.kind));
+  else
+    put_span(export, moment->loop, moment->begin, moment->phases);
+}
+
+static void put_timeline(const struct slice *slice, void *export) {
+  FOR_EACH_VALUE (const struct moment, moment, slice->timeline) {
+    put_moment(export, slice->process, moment);
+  }
   say_forget();
 }
 
-bool export_perfetto(const struct model *model, FILE *file) {
-  g_autoptr(GHashTable) poll_ends = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-  struct export export = {.poll_ends = poll_ends};
-  event_writer_open(&export.writer, model, file);
-  struct visitor visitor = {.context = &export,
-                            .on_summary = on_summary,
-                            .on_span = on_span,
-                            .on_judged = on_judged,
-                            .on_poll = on_poll,
-                            .on_pool_summary = on_pool_summary,
-                            .on_job = on_job,
-                            .wants_short_ones = true};
-  bool was_read = model_revisit(model, &visitor);
-  event_writer_close(&export.writer);
-  return was_read;
+struct slice_sink perfetto_begin(FILE *file) {
+  struct export *export = g_new0(struct export, 1);
+  export->poll_ends = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  event_writer_open(&export->writer, file);
+  return (struct slice_sink){put_timeline, export, .moments = ~0U, .needs_origin = true};
+}
+
+static void put_open_jobs(struct export *export, const struct pool *pool) {
+  FOR_EACH_VALUE (const struct job, job, pool->slow_jobs) {
+    struct job_event event = {.job = job->id,
+                              .worker = job->worker,
+                              .state = job->state,
+                              .queued = job->queued,
+                              .wait = (uint64_t)job->wait,
+                              .run = (uint64_t)job->run,
+                              .subject = job->subject ? job->subject : ""};
+    if (job->state < JOB_DELIVERED)
+      put_job(export, pool->process, &event, pool_kind_of(pool, job)->name);
+  }
+}
+
+void perfetto_end(struct slice_sink sink, const struct summary *summary) {
+  struct export *export = sink.context;
+  for (guint i = 0; summary && i < summary->processes->len; i++)
+    put_open_jobs(export, &((const struct process_summary *)summary->processes->pdata[i])->pool);
+  event_writer_close(&export->writer, summary);
+  g_hash_table_unref(export->poll_ends);
+  g_free(export);
 }

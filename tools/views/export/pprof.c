@@ -3,11 +3,11 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-#include "summary/measures.h"
 #include "base/cli.h"
+#include "base/terminal.h"
+#include "summary/wording.h"
 #include "views/export/formats.h"
 #include "views/stall_stacks.h"
-#include "base/terminal.h"
 
 enum {
   PROFILE_SAMPLE_TYPE = 1,
@@ -128,8 +128,8 @@ static void put_sample(struct profile *profile, const struct loop *loop,
   put_bytes(profile->bytes, PROFILE_SAMPLE, sample);
 }
 
-static void put_header(struct profile *profile, const struct model *model) {
-  const struct process *first = model->processes->pdata[0];
+static void put_header(struct profile *profile, const struct summary *summary) {
+  const struct process *first = summary_first_process(summary);
   string_index(profile, ""); // which must be the first
   put_bytes(profile->bytes, PROFILE_SAMPLE_TYPE,
             text_pair(profile, VALUE_TYPE, "stall", VALUE_UNIT, "nanoseconds"));
@@ -140,8 +140,8 @@ static void put_header(struct profile *profile, const struct model *model) {
   put_bytes(profile->bytes, PROFILE_MAPPING, mapping);
   if (first->is_described)
     put_number(profile->bytes, PROFILE_TIME,
-               first->origin + (uint64_t)first->wall_offset + (uint64_t)model->options.from);
-  put_number(profile->bytes, PROFILE_DURATION, (uint64_t)model->duration);
+               first->origin + (uint64_t)first->wall_offset + (uint64_t)summary->options.from);
+  put_number(profile->bytes, PROFILE_DURATION, (uint64_t)summary->duration);
 }
 
 // The name in the gzip header is how a later export knows the file for one of ours.
@@ -167,19 +167,17 @@ static GHashTable *numbering_new(void) {
   return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-bool export_pprof(const struct model *model, FILE *file) {
+bool export_pprof(const struct summary *summary, FILE *file) {
   g_autoptr(GString) bytes = g_string_new(NULL);
   g_autoptr(GHashTable) strings = numbering_new();
   g_autoptr(GHashTable) functions = numbering_new();
   g_autoptr(GHashTable) locations = numbering_new();
   struct profile profile = {bytes, strings, functions, locations};
-  put_header(&profile, model);
-  FOR_EACH (const struct process, process, model->processes) {
-    FOR_EACH (const struct loop, loop, process->loops) {
-      g_autoptr(GArray) stacks = stall_stacks_of(loop);
-      FOR_EACH_VALUE (const struct stack_time, entry, stacks) {
-        put_sample(&profile, loop, entry);
-      }
+  put_header(&profile, summary);
+  FOR_EACH_LOOP (part, summary) {
+    g_autoptr(GArray) stacks = stall_stacks_of(part);
+    FOR_EACH_VALUE (const struct stack_time, entry, stacks) {
+      put_sample(&profile, part->loop, entry);
     }
   }
   return write_gzipped(bytes, file);

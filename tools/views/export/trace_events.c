@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 
-#include "summary/measures.h"
 #include "summary/wording.h"
 
 // Above any real pid or thread id. Tracks are not threads, and two hosts can share a pid.
@@ -21,11 +20,18 @@ static gboolean is_same_track(const void *a, const void *b) {
 }
 
 static unsigned pid_of(const struct event_writer *writer, const struct process *process) {
-  return GPOINTER_TO_UINT(g_hash_table_lookup(writer->pids, process));
+  unsigned pid = GPOINTER_TO_UINT(g_hash_table_lookup(writer->pids, process));
+  if (pid)
+    return pid;
+  bool is_free = process->pid && g_hash_table_add(writer->taken, GUINT_TO_POINTER(process->pid));
+  pid = is_free ? process->pid : 2 * FIRST_MADE_UP_ID + g_hash_table_size(writer->pids);
+  g_hash_table_insert(writer->pids, (void *)process, GUINT_TO_POINTER(pid));
+  return pid;
 }
 
 static void begin_record(struct event_writer *writer, char type, unsigned pid, unsigned tid) {
-  fprintf(writer->file, "%s\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u", writer->has_events ? "," : "",
+  fprintf(writer->file, "%s\n{\"ph\":\"%c\",\"pid\":%u,\"tid\":%u",
+          writer->has_events ? "," : "{\"otherData\":{\"generator\":\"uvscope\"},\"traceEvents\":[",
           type, pid, tid);
   writer->has_events = true;
 }
@@ -37,24 +43,24 @@ static void put_metadata(struct event_writer *writer, unsigned pid, unsigned tid
   event_end(writer, args);
 }
 
-void event_writer_open(struct event_writer *writer, const struct model *model, FILE *file) {
+void event_writer_open(struct event_writer *writer, FILE *file) {
   *writer = (struct event_writer){
       .file = file,
       .pids = g_hash_table_new(NULL, NULL),
+      .taken = g_hash_table_new(NULL, NULL),
       .tracks = g_hash_table_new_full(hash_track, is_same_track, g_free, NULL),
       .quoted = g_hash_table_new_full(NULL, NULL, NULL, free)};
-  fputs("{\"otherData\":{\"generator\":\"uvscope\"},\"traceEvents\":[", file);
-  g_autoptr(GHashTable) taken = g_hash_table_new(NULL, NULL);
-  FOR_EACH (const struct process, process, model->processes) {
-    bool is_free = process->pid && g_hash_table_add(taken, GUINT_TO_POINTER(process->pid));
-    unsigned pid = is_free ? process->pid : 2 * FIRST_MADE_UP_ID + g_hash_table_size(writer->pids);
-    g_hash_table_insert(writer->pids, (void *)process, GUINT_TO_POINTER(pid));
-    put_metadata(writer, pid, 0, "process_name", json_pack("{s:s}", "name", say_process(process)));
-  }
 }
 
-void event_writer_close(struct event_writer *writer) {
-  fputs("\n]}\n", writer->file);
+void event_writer_close(struct event_writer *writer, const struct summary *summary) {
+  if (summary) {
+    FOR_EACH (const struct process_summary, entry, summary->processes) {
+      put_metadata(writer, pid_of(writer, entry->process), 0, "process_name",
+                   json_pack("{s:s}", "name", say_process(entry->process)));
+    }
+    fputs("\n]}\n", writer->file);
+  }
+  g_hash_table_unref(writer->taken);
   g_hash_table_unref(writer->quoted);
   g_hash_table_unref(writer->tracks);
   g_hash_table_unref(writer->pids);

@@ -4,11 +4,12 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "analyze/model.h"
+#include "summary/summary.h"
 
 struct event_writer {
   FILE *file;
   GHashTable *pids;   // process to its number in the file
+  GHashTable *taken;  // a set of those numbers
   GHashTable *tracks; // a set of track
   GHashTable *quoted; // a lasting name to its JSON
   bool has_events;
@@ -24,8 +25,9 @@ struct track {
   unsigned tid;
 };
 
-void event_writer_open(struct event_writer *writer, const struct model *model, FILE *file);
-void event_writer_close(struct event_writer *writer);
+void event_writer_open(struct event_writer *writer, FILE *file);
+// Names the processes, and ends the file. With no summary it only frees the writer.
+void event_writer_close(struct event_writer *writer, const struct summary *summary);
 
 // Names the track in the file the first time that it is asked for.
 const struct track *event_track(struct event_writer *writer, const struct process *process,

@@ -1,6 +1,6 @@
+#include "base/terminal.h"
 #include "summary/wording.h"
 #include "views/gate/outputs.h"
-#include "base/terminal.h"
 
 enum { OUTCOME_WIDTH = 9 };
 

@@ -1,6 +1,6 @@
 #include "views/html/flame.h"
 
-#include "analyze/trackers.h"
+#include "summary/summary.h"
 #include "summary/wording.h"
 #include "views/html/texts.h"
 
@@ -92,11 +92,10 @@ json_t *flame_profile(struct flame *flame, const struct process *process, const 
     table_add(times, fits ? node : GINT_TO_POINTER(NO_NODE), entry->time);
   }
   json_t *pairs = json_array();
-  GHashTableIter entries;
-  g_hash_table_iter_init(&entries, times);
-  for (void *node, *time; g_hash_table_iter_next(&entries, &node, &time);)
+  FOR_EACH_ENTRY (node, time, times) {
     json_array_append_new(
         pairs, json_pack("[i, o]", GPOINTER_TO_INT(node), json_microseconds(*(double *)time)));
+  }
   return pairs;
 }
 

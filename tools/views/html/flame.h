@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "analyze/model.h"
+#include "summary/summary.h"
 
 struct flame *flame_new(void);
 void flame_free(struct flame *flame);

@@ -38,14 +38,12 @@ static int write_without_tags(const char *json, size_t size, void *file) {
   return 0;
 }
 
-bool html_report(FILE *file, const struct model *model, const json_t *baseline) {
-  json_t *data = page_data(model, baseline);
-  if (!data)
-    return false;
+void html_report(FILE *file, const struct summary *summary, const struct page_notes *notes,
+                 const json_t *baseline) {
+  json_t *data = page_data(summary, notes, baseline);
   write_head(file);
   fprintf(file, "%s<script id=\"data\" type=\"application/json\">", page_markup);
   json_dump_callback(data, write_without_tags, file, JSON_COMPACT | JSON_REAL_PRECISION(15));
   fprintf(file, "</script>\n<script>%s</script>\n</html>\n", page_script);
   json_decref(data);
-  return true;
 }

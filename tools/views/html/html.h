@@ -4,10 +4,12 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "analyze/model.h"
+#include "summary/summary.h"
+#include "views/html/notes.h"
 #include "views/output_file.h"
 
 extern const struct output_kind html_output;
 
-// `baseline` is the JSON report of an earlier run, or NULL. False after a message.
-bool html_report(FILE *file, const struct model *model, const json_t *baseline);
+// `baseline` is the JSON report of an earlier run, or NULL.
+void html_report(FILE *file, const struct summary *summary, const struct page_notes *notes,
+                 const json_t *baseline);

@@ -1,8 +1,6 @@
 #include "views/html/loop_timeline.h"
 
-#include "summary/measures.h"
 #include "summary/wording.h"
-#include "views/export/revisit.h"
 
 enum { LAYER_PROBES = STALL_PHASE_COUNT, LAYER_COUNT };
 enum { BINS_PER_MARK = 2, WHOLE_SHARE = 10000 };
@@ -21,6 +19,7 @@ struct mark {
 
 struct loop_timeline {
   const struct loop *loop;
+  bool has_run;
   const struct bins *bins;
   double start, ready, end; // of the time that counts; start-up, if it does, lasts until `ready`
   double summarized;        // until when
@@ -32,9 +31,10 @@ static double offset_of(const struct loop_timeline *timeline, uint64_t instant) 
   return process_offset(timeline->loop->process, instant);
 }
 
-struct loop_timeline *loop_timeline_new(const struct loop *loop, const struct bins *bins) {
-  uint64_t first = process_window_start(loop->process);
-  uint64_t last = process_window_end(loop->process);
+struct loop_timeline *loop_timeline_new(const struct loop_slice *part, const struct bins *bins) {
+  const struct loop *loop = part->loop;
+  uint64_t first = window_start(loop->process);
+  uint64_t last = window_end(loop->process);
   uint64_t end = loop->end ? CLAMP(loop->end, first, last) : last;
   uint64_t ready = loop->stage == STAGE_READY     ? loop->ready
                    : loop->stage == STAGE_LOADING ? loop->start
@@ -42,9 +42,10 @@ struct loop_timeline *loop_timeline_new(const struct loop *loop, const struct bi
   struct loop_timeline *timeline = g_new(struct loop_timeline, 1);
   *timeline = (struct loop_timeline){
       .loop = loop,
+      .has_run = activity_time(&part->activity) > 0,
       .bins = bins,
       .start = process_offset(loop->process,
-                              CLAMP(loop->activity.startup > 0 ? loop->start : ready, first, end)),
+                              CLAMP(part->activity.startup > 0 ? loop->start : ready, first, end)),
       .ready = process_offset(loop->process, CLAMP(ready, first, end)),
       .end = process_offset(loop->process, end),
       .values = g_new0(struct bin, bins->count),
@@ -60,24 +61,22 @@ void loop_timeline_free(struct loop_timeline *timeline) {
   g_free(timeline);
 }
 
-void loop_timeline_add_summary(struct loop_timeline *timeline,
-                               const struct loop_summary_event *summary) {
-  double begin = offset_of(timeline, summary->begin);
-  double finish = offset_of(timeline, summary->end);
+static void add_period(struct loop_timeline *timeline, const struct moment *period) {
+  double begin = offset_of(timeline, period->begin);
+  double finish = offset_of(timeline, period->end);
   double start = fmax(begin, timeline->ready);
   double end = fmin(finish, timeline->end);
-  double longest = (double)bucket_reader_start(summary->spans).max;
-  if (end <= start)
+  if (end <= start || (period->is_loading && timeline->loop->stage > STAGE_LOADING))
     return;
   timeline->summarized = fmax(timeline->summarized, end);
   FOR_EACH_BIN(at, timeline->bins, start, end) {
     struct bin *bin = &timeline->values[at];
     double share = bin_overlap(timeline->bins, at, start, end) / (finish - begin);
-    bin->lag = fmax(bin->lag, share > 0 ? longest : 0);
+    bin->lag = fmax(bin->lag, share > 0 ? period->longest : 0);
     for (int i = 0; i < PHASE_COUNT; i++)
-      bin->spread[i] += share * (double)summary->phases[i];
-    bin->spread[LAYER_PROBES] += share * (double)summary->probed;
-    bin->waited += share * (double)summary->waited;
+      bin->spread[i] += share * (double)period->phases[i];
+    bin->spread[LAYER_PROBES] += share * period->probed;
+    bin->waited += share * period->waited;
   }
 }
 
@@ -88,8 +87,7 @@ static void place(struct loop_timeline *timeline, unsigned layer, double start, 
   }
 }
 
-void loop_timeline_add_span(struct loop_timeline *timeline, uint64_t start,
-                            const uint64_t *phases) {
+static void add_span(struct loop_timeline *timeline, uint64_t start, const uint64_t *phases) {
   double length = (double)span_length(phases);
   double begin = offset_of(timeline, start);
   for (unsigned i = 0; length > 0 && i < PHASE_COUNT; i++)
@@ -101,7 +99,7 @@ void loop_timeline_add_span(struct loop_timeline *timeline, uint64_t start,
 const char *say_culprit(const struct stall *stall) {
   if (stall->blame.culprit)
     return say_frame(stall->loop->process, stall->blame.culprit);
-  return stall->cause == CAUSE_UNKNOWN ? NULL : cause_names[stall->cause];
+  return cause_name(stall->cause, NULL);
 }
 
 static void mark_stall(struct loop_timeline *timeline, const struct stall *stall, double start) {
@@ -114,7 +112,7 @@ static void mark_stall(struct loop_timeline *timeline, const struct stall *stall
 }
 
 // An event that arrives during a span waits for what is left of it.
-void loop_timeline_add_judged(struct loop_timeline *timeline, const struct stall *span) {
+static void add_judged(struct loop_timeline *timeline, const struct stall *span) {
   double start = offset_of(timeline, span->start);
   double end = fmin(start + span->duration, bin_start(timeline->bins, timeline->bins->count));
   if (!span->counts)
@@ -125,8 +123,17 @@ void loop_timeline_add_judged(struct loop_timeline *timeline, const struct stall
   }
   if (span->phase == STALL_PHASE_STARTUP)
     place(timeline, STALL_PHASE_STARTUP, start, end, 1);
-  if (span->duration >= timeline->loop->process->stall_threshold)
+  if (span_is_stall(span))
     mark_stall(timeline, span, start);
+}
+
+void loop_timeline_add(struct loop_timeline *timeline, const struct moment *moment) {
+  if (moment->kind == MOMENT_PERIOD)
+    add_period(timeline, moment);
+  else if (moment->kind == MOMENT_SPAN)
+    add_span(timeline, moment->begin, moment->phases);
+  else
+    add_judged(timeline, moment->stall);
 }
 
 // What the long spans leave of a bin is shared out as the summaries say.
@@ -176,7 +183,7 @@ static json_t *marks_json(const struct loop_timeline *timeline, struct texts *te
 }
 
 json_t *loop_timeline_json(const struct loop_timeline *timeline, struct texts *texts) {
-  if (!(activity_time(&timeline->loop->activity) > 0))
+  if (!timeline->has_run)
     return json_null();
   json_t *lag = json_array();
   FOR_EACH_BIN(at, timeline->bins, timeline->start, timeline->end) {

@@ -1,17 +1,14 @@
 // One loop over time. A bin keeps the worst lag in it, so that no spike is averaged away.
 #pragma once
 
-#include "analyze/model.h"
+#include "summary/summary.h"
 #include "views/html/bins.h"
 #include "views/html/texts.h"
 
-struct loop_timeline *loop_timeline_new(const struct loop *loop, const struct bins *bins);
+struct loop_timeline *loop_timeline_new(const struct loop_slice *part, const struct bins *bins);
 void loop_timeline_free(struct loop_timeline *timeline);
 
-void loop_timeline_add_summary(struct loop_timeline *timeline,
-                               const struct loop_summary_event *summary);
-void loop_timeline_add_span(struct loop_timeline *timeline, uint64_t start, const uint64_t *phases);
-void loop_timeline_add_judged(struct loop_timeline *timeline, const struct stall *span);
+void loop_timeline_add(struct loop_timeline *timeline, const struct moment *moment);
 
 // Timeline in page/data.js describes it.
 json_t *loop_timeline_json(const struct loop_timeline *timeline, struct texts *texts);

@@ -1,9 +1,6 @@
 #include "views/html/page_data.h"
 
-#include "summary/measures.h"
 #include "summary/wording.h"
-#include "views/export/revisit.h"
-#include "views/stall_stacks.h"
 #include "views/html/choice.h"
 #include "views/html/comparison.h"
 #include "views/html/flame.h"
@@ -11,6 +8,7 @@
 #include "views/html/pool_timeline.h"
 #include "views/html/spreads.h"
 #include "views/json.h"
+#include "views/stall_stacks.h"
 #include "views/text.h"
 
 // What all loops, or all pools, share. Together these keep the page under 2 MB.
@@ -27,100 +25,56 @@ enum { FINDINGS_SHOWN = 50 };
 #define BIN_WIDTH_LEAST (MS / 20)
 #define BIN_WIDTH_WANTED (20 * MS)
 
-struct loop_view {
-  struct loop_timeline *timeline;
-  struct poll_calls polls;
-};
-
 struct page {
-  const struct model *model;
+  const struct summary *summary;
   struct bins bins;
-  GHashTable *loops; // to their loop_view, for those that are shown
-  GHashTable *pools; // from each process that is shown to its pool_timeline
+  const struct page_notes *notes;
+  GHashTable *chosen;  // the processes and loops that are shown
+  GHashTable *loops;   // to their loop_timeline
+  unsigned job_budget; // of each pool
   struct texts texts;
   struct flame *flame;
 };
 
-static void loop_view_free(void *view) {
-  loop_timeline_free(((struct loop_view *)view)->timeline);
-  g_free(view);
-}
-
-static struct bins bins_for(const struct model *model, unsigned loop_count) {
-  double duration = MAX(model->duration, BIN_WIDTH_LEAST);
+static struct bins bins_for(const struct summary *summary, unsigned loop_count) {
+  double duration = MAX(summary->duration, BIN_WIDTH_LEAST);
   double wanted = CLAMP(duration / BIN_WIDTH_WANTED, FEW_BINS, MOST_BINS);
   unsigned count = (unsigned)fmin(fmin(wanted, duration / BIN_WIDTH_LEAST),
                                   (double)ALL_BINS / MAX(1, loop_count));
-  return (struct bins){model->options.from, duration / count, count};
+  return (struct bins){summary->options.from, duration / count, count};
 }
 
-static void add_views(struct page *page, GHashTable *chosen, const struct process *process,
-                      unsigned job_budget) {
-  g_hash_table_insert(page->pools, (void *)process,
-                      pool_timeline_new(process, &page->bins, job_budget));
-  FOR_EACH (const struct loop, loop, process->loops) {
-    if (!g_hash_table_contains(chosen, loop))
-      continue;
-    struct loop_view view = {.timeline = loop_timeline_new(loop, &page->bins)};
-    g_hash_table_insert(page->loops, (void *)loop, g_memdup2(&view, sizeof view));
+static bool is_shown(const struct page *page, const void *process_or_loop) {
+  return g_hash_table_contains(page->chosen, process_or_loop);
+}
+
+static void draw_loops(struct page *page, const struct process_summary *entry) {
+  const struct process_notes *notes = g_hash_table_lookup(page->notes->processes, entry->process);
+  FOR_EACH (const struct loop_slice, part, entry->loops) {
+    if (is_shown(page, part->loop))
+      g_hash_table_insert(page->loops, part->loop, loop_timeline_new(part, &page->bins));
+  }
+  FOR_EACH (const GArray, moments, notes->timelines) {
+    FOR_EACH_VALUE (const struct moment, moment, moments) {
+      struct loop_timeline *timeline = g_hash_table_lookup(page->loops, moment->loop);
+      if (timeline)
+        loop_timeline_add(timeline, moment);
+    }
   }
 }
 
 static void plan(struct page *page) {
-  g_autoptr(GHashTable) chosen = choose_subjects(page->model);
   unsigned processes = 0;
   unsigned busy_pools = 0;
-  FOR_EACH (const struct process, process, page->model->processes) {
-    processes += g_hash_table_contains(chosen, process);
-    busy_pools += g_hash_table_contains(chosen, process) && process->pool.slow_jobs->len;
+  FOR_EACH (const struct process_summary, entry, page->summary->processes) {
+    processes += is_shown(page, entry->process);
+    busy_pools += is_shown(page, entry->process) && entry->pool.slow_jobs->len;
   }
-  page->bins = bins_for(page->model, MAX(processes, g_hash_table_size(chosen) - processes));
-  FOR_EACH (const struct process, process, page->model->processes) {
-    if (g_hash_table_contains(chosen, process))
-      add_views(page, chosen, process, ALL_JOBS / MAX(1, busy_pools));
+  page->bins = bins_for(page->summary, MAX(processes, g_hash_table_size(page->chosen) - processes));
+  page->job_budget = ALL_JOBS / MAX(1, busy_pools);
+  FOR_EACH (const struct process_summary, entry, page->summary->processes) {
+    draw_loops(page, entry);
   }
-}
-
-static struct loop_view *view_of(const struct page *page, const struct loop *loop) {
-  return g_hash_table_lookup(page->loops, loop);
-}
-
-static struct pool_timeline *pool_view_of(const struct page *page, const struct process *process) {
-  return g_hash_table_lookup(page->pools, process);
-}
-
-static void on_summary(const struct loop *loop, const struct loop_summary_event *summary,
-                       void *page) {
-  if (view_of(page, loop))
-    loop_timeline_add_summary(view_of(page, loop)->timeline, summary);
-}
-
-static void on_span(const struct loop *loop, uint64_t start, const uint64_t *phases, void *page) {
-  if (view_of(page, loop))
-    loop_timeline_add_span(view_of(page, loop)->timeline, start, phases);
-}
-
-static void on_judged(const struct loop *loop, const struct stall *span, void *page) {
-  if (view_of(page, loop))
-    loop_timeline_add_judged(view_of(page, loop)->timeline, span);
-}
-
-static void on_poll(const struct loop *loop, const struct poll_event *poll, void *page) {
-  struct loop_view *view = view_of(page, loop);
-  if (view)
-    poll_calls_add(&view->polls, poll);
-}
-
-static void on_pool_summary(const struct process *process, const struct pool_summary_event *summary,
-                            void *page) {
-  if (pool_view_of(page, process))
-    pool_timeline_add_summary(pool_view_of(page, process), summary);
-}
-
-static void on_job(const struct process *process, const struct job_event *job, const char *kind,
-                   void *page) {
-  if (pool_view_of(page, process))
-    pool_timeline_add_job(pool_view_of(page, process), job, kind);
 }
 
 // Returns how many were cut.
@@ -143,69 +97,74 @@ static void add_stall_view(struct page *page, json_t *json, const struct stall *
                 flame_profile(page->flame, process, stall->profile, STACKS_PER_STALL)));
 }
 
-static void add_loop_view(struct page *page, json_t *json, const struct loop *loop) {
-  const struct loop_view *view = view_of(page, loop);
+static void add_loop_view(struct page *page, json_t *json, const struct loop_slice *part) {
+  const struct loop *loop = part->loop;
+  const struct poll_calls *polls = g_hash_table_lookup(page->notes->polls, loop);
   unsigned loop_count = g_hash_table_size(page->loops);
   flame_add_room(page->flame, ALL_NODES / 2 / loop_count);
   cut_list(json, "stalls", ALL_STALLS / loop_count);
   json_t *stalls = json_object_get(json, "stalls");
   for (size_t i = 0; i < json_array_size(stalls); i++)
-    add_stall_view(page, json_array_get(stalls, i), loop->stalls->pdata[i]);
+    add_stall_view(page, json_array_get(stalls, i), part->stalls->pdata[i]);
   flame_add_room(page->flame, ALL_NODES / 2 / loop_count);
-  g_autoptr(GArray) stacks = stall_stacks_of(loop);
+  g_autoptr(GArray) stacks = stall_stacks_of(part);
   json_object_set_new(
       json, "view",
       json_pack("{s:s, s:I, s:o, s:o, s:o, s:o}", "name", say_loop(loop), "id",
-                (json_int_t)loop->id, "timeline", loop_timeline_json(view->timeline, &page->texts),
-                "profile",
+                (json_int_t)loop->id, "timeline",
+                loop_timeline_json(g_hash_table_lookup(page->loops, loop), &page->texts), "profile",
                 flame_profile(page->flame, loop->process, stacks, ALL_STACKS / loop_count),
-                "lag_bands", lag_bands_json(&loop->activity), "timeout_bands",
-                timeout_bands_json(loop, &view->polls)));
+                "lag_bands", lag_bands_json(&part->activity), "timeout_bands",
+                timeout_bands_json(part, polls ? polls : &(struct poll_calls){0})));
 }
 
-static void add_process_view(struct page *page, json_t *json, const struct process *process) {
+static void add_process_view(struct page *page, json_t *json, const struct process_summary *entry) {
+  const struct process *process = entry->process;
   json_t *all = json_object_get(json, "loops");
   json_t *shown = json_array();
   json_int_t hidden = 0;
   for (guint i = 0; i < process->loops->len; i++) {
     const struct loop *loop = process->loops->pdata[i];
-    hidden += loop_is_judged(loop) && !view_of(page, loop);
-    if (!view_of(page, loop))
+    hidden += loop_is_judged(loop) && !is_shown(page, loop);
+    if (!is_shown(page, loop))
       continue;
-    add_loop_view(page, json_array_get(all, i), loop);
+    add_loop_view(page, json_array_get(all, i), entry->loops->pdata[i]);
     json_array_append(shown, json_array_get(all, i));
   }
   json_object_set_new(json, "loops", shown);
   json_object_set_new(
       json, "view",
-      json_pack("{s:s, s:o, s:I, s:I, s:o}", "name", say_process(process), "stall_ms",
-                json_milliseconds(process->stall_threshold), "hidden_loops", hidden,
-                "hidden_unfinished",
-                cut_list(json_object_get(json, "pool"), "unfinished", UNFINISHED_SHOWN), "pool",
-                pool_timeline_json(pool_view_of(page, process), &page->texts)));
+      json_pack(
+          "{s:s, s:o, s:I, s:I, s:o}", "name", say_process(process), "stall_ms",
+          json_milliseconds(process->stall_threshold), "hidden_loops", hidden, "hidden_unfinished",
+          cut_list(json_object_get(json, "pool"), "unfinished", UNFINISHED_SHOWN), "pool",
+          pool_timeline_json(&entry->pool, g_hash_table_lookup(page->notes->processes, process),
+                             &page->bins, page->job_budget, &page->texts)));
 }
 
 static json_t *moment_json(const struct page *page, const struct finding *finding) {
-  struct moment moment = moment_of(finding);
-  if (!finding->instant || !pool_view_of(page, finding->process) ||
-      (moment.loop && !view_of(page, moment.loop)))
+  if (!finding->instant || !is_shown(page, finding->process) ||
+      (finding->loop && !is_shown(page, finding->loop)))
     return json_null();
   int position = 0;
-  for (void **process = page->model->processes->pdata; *process != finding->process; process++)
-    position += pool_view_of(page, *process) != NULL;
+  FOR_EACH (const struct process_summary, entry, page->summary->processes) {
+    if (entry->process == finding->process)
+      break;
+    position += is_shown(page, entry->process);
+  }
   return json_pack("{s:i, s:o, s:o}", "process", position, "loop",
-                   moment.loop ? json_integer(moment.loop->id) : json_null(), "length_ms",
-                   json_milliseconds(moment.length));
+                   finding->loop ? json_integer(finding->loop->id) : json_null(), "length_ms",
+                   json_milliseconds(finding->length));
 }
 
 static void add_views_to_report(struct page *page, json_t *report) {
   json_t *all = json_object_get(report, "processes");
   json_t *shown = json_array();
-  for (guint i = 0; i < page->model->processes->len; i++) {
-    const struct process *process = page->model->processes->pdata[i];
-    if (!pool_view_of(page, process))
+  for (guint i = 0; i < page->summary->processes->len; i++) {
+    const struct process_summary *entry = page->summary->processes->pdata[i];
+    if (!is_shown(page, entry->process))
       continue;
-    add_process_view(page, json_array_get(all, i), process);
+    add_process_view(page, json_array_get(all, i), entry);
     json_array_append(shown, json_array_get(all, i));
   }
   json_object_set_new(report, "processes", shown);
@@ -214,14 +173,14 @@ static void add_views_to_report(struct page *page, json_t *report) {
   json_t *findings = json_object_get(report, "findings");
   for (size_t i = 0; i < json_array_size(findings); i++)
     json_object_set_new(json_array_get(findings, i), "view",
-                        moment_json(page, page->model->findings->pdata[i]));
+                        moment_json(page, page->summary->findings->pdata[i]));
 }
 
-static json_t *caveats_json(const struct model *model) {
+static json_t *caveats_json(const struct summary *summary) {
   char *text = NULL;
   size_t size = 0;
   struct terminal out = {open_memstream(&text, &size), false};
-  text_caveats(&out, model);
+  text_caveats(&out, summary);
   fclose(out.file);
   json_t *json = json_string(text);
   free(text);
@@ -229,45 +188,40 @@ static json_t *caveats_json(const struct model *model) {
 }
 
 static json_t *overview_json(const struct page *page) {
-  const struct model *model = page->model;
-  const struct process *first = model->processes->pdata[0];
+  const struct summary *summary = page->summary;
+  const struct process *first = summary_first_process(summary);
   double began = (double)first->origin + (double)first->wall_offset;
   return json_pack("{s:s, s:s, s:o, s:i, s:i, s:o}", "version", UVSCOPE_VERSION, "title",
                    say_process(first), "began_ms",
                    json_milliseconds(first->is_described ? began : NAN), "processes",
-                   (int)model->processes->len, "findings", (int)model->findings->len, "caveats",
-                   caveats_json(model));
+                   (int)summary->processes->len, "findings", (int)summary->findings->len, "caveats",
+                   caveats_json(summary));
 }
 
 static json_t *page_json(struct page *page, const json_t *baseline) {
-  json_t *report = json_report(page->model);
-  json_t *now = comparison_side(report);
+  json_t *report = json_report(page->summary);
+  json_t *now = comparison_side(report, page->summary->worst, page->summary->stall_count);
   add_views_to_report(page, report);
   return json_pack("{s:o, s:o, s:{s:f, s:f, s:i}, s:O, s:o, s:o, s:o}", "overview",
                    overview_json(page), "report", report, "bins", "from_ms", page->bins.from / MS,
                    "width_ms", page->bins.width / MS, "count", (int)page->bins.count, "texts",
                    page->texts.list, "flame", flame_json(page->flame), "now", now, "before",
-                   baseline ? comparison_side(baseline) : json_null());
+                   baseline ? comparison_side_of_saved(baseline) : json_null());
 }
 
-json_t *page_data(const struct model *model, const json_t *baseline) {
-  struct page page = {
-      .model = model,
-      .loops = g_hash_table_new_full(NULL, NULL, NULL, loop_view_free),
-      .pools = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)pool_timeline_free),
-      .texts = texts_new(TEXTS_ROOM),
-      .flame = flame_new()};
+json_t *page_data(const struct summary *summary, const struct page_notes *notes,
+                  const json_t *baseline) {
+  g_autoptr(GHashTable) chosen = choose_subjects(summary);
+  g_autoptr(GHashTable) loops =
+      g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)loop_timeline_free);
+  struct page page = {.summary = summary,
+                      .notes = notes,
+                      .chosen = chosen,
+                      .loops = loops,
+                      .texts = texts_new(TEXTS_ROOM),
+                      .flame = flame_new()};
   plan(&page);
-  struct visitor visitor = {.context = &page,
-                            .on_summary = on_summary,
-                            .on_span = on_span,
-                            .on_judged = on_judged,
-                            .on_poll = on_poll,
-                            .on_pool_summary = on_pool_summary,
-                            .on_job = on_job};
-  json_t *data = model_revisit(model, &visitor) ? page_json(&page, baseline) : NULL;
-  g_hash_table_unref(page.loops);
-  g_hash_table_unref(page.pools);
+  json_t *data = page_json(&page, baseline);
   flame_free(page.flame);
   texts_clear(&page.texts);
   return data;

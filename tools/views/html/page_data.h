@@ -3,7 +3,9 @@
 
 #include <jansson.h>
 
-#include "analyze/model.h"
+#include "summary/summary.h"
+#include "views/html/notes.h"
 
-// PageData in page/data.js describes it. NULL after a message.
-json_t *page_data(const struct model *model, const json_t *baseline);
+// PageData in page/data.js describes it.
+json_t *page_data(const struct summary *summary, const struct page_notes *notes,
+                  const json_t *baseline);

@@ -1,17 +1,10 @@
 // When there are too many jobs, those around the worst waits are all kept, and elsewhere only the
-// longest wait and the longest run of each slice of time.
+// longest wait and the longest run of each stretch of time.
 #include "views/html/pool_timeline.h"
 
-#include "summary/measures.h"
 #include "summary/wording.h"
-#include "views/export/revisit.h"
 
 enum { CLOSE_UPS = 4 };
-
-struct shown_job {
-  struct job_event event; // its subject is owned
-  const char *kind;       // NULL in an empty slot
-};
 
 // A stretch in which every job is kept, unless its room runs out.
 struct close_up {
@@ -21,168 +14,92 @@ struct close_up {
   bool overflowed;
 };
 
-struct slice {
-  struct shown_job longest_wait, longest_run;
+struct stretch {
+  struct job longest_wait, longest_run;
 };
 
-struct pool_timeline {
-  const struct process *process;
-  const struct bins *bins;
-  uint32_t *depths;
-  double summarized; // until when
-  uint32_t depth;    // since then
+struct job_picker {
+  const struct pool *pool;
+  struct texts *texts;
   GArray *close_ups;
-  GArray *jobs; // of shown_job
-  struct bins slicing;
-  struct slice *slices;
-  uint64_t job_count;
+  struct bins stretching;
+  struct stretch *stretches;
+  json_t *jobs;
 };
 
-static void shown_job_clear(void *job) {
-  g_free((char *)((struct shown_job *)job)->event.subject);
-}
-
-static struct shown_job shown_job_of(const struct job_event *job, const char *kind) {
-  struct shown_job shown = {*job, kind};
-  shown.event.subject = g_strdup(job->subject);
-  return shown;
-}
-
-static void plan_close_ups(struct pool_timeline *timeline, unsigned budget) {
-  const struct pool *pool = &timeline->process->pool;
+static void plan_close_ups(GArray *close_ups, const struct pool *pool, unsigned budget) {
   if (pool->slow_jobs->len <= budget && !pool->dropped_slow_jobs) {
-    struct close_up all = {-INFINITY, INFINITY, .room = 2 * budget};
-    g_array_append_val(timeline->close_ups, all);
+    struct close_up all = {-INFINITY, INFINITY, .room = budget};
+    g_array_append_val(close_ups, all);
     return;
   }
-  const GPtrArray *victims = pool->starved->len ? pool->starved : pool->delayed;
-  guint count = MIN(victims->len, CLOSE_UPS);
+  guint count = MIN(pool->victims->len, CLOSE_UPS);
   for (guint i = 0; i < count; i++) {
-    const struct job *job = &((const struct starvation *)victims->pdata[i])->worst;
-    double queued = process_offset(timeline->process, job->queued);
+    const struct job *job = &((const struct starvation *)pool->victims->pdata[i])->worst;
+    double queued = process_offset(pool->process, job->queued);
     struct close_up around = {queued - job->wait, queued + 2.0 * job->wait, job->id,
-                              budget / 2 / count, false};
-    g_array_append_val(timeline->close_ups, around);
+                              budget / 2 / count, pool->dropped_slow_jobs};
+    g_array_append_val(close_ups, around);
   }
 }
 
-struct pool_timeline *pool_timeline_new(const struct process *process, const struct bins *bins,
-                                        unsigned job_budget) {
-  unsigned slice_count = job_budget / 4 + 1;
-  struct pool_timeline *timeline = g_new(struct pool_timeline, 1);
-  *timeline = (struct pool_timeline){
-      .process = process,
-      .bins = bins,
-      .depths = g_new0(uint32_t, bins->count),
-      .close_ups = g_array_new(false, false, sizeof(struct close_up)),
-      .jobs = g_array_new(false, false, sizeof(struct shown_job)),
-      .slicing = {bins->from, bins->width * bins->count / slice_count, slice_count},
-      .slices = g_new0(struct slice, slice_count)};
-  g_array_set_clear_func(timeline->jobs, shown_job_clear);
-  plan_close_ups(timeline, job_budget);
-  return timeline;
-}
-
-void pool_timeline_free(struct pool_timeline *timeline) {
-  for (unsigned i = 0; i < timeline->slicing.count; i++) {
-    shown_job_clear(&timeline->slices[i].longest_wait);
-    shown_job_clear(&timeline->slices[i].longest_run);
-  }
-  g_free(timeline->slices);
-  g_array_unref(timeline->jobs);
-  g_array_unref(timeline->close_ups);
-  g_free(timeline->depths);
-  g_free(timeline);
-}
-
-static void raise_depth(struct pool_timeline *timeline, double start, double end, uint32_t depth) {
-  FOR_EACH_BIN(at, timeline->bins, start, end) {
-    if (bin_overlap(timeline->bins, at, start, end) > 0)
-      timeline->depths[at] = MAX(timeline->depths[at], depth);
-  }
-}
-
-// A pool in which nothing changes writes no summary.
-void pool_timeline_add_summary(struct pool_timeline *timeline,
-                               const struct pool_summary_event *summary) {
-  double begin = process_offset(timeline->process, summary->begin);
-  double end = process_offset(timeline->process, summary->end);
-  raise_depth(timeline, timeline->summarized, begin, timeline->depth);
-  raise_depth(timeline, begin, end, MAX(timeline->depth, MAX(summary->max_depth, summary->depth)));
-  timeline->summarized = end;
-  timeline->depth = summary->depth;
-}
-
-static bool is_in_close_up(struct pool_timeline *timeline, const struct job_event *job) {
-  double start = process_offset(timeline->process, job->queued);
-  double end = start + (double)(job->wait + job->run);
+static bool is_in_close_up(const struct job_picker *picker, const struct job *job) {
+  double start = process_offset(picker->pool->process, job->queued);
+  double end = start + job->wait + job->run;
   bool is_kept = false;
-  FOR_EACH_VALUE (struct close_up, close_up, timeline->close_ups) {
+  FOR_EACH_VALUE (struct close_up, close_up, picker->close_ups) {
     if (end < close_up->start || start > close_up->end)
       continue;
     close_up->overflowed |= !close_up->room;
-    is_kept |= close_up->room || job->job == close_up->victim;
+    is_kept |= close_up->room || job->id == close_up->victim;
     close_up->room -= close_up->room > 0;
   }
   return is_kept;
 }
 
-static void replace(struct shown_job *slot, const struct job_event *job, const char *kind) {
-  shown_job_clear(slot);
-  *slot = shown_job_of(job, kind);
+static void show_job(const struct job_picker *picker, const struct job *job) {
+  const struct process *process = picker->pool->process;
+  int text = text_number(picker->texts, job->subject ? say_path(process, job->subject) : NULL);
+  json_array_append_new(picker->jobs,
+                        json_pack("[o, o, o, i, i, i, i]",
+                                  json_microseconds(process_offset(process, job->queued)),
+                                  json_microseconds(job->wait), json_microseconds(job->run),
+                                  job->kind, job->worker, job->state, text));
 }
 
-void pool_timeline_add_job(struct pool_timeline *timeline, const struct job_event *job,
-                           const char *kind) {
-  timeline->job_count++;
-  if (is_in_close_up(timeline, job)) {
-    struct shown_job shown = shown_job_of(job, kind);
-    g_array_append_val(timeline->jobs, shown);
-    return;
+static void consider_job(const struct job_picker *picker, const struct job *job) {
+  double queued = process_offset(picker->pool->process, job->queued);
+  struct stretch *stretch = &picker->stretches[bin_at(&picker->stretching, queued)];
+  if (job->wait > stretch->longest_wait.wait)
+    stretch->longest_wait = *job;
+  if (job->run > stretch->longest_run.run)
+    stretch->longest_run = *job;
+}
+
+static void pick_jobs(const struct job_picker *picker, const GArray *outline) {
+  g_autoptr(GHashTable) shown = g_hash_table_new(g_int64_hash, g_int64_equal);
+  FOR_EACH_VALUE (struct job, job, picker->pool->slow_jobs) {
+    if (is_in_close_up(picker, job) && g_hash_table_add(shown, &job->id))
+      show_job(picker, job);
+    else
+      consider_job(picker, job);
   }
-  double queued = process_offset(timeline->process, job->queued);
-  struct slice *slice = &timeline->slices[bin_at(&timeline->slicing, queued)];
-  if (job->wait > slice->longest_wait.event.wait)
-    replace(&slice->longest_wait, job, kind);
-  if (job->run > slice->longest_run.event.run)
-    replace(&slice->longest_run, job, kind);
-}
-
-static void append_job(json_t *jobs, const struct process *process, const struct shown_job *job,
-                       struct texts *texts) {
-  const struct job_event *event = &job->event;
-  guint kind = 0;
-  while (kind < process->pool.kinds->len &&
-         ((const struct job_kind *)process->pool.kinds->pdata[kind])->name != job->kind)
-    kind++;
-  if (kind == process->pool.kinds->len)
-    return;
-  json_array_append_new(jobs, json_pack("[o, o, o, i, i, i, i]",
-                                        json_microseconds(process_offset(process, event->queued)),
-                                        json_microseconds((double)event->wait),
-                                        json_microseconds((double)event->run), (int)kind,
-                                        event->worker, MIN(event->state, JOB_CANCELLED),
-                                        text_number(texts, say_path(process, event->subject))));
-}
-
-static json_t *jobs_json(const struct pool_timeline *timeline, struct texts *texts) {
-  json_t *jobs = json_array();
-  FOR_EACH_VALUE (const struct shown_job, job, timeline->jobs) {
-    append_job(jobs, timeline->process, job, texts);
+  for (guint i = 0; picker->pool->dropped_slow_jobs && i < outline->len; i++) {
+    struct job job = g_array_index(outline, struct job, i);
+    job.kind = pool_kind_index(picker->pool, job.kind);
+    consider_job(picker, &job);
   }
-  for (unsigned i = 0; i < timeline->slicing.count; i++) {
-    const struct slice *slice = &timeline->slices[i];
-    append_job(jobs, timeline->process, &slice->longest_wait, texts);
-    if (!slice->longest_wait.kind || slice->longest_run.event.job != slice->longest_wait.event.job)
-      append_job(jobs, timeline->process, &slice->longest_run, texts);
+  for (unsigned i = 0; i < picker->stretching.count; i++) {
+    struct job *two[] = {&picker->stretches[i].longest_wait, &picker->stretches[i].longest_run};
+    for (size_t at = 0; at < G_N_ELEMENTS(two); at++)
+      if (two[at]->wait + two[at]->run > 0 && g_hash_table_add(shown, &two[at]->id))
+        show_job(picker, two[at]);
   }
-  return jobs;
 }
 
-static json_t *whole_stretches_json(const struct pool_timeline *timeline) {
-  const struct bins *bins = timeline->bins;
+static json_t *whole_stretches_json(const GArray *close_ups, const struct bins *bins) {
   json_t *stretches = json_array();
-  FOR_EACH_VALUE (const struct close_up, close_up, timeline->close_ups) {
+  FOR_EACH_VALUE (const struct close_up, close_up, close_ups) {
     if (!close_up->overflowed)
       json_array_append_new(
           stretches,
@@ -192,18 +109,56 @@ static json_t *whole_stretches_json(const struct pool_timeline *timeline) {
   return stretches;
 }
 
-json_t *pool_timeline_json(struct pool_timeline *timeline, struct texts *texts) {
-  const struct process *process = timeline->process;
-  if (!process->pool.kinds->len)
-    return json_null();
-  double start = process_offset(process, process_window_start(process));
-  double end = process_offset(process, process_window_end(process));
-  raise_depth(timeline, timeline->summarized, end, timeline->depth);
-  json_t *depths = json_array();
-  FOR_EACH_BIN(at, timeline->bins, start, end) {
-    json_array_append_new(depths, json_integer(timeline->depths[at]));
+static void raise_depth(uint32_t *depths, const struct bins *bins, double start, double end,
+                        uint32_t depth) {
+  FOR_EACH_BIN(at, bins, start, end) {
+    if (bin_overlap(bins, at, start, end) > 0)
+      depths[at] = MAX(depths[at], depth);
   }
-  return json_pack("{s:i, s:o, s:o, s:I, s:o}", "first", (int)bin_at(timeline->bins, start),
-                   "depth", depths, "jobs", jobs_json(timeline, texts), "slow_jobs",
-                   (json_int_t)timeline->job_count, "whole", whole_stretches_json(timeline));
+}
+
+// A pool in which nothing changes writes no summary.
+static json_t *depths_json(const struct process *process, const GPtrArray *timelines,
+                           const struct bins *bins) {
+  g_autofree uint32_t *depths = g_new0(uint32_t, bins->count);
+  double until = 0;
+  uint32_t depth = 0;
+  FOR_EACH (const GArray, timeline, timelines) {
+    FOR_EACH_VALUE (const struct moment, moment, timeline) {
+      if (moment->kind != MOMENT_QUEUE)
+        continue;
+      raise_depth(depths, bins, until, process_offset(process, moment->end), depth);
+      until = process_offset(process, moment->end);
+      depth = moment->queue.depth;
+      raise_depth(depths, bins, process_offset(process, moment->begin), until,
+                  MAX(depth, moment->queue.max_depth));
+    }
+  }
+  double end = process_offset(process, window_end(process));
+  raise_depth(depths, bins, until, end, depth);
+  json_t *json = json_array();
+  FOR_EACH_BIN(at, bins, process_offset(process, window_start(process)), end) {
+    json_array_append_new(json, json_integer(depths[at]));
+  }
+  return json;
+}
+
+json_t *pool_timeline_json(const struct pool *pool, const struct process_notes *notes,
+                           const struct bins *bins, unsigned job_budget, struct texts *texts) {
+  const struct process *process = pool->process;
+  if (!pool->kinds->len || process_lacks(process, FIGURE_LAG))
+    return json_null();
+  unsigned count = job_budget / 4 + 1;
+  g_autoptr(GArray) close_ups = g_array_new(false, false, sizeof(struct close_up));
+  g_autofree struct stretch *stretches = g_new0(struct stretch, count);
+  struct job_picker picker = {pool,      texts,
+                              close_ups, {bins->from, bins->width * bins->count / count, count},
+                              stretches, json_array()};
+  plan_close_ups(close_ups, pool, job_budget);
+  pick_jobs(&picker, notes->outline);
+  return json_pack("{s:i, s:o, s:o, s:I, s:o}", "first",
+                   (int)bin_at(bins, process_offset(process, window_start(process))), "depth",
+                   depths_json(process, notes->timelines, bins), "jobs", picker.jobs, "slow_jobs",
+                   (json_int_t)(pool->dropped_slow_jobs ? notes->slow_jobs : pool->slow_jobs->len),
+                   "whole", whole_stretches_json(close_ups, bins));
 }

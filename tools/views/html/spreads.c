@@ -1,8 +1,5 @@
 #include "views/html/spreads.h"
 
-#include <math.h>
-
-#include "summary/measures.h"
 #include "views/json.h"
 
 enum { BAND_ZERO, BAND_INFINITE = TIMEOUT_BANDS - 1 };
@@ -24,12 +21,11 @@ void poll_calls_add(struct poll_calls *calls, const struct poll_event *poll) {
   calls->bands[band].waited += (double)poll->duration;
 }
 
-static struct poll_calls bands_from_totals(const struct loop *loop) {
-  const struct distribution *timeouts = &loop->activity.timeouts;
+static struct poll_calls bands_from_totals(const struct loop_slice *part) {
+  const struct distribution *timeouts = &part->activity.timeouts;
   struct poll_calls polls = {0};
-  polls.bands[BAND_ZERO].count =
-      process_lacks(loop->process, "turns") ? NAN : loop_zero_timeouts(loop);
-  polls.bands[BAND_INFINITE].count = loop->activity.timeout_infinite;
+  polls.bands[BAND_ZERO].count = activity_zero_timeouts(&part->activity, part->loop);
+  polls.bands[BAND_INFINITE].count = part->activity.timeout_infinite;
   for (unsigned i = 0; i < timeouts->length; i++) {
     unsigned band = band_of_bucket(timeouts->indices[i]);
     polls.bands[band].count += timeouts->counts[i];
@@ -42,8 +38,8 @@ static json_t *mean(double total, double count) {
   return json_milliseconds(count > 0 ? total / count : NAN);
 }
 
-json_t *timeout_bands_json(const struct loop *loop, const struct poll_calls *calls) {
-  struct poll_calls polls = bands_from_totals(loop);
+json_t *timeout_bands_json(const struct loop_slice *part, const struct poll_calls *calls) {
+  struct poll_calls polls = bands_from_totals(part);
   json_t *bands = json_array();
   for (unsigned i = 0; i < TIMEOUT_BANDS; i++) {
     double count = polls.bands[i].count;

@@ -3,7 +3,7 @@
 
 #include <jansson.h>
 
-#include "analyze/model.h"
+#include "summary/summary.h"
 
 enum { TIMEOUT_BANDS = 6 };
 
@@ -16,5 +16,5 @@ struct poll_calls {
 
 void poll_calls_add(struct poll_calls *calls, const struct poll_event *poll);
 
-json_t *timeout_bands_json(const struct loop *loop, const struct poll_calls *calls);
+json_t *timeout_bands_json(const struct loop_slice *part, const struct poll_calls *calls);
 json_t *lag_bands_json(const struct activity *activity);

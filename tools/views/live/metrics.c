@@ -1,9 +1,5 @@
 #include "views/live/metrics.h"
 
-#include <math.h>
-
-#include "summary/measures.h"
-#include "analyze/stalls.h"
 #include "summary/wording.h"
 
 // How many values a label can have; the last two, for each program.
@@ -72,10 +68,6 @@ static const char *with(const char *labels, const char *name, const char *value)
   return say("%s,%s=\"%s\"", labels, name, value);
 }
 
-static const char *with_cause(const char *labels, enum cause cause) {
-  return with(labels, "cause", cause == CAUSE_UNKNOWN ? "unknown" : cause_names[cause]);
-}
-
 // What was not measured gets no series.
 static void add(struct registry *registry, const struct family *family, const char *labels,
                 double amount) {
@@ -101,25 +93,32 @@ static void observe_lag(struct series *series, const struct activity *activity) 
       series->value += spans->sums[i] / SECOND * (spans->sums[i] / spans->counts[i] / 2 / SECOND);
 }
 
-static void on_activity(const struct loop *loop, void *registry) {
-  const struct activity *activity = &loop->activity;
+static void add_stalls(struct registry *registry, const struct loop *loop, enum cause cause,
+                       struct stall_totals totals) {
+  const char *labels = with(loop_labels(registry, loop), "cause", cause_name(cause, "unknown"));
+  add(registry, &stalls, labels, totals.count);
+  add(registry, &stall_time, labels, totals.time / SECOND);
+}
+
+static void add_loop(struct registry *registry, const struct loop_slice *part) {
+  const struct loop *loop = part->loop;
+  const struct activity *activity = &part->activity;
   const char *labels = loop_labels(registry, loop);
+  if (part->folded.count > 0)
+    add_stalls(registry, loop, CAUSE_UNKNOWN, part->folded);
   observe_lag(registry_series(registry, &lag, labels), activity);
   add(registry, &loop_time, with(labels, "nodejs_eventloop_state", "idle"),
       activity->waited / SECOND);
   add(registry, &loop_time, with(labels, "nodejs_eventloop_state", "active"),
       MAX(0, activity_time(activity) - activity->waited) / SECOND);
-  add(registry, &turns, labels, process_lacks(loop->process, "turns") ? NAN : activity->turns);
+  add(registry, &turns, labels, activity_turns(activity, loop));
   for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
     add(registry, &phase_time, with(labels, "phase", phase_names[phase]),
-        loop_phase_time(loop, phase) / SECOND);
-  say_forget();
+        activity_phase(activity, loop, phase) / SECOND);
 }
 
-static void on_stall(const struct stall *stall, void *registry) {
-  const char *labels = with_cause(loop_labels(registry, stall->loop), stall->cause);
-  add(registry, &stalls, labels, 1);
-  add(registry, &stall_time, labels, stall->duration / SECOND);
+static void add_stall(struct registry *registry, const struct stall *stall) {
+  add_stalls(registry, stall->loop, stall->cause, (struct stall_totals){1, stall->duration});
   if (!stall->blame.culprit)
     return;
   struct frame function = *stall->blame.culprit;
@@ -140,58 +139,67 @@ static void observe_waits(struct series *series, const struct distribution *wait
   }
 }
 
-static void on_jobs(const struct process *process, const struct job_kind *jobs, void *registry) {
+static void add_jobs(struct registry *registry, const struct process *process,
+                     const struct job_kind *jobs) {
   const char *program = program_label(registry, process);
-  const char *labels =
-      say("%s,%s", program, registry_label(registry, program, "kind", jobs->name, KINDS_MAX));
+  const char *labels = say("%s,%s", program,
+                           registry_label(registry, program, "kind",
+                                          process_kind_name(process, jobs->number), KINDS_MAX));
   observe_waits(registry_series(registry, &pool_waits, labels), &jobs->waits);
   add(registry, &pool_jobs, labels, jobs->jobs);
   add(registry, &pool_work, labels, jobs->worked / SECOND);
+}
+
+static void add_slice(const struct slice *slice, void *registry) {
+  FOR_EACH (const struct loop_slice, part, slice->loops) {
+    const struct activity *activity = &part->activity;
+    if (loop_is_judged(part->loop) &&
+        activity_time(activity) + activity->spans.count + activity->turns > 0)
+      add_loop(registry, part);
+  }
+  FOR_EACH_VALUE (const struct moment, moment, slice->timeline) {
+    if (counted_stall(moment))
+      add_stall(registry, moment->stall);
+  }
+  FOR_EACH (const struct job_kind, kind, slice->pool.kinds) {
+    add_jobs(registry, slice->process, kind);
+  }
+  if (slice->lost > 0)
+    add(registry, &lost, program_label(registry, slice->process), slice->lost);
   say_forget();
 }
 
-static void on_lost(const struct process *process, uint64_t count, void *registry) {
-  add(registry, &lost, program_label(registry, process), (double)count);
+struct slice_sink metrics_listener(struct registry *registry) {
+  return (struct slice_sink){add_slice, registry, .moments = MOMENT_BIT(JUDGED)};
 }
 
-struct listener metrics_listener(struct registry *registry) {
-  return (struct listener){registry, on_activity, on_stall, on_jobs, on_lost};
-}
-
-static void set_loop_gauges(struct registry *registry, const struct followed_process *followed,
-                            struct loop *loop) {
-  const char *labels = loop_labels(registry, loop);
-  struct activity activity = followed_activity(followed, loop);
-  raise_to(registry, &utilization, labels, activity_utilization(&activity));
-  raise_to(registry, &delay_p50, labels, activity_lag(&activity, 0.5) / SECOND);
-  raise_to(registry, &delay_p90, labels, activity_lag(&activity, 0.9) / SECOND);
-  raise_to(registry, &delay_p99, labels, activity_lag(&activity, 0.99) / SECOND);
-  raise_to(registry, &delay_max, labels, activity_lag(&activity, 1) / SECOND);
-  activity_clear(&activity);
-  struct stall *stall = followed_stall(loop);
+static void set_loop_gauges(struct registry *registry, const struct loop_slice *part) {
+  const char *labels = loop_labels(registry, part->loop);
+  const struct activity *activity = &part->activity;
+  raise_to(registry, &utilization, labels, activity_utilization(activity));
+  raise_to(registry, &delay_p50, labels, activity_lag(activity, 0.5) / SECOND);
+  raise_to(registry, &delay_p90, labels, activity_lag(activity, 0.9) / SECOND);
+  raise_to(registry, &delay_p99, labels, activity_lag(activity, 0.99) / SECOND);
+  raise_to(registry, &delay_max, labels, activity_lag(activity, 1) / SECOND);
+  const struct stall *stall = part->open_stall;
   bool is_startup = stall && stall->phase == STALL_PHASE_STARTUP;
   raise_to(registry, &blocked, labels, stall && !is_startup ? stall->duration / SECOND : 0);
   raise_to(registry, &starting, labels, is_startup ? stall->duration / SECOND : 0);
-  stall_unref(stall);
   // Prometheus sees a first stall as an increase only if it saw the zero before.
-  for (enum cause cause = 0; cause <= CAUSE_UNKNOWN; cause++) {
-    add(registry, &stalls, with_cause(labels, cause), 0);
-    add(registry, &stall_time, with_cause(labels, cause), 0);
-  }
+  for (enum cause cause = 0; cause <= CAUSE_UNKNOWN; cause++)
+    add_stalls(registry, part->loop, cause, (struct stall_totals){0});
 }
 
-static void set_pool_gauges(struct registry *registry, const struct followed_process *followed,
+static void set_pool_gauges(struct registry *registry, const struct slice *recent,
                             const char *program) {
-  const struct pool *pool = &followed->process->pool;
-  struct slice recent = window_total(&followed->pool, followed->process->end);
-  add(registry, &pool_workers, program, pool->size);
-  raise_to(registry, &pool_depth, program, pool->depth);
-  raise_to(registry, &pool_max_depth, program, MAX(recent.max_depth, pool->depth));
-  raise_to(registry, &pool_oldest, program, followed_oldest_wait(followed) / SECOND);
-  slice_clear(&recent);
+  add(registry, &pool_workers, program, recent->process->pool_size);
+  raise_to(registry, &pool_depth, program, recent->pool.depth);
+  raise_to(registry, &pool_max_depth, program, recent->pool.max_depth);
+  raise_to(registry, &pool_oldest, program, oldest_wait(recent) / SECOND);
 }
 
-static void set_process_gauges(struct registry *registry, const struct followed_process *followed) {
+static void set_process_gauges(struct registry *registry, const struct follower *follower,
+                               const struct followed_process *followed) {
   const char *program = program_label(registry, followed->process);
   bool is_running = followed->liveness == LIVENESS_RUNNING;
   add(registry, &lost, program, 0);
@@ -200,18 +208,20 @@ static void set_process_gauges(struct registry *registry, const struct followed_
       followed->liveness == LIVENESS_SILENT && followed->silent_for < SILENCE_SHOWN);
   if (!is_running)
     return;
-  FOR_EACH (struct loop, loop, followed->process->loops) {
-    if (followed_loop_is_shown(followed, loop))
-      set_loop_gauges(registry, followed, loop);
+  struct slice *recent = follower_recent(follower, followed);
+  FOR_EACH (const struct loop_slice, part, recent->loops) {
+    if (loop_is_shown(part->loop))
+      set_loop_gauges(registry, part);
   }
-  if (!process_lacks(followed->process, "pool"))
-    set_pool_gauges(registry, followed, program);
+  if (!process_lacks(followed->process, FIGURE_POOL))
+    set_pool_gauges(registry, recent, program);
+  slice_free(recent);
 }
 
 void metrics_set_gauges(struct registry *registry, const struct follower *follower) {
   add(registry, &readable, "", !follower->trouble);
   FOR_EACH (const struct followed_process, followed, follower->processes) {
     if (followed->process->is_described || followed->process->loops->len)
-      set_process_gauges(registry, followed);
+      set_process_gauges(registry, follower, followed);
   }
 }

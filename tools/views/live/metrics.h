@@ -8,7 +8,7 @@
 #define METRICS_WINDOW (60 * SECOND)
 
 // Adds to the counters and histograms.
-struct listener metrics_listener(struct registry *registry);
+struct slice_sink metrics_listener(struct registry *registry);
 
 // Sets the gauges, for one registry_write().
 void metrics_set_gauges(struct registry *registry, const struct follower *follower);

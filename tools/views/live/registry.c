@@ -1,7 +1,8 @@
 #include "views/live/registry.h"
 
-#include "summary/wording.h"
+#include "base/say.h"
 #include "base/terminal.h"
+#include "base/units.h"
 
 enum { LABEL_CHARACTERS_MAX = 160 };
 

@@ -2,9 +2,8 @@
 
 #include <math.h>
 
-#include "summary/measures.h"
-#include "analyze/stalls.h"
 #include "summary/wording.h"
+#include "views/text.h"
 
 enum { STALLS_KEPT = 100, PHASES_SHOWN = 3 };
 #define LOOP_ROW "  %-14s %5s %8s %8s %8s  %s"
@@ -32,11 +31,10 @@ static const char *say_culprit(const struct stall *stall) {
 }
 
 static const char *say_stall(const char *when, const struct stall *stall) {
-  return say(
-      "%-8s %7u %7s %-7s %-11s %s%s", when, stall->loop->process->pid, say_time(stall->duration),
-      stall_phase_is_known(stall) ? phase_names[stall->phase] : "n/a",
-      stall->cause == CAUSE_UNKNOWN ? "unknown" : cause_names[stall->cause], say_culprit(stall),
-      stall->loop->role == ROLE_MAIN ? "" : say(" in the %s", say_loop(stall->loop)));
+  return say("%-8s %7u %7s %-7s %-11s %s%s", when, stall->loop->process->pid,
+             say_time(stall->duration), stall_phase_name(stall, "n/a"),
+             cause_name(stall->cause, "unknown"), say_culprit(stall),
+             stall->loop->role == ROLE_MAIN ? "" : say(" in the %s", say_loop(stall->loop)));
 }
 
 struct past_stall {
@@ -51,8 +49,7 @@ static int compare_past_stalls(const void *a, const void *b, void *unused) {
                     (double)((const struct past_stall *)b)->wall_start);
 }
 
-static void on_stall(const struct stall *stall, void *context) {
-  struct top_view *view = context;
+static void add_stall(struct top_view *view, const struct stall *stall) {
   int64_t wall_start = (int64_t)(stall->start + (uint64_t)stall->loop->process->wall_offset);
   g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_start / (int64_t)SECOND);
   g_autofree char *clock = g_date_time_format(time, "%T");
@@ -63,11 +60,18 @@ static void on_stall(const struct stall *stall, void *context) {
   g_queue_insert_sorted(&view->stalls, past, compare_past_stalls, NULL);
   if (view->stalls.length > STALLS_KEPT)
     g_free(g_queue_pop_tail(&view->stalls));
+}
+
+static void add_slice(const struct slice *slice, void *view) {
+  FOR_EACH_VALUE (const struct moment, moment, slice->timeline) {
+    if (counted_stall(moment))
+      add_stall(view, moment->stall);
+  }
   say_forget();
 }
 
-struct listener top_view_listener(struct top_view *view) {
-  return (struct listener){.context = view, .on_stall = on_stall};
+struct slice_sink top_view_listener(struct top_view *view) {
+  return (struct slice_sink){add_slice, view, .moments = MOMENT_BIT(JUDGED)};
 }
 
 void top_view_clear(struct top_view *view) {
@@ -76,13 +80,12 @@ void top_view_clear(struct top_view *view) {
 
 // The largest shares of the time for which the loop was busy.
 static const char *say_phase_shares(const struct loop *loop, const struct activity *activity) {
-  if (process_lacks(loop->process, "phases"))
+  if (process_lacks(loop->process, FIGURE_PHASES))
     return "not measured";
-  struct loop recent = {.process = loop->process, .activity = *activity};
   double times[PHASE_COUNT];
   double busy = 0;
   for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
-    busy += times[phase] = fmax(0, loop_phase_time(&recent, phase));
+    busy += times[phase] = fmax(0, activity_phase(activity, loop, phase));
   const char *text = "";
   for (int shown = 0; shown < PHASES_SHOWN && busy > 0; shown++) {
     enum phase largest = 0;
@@ -95,10 +98,12 @@ static const char *say_phase_shares(const struct loop *loop, const struct activi
   return text;
 }
 
-static const char *say_doings(const struct loop *loop, const struct activity *activity) {
+static const char *say_doings(const struct loop_slice *part) {
+  const struct loop *loop = part->loop;
+  const struct activity *activity = &part->activity;
   if (loop->stage != STAGE_READY && activity_time(activity) <= 0)
     return "starting";
-  bool has_ended = loop->role == ROLE_WORKER && loop->end && !loop->tracker->open_span.serial;
+  bool has_ended = loop->role == ROLE_WORKER && loop->end && !part->open_stall;
   return say("%s%s", has_ended ? "ended; " : "", say_phase_shares(loop, activity));
 }
 
@@ -116,33 +121,33 @@ static void add_row(struct block *block, enum severity severity, const char *tex
            block->followed->liveness == LIVENESS_RUNNING ? style_for(severity) : STYLE_DIM, text);
 }
 
-static void add_loop(struct block *block, struct loop *loop) {
-  struct activity activity = followed_activity(block->followed, loop);
-  double p99 = activity_lag(&activity, 0.99);
-  double max = activity_lag(&activity, 1);
+static void add_loop(struct block *block, const struct loop_slice *part) {
+  const struct loop *loop = part->loop;
+  const struct activity *activity = &part->activity;
+  double p99 = activity_lag(activity, 0.99);
+  double max = activity_lag(activity, 1);
   add_row(block, MAX(severity_of_percentile(p99), severity_of_single(max)),
           say(LOOP_ROW, loop->role == ROLE_MAIN ? "main" : say("worker %u", loop->tid),
-              say_share(activity_utilization(&activity)), say_time(activity_lag(&activity, 0.5)),
-              say_time(p99), say_time(max), say_doings(loop, &activity)));
-  activity_clear(&activity);
+              say_share(activity_utilization(activity)), say_time(activity_lag(activity, 0.5)),
+              say_time(p99), say_time(max), say_doings(part)));
 }
 
-static void add_pool(struct block *block) {
-  const struct process *process = block->followed->process;
-  if (!process->pool.size)
+static void add_pool(struct block *block, const struct slice *recent) {
+  if (!recent->process->pool_size)
     return;
-  struct slice recent = window_total(&block->followed->pool, process->end);
-  double p99 = distribution_percentile(&recent.waits, 0.99);
-  double oldest = followed_oldest_wait(block->followed);
-  double max = MAX(recent.waits.max, oldest);
-  add_row(
-      block, MAX(severity_of_percentile(p99), severity_of_single(max)),
-      say(LOOP_ROW, say("pool of %u", process->pool.size), "",
-          say_time(distribution_percentile(&recent.waits, 0.5)), say_time(p99),
-          say_time(recent.waits.count || oldest ? max : NAN),
-          say("depth %u, peak %u, %s", process->pool.depth,
-              MAX(recent.max_depth, process->pool.depth), say_count(recent.waits.count, "job"))));
-  slice_clear(&recent);
+  struct distribution waits = {0};
+  FOR_EACH (const struct job_kind, kind, recent->pool.kinds) {
+    distribution_merge(&waits, &kind->waits, 1);
+  }
+  double p99 = distribution_percentile(&waits, 0.99);
+  double max = MAX(waits.max, oldest_wait(recent));
+  add_row(block, MAX(severity_of_percentile(p99), severity_of_single(max)),
+          say(LOOP_ROW, say("pool of %u", recent->process->pool_size), "",
+              say_time(distribution_percentile(&waits, 0.5)), say_time(p99),
+              say_time(waits.count || max ? max : NAN),
+              say("depth %u, peak %u, %s", recent->pool.depth, recent->pool.max_depth,
+                  say_count(waits.count, "job"))));
+  distribution_clear(&waits);
 }
 
 static const char *say_liveness(const struct followed_process *followed) {
@@ -152,17 +157,20 @@ static const char *say_liveness(const struct followed_process *followed) {
              say_time(followed->silent_for));
 }
 
-static struct block block_of(const struct followed_process *followed, guint order) {
+static struct block block_of(const struct follower *follower,
+                             const struct followed_process *followed, guint order) {
+  struct slice *recent = follower_recent(follower, followed);
   const struct process *process = followed->process;
   struct block block = {followed, order, SEVERITY_HEALTHY, lines_new()};
   add_line(block.lines, STYLE_BOLD, say("%s%s", say_liveness(followed), say_process(process)));
-  FOR_EACH (struct loop, loop, process->loops) {
-    if (followed_loop_is_shown(followed, loop))
-      add_loop(&block, loop);
+  FOR_EACH (const struct loop_slice, part, recent->loops) {
+    if (loop_is_shown(part->loop))
+      add_loop(&block, part);
   }
-  add_pool(&block);
+  add_pool(&block, recent);
+  slice_free(recent);
   FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
-    add_line(block.lines, STYLE_DIM, say("  not measured: %s: %s", gap->what, gap->why));
+    add_line(block.lines, STYLE_DIM, say("  not measured: %s: %s", gap->name, gap->why));
   }
   if (process->lost)
     add_line(block.lines, STYLE_YELLOW,
@@ -192,7 +200,7 @@ static GArray *process_lines(const struct follower *follower, guint running) {
   g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct block));
   FOR_EACH (const struct followed_process, followed, follower->processes) {
     if (is_listed(followed, running))
-      g_array_append_vals(blocks, (struct block[]){block_of(followed, blocks->len)}, 1);
+      g_array_append_vals(blocks, (struct block[]){block_of(follower, followed, blocks->len)}, 1);
   }
   g_array_sort(blocks, compare_blocks);
   GArray *lines = lines_new();
@@ -207,13 +215,14 @@ static GArray *process_lines(const struct follower *follower, guint running) {
 }
 
 static void add_open_stalls(GArray *lines, const struct followed_process *followed) {
-  FOR_EACH (struct loop, loop, followed->process->loops) {
-    struct stall *stall = followed_loop_is_shown(followed, loop) ? followed_stall(loop) : NULL;
-    if (stall)
+  struct slice *now = analyzer_peek(followed->process);
+  FOR_EACH (const struct loop_slice, part, now->loops) {
+    const struct stall *stall = part->open_stall;
+    if (stall && loop_is_shown(part->loop))
       add_line(lines, stall->phase == STALL_PHASE_STARTUP ? STYLE_YELLOW : STYLE_RED,
                say_stall(followed->liveness == LIVENESS_RUNNING ? "NOW" : "cut off", stall));
-    stall_unref(stall);
   }
+  slice_free(now);
 }
 
 static GArray *stall_lines(const struct top_view *view, const struct follower *follower,

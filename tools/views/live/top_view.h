@@ -1,8 +1,8 @@
 // What `top` shows, as lines of text. screen.h puts them on a terminal.
 #pragma once
 
-#include "summary/follow.h"
 #include "base/terminal.h"
+#include "summary/follow.h"
 
 #define TOP_WINDOW (10 * SECOND)
 
@@ -17,7 +17,7 @@ struct top_view {
   guint scroll;  // how many lines of the list of processes are above the screen
 };
 
-struct listener top_view_listener(struct top_view *view);
+struct slice_sink top_view_listener(struct top_view *view);
 void top_view_clear(struct top_view *view);
 
 // An array of at most `height` lines. It brings `scroll` back into range.

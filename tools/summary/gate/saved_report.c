@@ -1,13 +1,9 @@
 // Reads figures from a saved `report --json`. That has wall times and no allowances, so each figure
 // is corrected by what its listed stalls show, and is a range where they do not show enough.
-#include <math.h>
-
-#include "summary/measures.h"
-#include "summary/wording.h"
 #include "summary/gate/allow.h"
-#include "summary/gate/doubts.h"
 #include "summary/gate/figures.h"
-#include "symbols/text.h"
+#include "summary/gate/unjudgeable.h"
+#include "summary/wording.h"
 
 #define FOR_EACH_JSON(item, object, key)                                                           \
   for (size_t item##_index = 0;                                                                    \
@@ -16,6 +12,7 @@
 struct saved {
   struct figures *figures;
   const struct budget *budget;
+  bool excuses;
   bool has_run;         // for more than start-up
   bool was_descheduled; // for long enough to be a finding, in spans that need not be listed
 };
@@ -26,17 +23,8 @@ struct listed {
   double set_aside;
 };
 
-static double number_at(const json_t *object, const char *key) {
-  const json_t *value = json_object_get(object, key);
-  return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 static double time_at(const json_t *object, const char *group, const char *key) {
   return MS * number_at(group ? json_object_get(object, group) : object, key);
-}
-
-static const char *text_at(const json_t *object, const char *key) {
-  return json_string_value(json_object_get(object, key));
 }
 
 static bool has_text(const json_t *object, const char *key, const char *text) {
@@ -61,7 +49,7 @@ static bool is_allowed(const struct budget *budget, const json_t *stall) {
 }
 
 static double own_length(const struct budget *budget, const json_t *stall) {
-  const struct model_options *analysis = &budget->analysis;
+  const struct analyzer_options *analysis = &budget->analysis;
   double wall = time_at(stall, NULL, "duration_ms");
   double start = time_at(stall, NULL, "start_ms");
   bool is_past_startup =
@@ -78,7 +66,7 @@ static double own_length(const struct budget *budget, const json_t *stall) {
 static struct listed list_stalls(const struct saved *saved, const json_t *loop) {
   struct listed listed = {0};
   const json_t *stall;
-  FOR_EACH_JSON(stall, loop, "stalls") {
+  FOR_EACH_JSON(stall, saved->budget ? loop : NULL, "stalls") {
     bool was_counted = !json_is_false(json_object_get(stall, "counted"));
     double wall = was_counted ? fmax(0, time_at(stall, NULL, "duration_ms")) : 0;
     double own = own_length(saved->budget, stall);
@@ -86,38 +74,42 @@ static struct listed list_stalls(const struct saved *saved, const json_t *loop) 
     distribution_add(&listed.own, own);
     listed.set_aside += wall - own;
     if (culprit_at(stall))
-      figure_raise_in(saved->figures->culprits, culprit_at(stall), (struct figure){own, own});
+      bounds_raise_in(saved->figures->culprits, culprit_at(stall), (struct bounds){own, own});
   }
   return listed;
 }
 
 // `wall` is the report's figure, of which the listed stalls alone would make `of_wall`.
-static struct figure corrected(const struct saved *saved, double wall, double of_wall,
+static struct bounds corrected(const struct saved *saved, double wall, double of_wall,
                                double of_own) {
   double estimate = fmax(of_own, wall - of_wall + of_own);
-  return (struct figure){saved->was_descheduled ? of_own : estimate, estimate};
+  return (struct bounds){saved->was_descheduled ? of_own : estimate, estimate};
+}
+
+static void raise_exactly(const struct saved *saved, enum worst figure, double value) {
+  bounds_raise(&saved->figures->all[figure], (struct bounds){value, value});
 }
 
 static void take_lags(const struct saved *saved, const json_t *loop, const struct listed *listed,
                       double time, double own_time) {
   static const struct {
-    enum figure_name name;
+    enum worst name;
     const char *key;
     double share;
-  } lags[] = {{FIGURE_LAG_P50, "p50", 0.5},
-              {FIGURE_LAG_P90, "p90", 0.9},
-              {FIGURE_LAG_P99, "p99", 0.99},
-              {FIGURE_STALL, "max", 1}};
+  } lags[] = {{WORST_LAG_P50, "p50", 0.5},
+              {WORST_LAG_P90, "p90", 0.9},
+              {WORST_LAG_P99, "p99", 0.99},
+              {WORST_LAG, "max", 1}};
   for (size_t i = 0; i < G_N_ELEMENTS(lags); i++) {
     double wall = time_at(loop, "lag_ms", lags[i].key);
     double of_wall = distribution_lag(&listed->wall, time, lags[i].share);
-    struct figure lag =
+    struct bounds lag =
         corrected(saved, wall, of_wall, distribution_lag(&listed->own, own_time, lags[i].share));
     // Stalls that no longer count may have hidden spans that were too short to be listed.
     if (of_wall > 0)
       lag.most = fmax(lag.most, fmin(wall, budget_stall(saved->budget)));
     if (!isnan(wall))
-      figure_raise(&saved->figures->all[lags[i].name], lag);
+      bounds_raise(&saved->figures->all[lags[i].name], lag);
   }
 }
 
@@ -129,12 +121,12 @@ static void take_loop(struct saved *saved, const json_t *loop) {
   struct listed listed = list_stalls(saved, loop);
   double own_time = fmax(1, time - listed.set_aside);
   take_lags(saved, loop, &listed, time, own_time);
-  figure_raise(&saved->figures->all[FIGURE_SATURATION],
+  bounds_raise(&saved->figures->all[WORST_SATURATION],
                corrected(saved, number_at(loop, "saturation"),
                          distribution_excess(&listed.wall, 10 * MS) / time,
                          distribution_excess(&listed.own, 10 * MS) / own_time));
-  double utilization = (number_at(loop, "utilization") * time - listed.set_aside) / own_time;
-  figure_raise(&saved->figures->all[FIGURE_UTILIZATION], (struct figure){utilization, utilization});
+  raise_exactly(saved, WORST_UTILIZATION,
+                (number_at(loop, "utilization") * time - listed.set_aside) / own_time);
   distribution_clear(&listed.wall);
   distribution_clear(&listed.own);
 }
@@ -156,47 +148,50 @@ static double pool_speed(const json_t *process, const json_t *pool) {
 
 static void take_pool(const struct saved *saved, const json_t *process) {
   const json_t *pool = json_object_get(process, "pool");
-  double speed = saved->budget->analysis.excuse_descheduled ? pool_speed(process, pool) : 1;
-  double depth = number_at(pool, "max_depth");
+  double speed = saved->excuses ? pool_speed(process, pool) : 1;
+  raise_exactly(saved, WORST_DEPTH, number_at(pool, "max_depth"));
+  raise_exactly(saved, WORST_WAIT_P99, time_at(pool, NULL, "wait_p99_ms"));
   const json_t *kind;
   FOR_EACH_JSON(kind, pool, "kinds") {
     double wall = time_at(kind, "wait_ms", "max");
-    struct figure wait = {wall * speed, wall};
-    figure_raise(&saved->figures->all[FIGURE_POOL_WAIT], wait);
-    figure_raise(&saved->figures->all[FIGURE_POOL_DEPTH], (struct figure){depth, depth});
-    figure_raise_in(saved->figures->kinds, text_intern(text_at(kind, "kind")), wait);
+    struct bounds wait = {wall * speed, wall};
+    bounds_raise(&saved->figures->all[WORST_OWN_WAIT], wait);
+    raise_exactly(saved, WORST_WAIT, wall);
+    bounds_raise_in(saved->figures->kinds, text_intern(text_at(kind, "kind")), wait);
   }
 }
 
 static void take_gaps(const struct saved *saved, const json_t *process) {
   const json_t *gap;
-  FOR_EACH_JSON(gap, process, "unmeasured") {
+  FOR_EACH_JSON(gap, saved->budget ? process : NULL, "unmeasured") {
     const char *name = json_is_string(gap) ? json_string_value(gap) : "";
-    const char *doubt = say("Unmeasured: %s.", name);
-    if (gap_bears_on(name, &(struct limit){METRIC_STALL, .phase = ANY_PHASE}, saved->budget))
-      saved->figures->loop_doubt = doubt;
-    if (gap_bears_on(name, &(struct limit){METRIC_POOL_WAIT, .phase = ANY_PHASE}, saved->budget))
-      saved->figures->pool_doubt = doubt;
+    const char *unjudgeable = say("Unmeasured: %s.", name);
+    if (gap_bears_on(gap_named(name), &(struct limit){METRIC_STALL, .phase = ANY_PHASE},
+                     saved->budget))
+      saved->figures->loop_unjudgeable = unjudgeable;
+    if (gap_bears_on(gap_named(name), &(struct limit){METRIC_POOL_WAIT, .phase = ANY_PHASE},
+                     saved->budget))
+      saved->figures->pool_unjudgeable = unjudgeable;
   }
 }
 
-static const char *doubt_of_report(const struct saved *saved, const json_t *report) {
+static const char *unjudgeable_by_report(const struct saved *saved, const json_t *report) {
   if (json_array_size(json_object_get(report, "damage")))
     return "It was made from a damaged trace.";
-  if (number_at(report, "lost_events") > 0)
+  // A report that does not say how many were detail may have lost any.
+  if (number_at(report, "lost_events") > fmax(0, number_at(report, "lost_detail_events")))
     return "Events were lost from its trace.";
-  if (isnan(saved->figures->all[FIGURE_STALL].most))
+  if (isnan(saved->figures->all[WORST_LAG].most))
     return "No loop ran in it.";
   return saved->has_run ? NULL : "It was nearly all start-up.";
 }
 
 void figures_of_report(struct figures *figures, const json_t *report, const struct budget *budget) {
-  struct saved saved = {.figures = figures, .budget = budget};
+  struct saved saved = {figures, budget, .excuses = budget && budget->analysis.excuse_descheduled};
   const json_t *item;
   const json_t *loop;
   FOR_EACH_JSON(item, report, "findings") {
-    saved.was_descheduled |=
-        budget->analysis.excuse_descheduled && has_text(item, "kind", "descheduled");
+    saved.was_descheduled |= saved.excuses && has_text(item, "kind", "descheduled");
   }
   FOR_EACH_JSON(item, report, "processes") {
     FOR_EACH_JSON(loop, item, "loops") {
@@ -209,9 +204,9 @@ void figures_of_report(struct figures *figures, const json_t *report, const stru
   FOR_EACH_JSON(item, report, "culprits") {
     double wall = time_at(item, NULL, "max_ms");
     if (culprit_at(item) && !g_hash_table_contains(figures->culprits, culprit_at(item)))
-      figure_raise_in(figures->culprits, culprit_at(item), (struct figure){wall, wall});
+      bounds_raise_in(figures->culprits, culprit_at(item), (struct bounds){wall, wall});
   }
-  const char *doubt = doubt_of_report(&saved, report);
-  if (doubt)
-    figures->loop_doubt = figures->pool_doubt = doubt;
+  const char *unjudgeable = unjudgeable_by_report(&saved, report);
+  if (unjudgeable)
+    figures->loop_unjudgeable = figures->pool_unjudgeable = unjudgeable;
 }

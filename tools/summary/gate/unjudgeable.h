@@ -4,7 +4,8 @@
 #include "summary/gate/run.h"
 
 // The reason and its fix, as sentences; or NULL if a value within the limit can be believed.
-const char *doubt_about(const struct judged_run *run, const struct limit *limit, bool has_value);
+const char *why_unjudgeable(const struct judged_run *run, const struct limit *limit,
+                            bool has_value);
 
 bool is_nearly_all_startup(double startup, double rest);
 
@@ -12,4 +13,4 @@ bool is_nearly_all_startup(double startup, double rest);
 bool phase_is_measured(const struct process *process, int phase);
 
 // Whether a process that lacks `gap` can hide a breach of this limit.
-bool gap_bears_on(const char *gap, const struct limit *limit, const struct budget *budget);
+bool gap_bears_on(enum gap_id gap, const struct limit *limit, const struct budget *budget);

@@ -1,0 +1,99 @@
+// Who is in a trace: its processes and their loops. The analyzer alone writes these, as it learns
+// more. What they did is in slices.
+//
+// All text is interned, valid UTF-8, and came from the traced program: escape it on the way out.
+#pragma once
+
+#include "base/containers.h"
+#include "base/units.h"
+#include "events.h"
+#include "gap_list.h"
+#include "thresholds.h"
+
+// Shared by counting references, as a slice can outlast the analyzer's memory of a loop.
+struct loop {
+  struct process *process;
+  uint32_t id;
+  uint32_t tid;
+  enum loop_role role;
+  enum loop_stage stage;
+  uint64_t start, ready, end;
+  double startup;  // its length
+  bool is_waiting; // as of the last heartbeat
+  struct loop_tracker *tracker;
+};
+
+struct gap {
+  enum gap_id id;
+  const char *name;
+  const char *why;
+};
+
+struct process {
+  uint64_t identity;
+  unsigned trace; // which argument it came from
+  uint32_t pid, parent_pid;
+  const char *host, *program, *script, *directory, *libuv;
+  bool is_node;
+  bool is_described; // false if the event that says all of the above was lost
+  bool is_among_hosts;
+  double cores;
+  double stall_threshold;
+  unsigned pool_size; // 0 until a job is submitted
+  int64_t wall_offset;
+  uint64_t start, end;
+  uint64_t origin;                   // the instant at which its trace began
+  uint64_t from, to;                 // the window
+  uint64_t periods_from, periods_to; // the same in whole periods, by which totals are cut
+  enum process_ending ending;
+  uint64_t lost, lost_detail;
+  uint64_t detail_since; // what came before was cut down to totals at the size cap; or 0
+  GArray *gaps;
+  unsigned missing, spoiled; // the figures of all its gaps
+  GPtrArray *loops;
+  struct process_tracker *tracker;
+};
+
+// Whether a loop serves the program, as against Node's own or one inside a blocking call.
+static inline bool loop_is_judged(const struct loop *loop) {
+  return loop->role == ROLE_MAIN || loop->role == ROLE_WORKER;
+}
+
+static inline bool process_lacks(const struct process *process, enum figure figure) {
+  return process->missing & figure;
+}
+
+// The time since its trace began.
+static inline double process_offset(const struct process *process, uint64_t instant) {
+  return (double)(int64_t)(instant - process->origin);
+}
+
+// How much of [begin, end) lies in the window.
+static inline double window_overlap(const struct process *process, uint64_t begin, uint64_t end) {
+  return time_between(MAX(begin, process->from), MIN(end, process->to));
+}
+
+// Whether its middle does.
+static inline bool window_holds(const struct process *process, uint64_t begin, uint64_t end) {
+  uint64_t middle = begin / 2 + end / 2;
+  return middle >= process->from && middle < process->to;
+}
+
+// The part of a process's life that lies in the window.
+static inline uint64_t window_start(const struct process *process) {
+  return MAX(process->start, process->from);
+}
+
+static inline uint64_t window_end(const struct process *process) {
+  return MAX(window_start(process), MIN(process->end, process->to));
+}
+
+// The cause and fix of this gap, or of one that takes the same figures away. NULL if there is none.
+const char *process_gap_reason(const struct process *process, enum gap_id id);
+// NULL if the trace has not mentioned that loop.
+struct loop *process_loop(const struct process *process, uint32_t id);
+// Of a kind of job, by its number in the trace.
+const char *process_kind_name(const struct process *process, uint32_t number);
+bool process_kind_is_dns(const struct process *process, uint32_t number);
+// The stack that submitted a job, if that job was sampled.
+const struct stack *process_job_site(const struct process *process, uint64_t job);

@@ -1,0 +1,101 @@
+// A long span with its cause and the code behind it, and such spans grouped by culprit.
+#pragma once
+
+#include "analyze/process.h"
+
+enum { STALL_PHASE_STARTUP = PHASE_COUNT, STALL_PHASE_COUNT };
+
+enum cause {
+  CAUSE_CPU,
+  CAUSE_SYNC_WAIT,
+  CAUSE_MICROTASKS,
+  CAUSE_CALLBACKS,
+  CAUSE_GC,
+  CAUSE_DESCHEDULED,
+  CAUSE_COUNT,
+  CAUSE_UNKNOWN = CAUSE_COUNT,
+};
+
+enum owner { OWNER_RUNTIME, OWNER_DEPENDENCY, OWNER_USER };
+
+struct frame {
+  const char *function;
+  const char *file;        // or the binary, for native code without debug information; may be NULL
+  unsigned line;           // 0 if unknown
+  unsigned function_start; // tells apart a script's functions of one name, or of none
+  bool is_native;
+  enum owner owner;
+  const char *package; // of a dependency
+};
+
+// Stacks and stalls are GLib's counted boxes. Each profile holds its stacks.
+struct stack {
+  size_t depth;
+  struct frame frames[]; // innermost first
+};
+
+struct stack_time {
+  const struct stack *stack;
+  double time;
+};
+
+// Who is to blame for some samples. `culprit` points into `stack`; both are NULL if nobody is.
+struct blame {
+  const struct frame *culprit;
+  const struct stack *stack;
+  const char *package; // if most of the time was inside a dependency
+};
+
+struct stall {
+  struct loop *loop;
+  uint64_t start;
+  double duration;
+  double in_window; // the part of `duration` that every figure and finding goes by
+  double excused;   // taken out of `duration`, for analyzer_options.excuse_descheduled
+  unsigned phase;   // an enum phase, or STALL_PHASE_STARTUP
+  bool finished;
+  bool counts; // toward lag and findings
+  enum cause cause;
+  double causes[CAUSE_COUNT];
+  struct blame blame;
+  const char *call; // for a sync-wait: the system call, and its file or child
+  const char *subject;
+  GArray *profile; // of stack_time
+};
+
+// The stalls of one culprit. Those that have none are grouped by cause.
+struct stall_group {
+  const char *function, *file; // NULL with no culprit
+  unsigned function_start;
+  enum cause cause;        // the leading one; never CAUSE_DESCHEDULED where there is a culprit
+  bool is_below_threshold; // spans that are too short to be stalls, but add to lag
+  bool has_unfinished;
+  double count;
+  double total;
+  double causes[CAUSE_COUNT];
+  struct stall *longest;
+  struct stall *longest_by_cause[CAUSE_UNKNOWN + 1];
+  GHashTable *loops; // to their time in this group, a double
+};
+
+// One that is finished and counts, with no cause yet.
+struct stall *stall_new(struct loop *loop, uint64_t start, double duration, unsigned phase);
+// These three take NULL.
+struct stall *stall_ref(struct stall *stall);
+void stall_unref(struct stall *stall);
+void stall_keep_longer(struct stall **kept, struct stall *stall);
+
+static inline bool span_is_stall(const struct stall *span) {
+  return span->duration >= span->loop->process->stall_threshold;
+}
+
+// The largest of the causes that are the code's own, which time off the CPU is not.
+enum cause causes_leading(const double causes[CAUSE_COUNT]);
+
+// A set of stall_group.
+GHashTable *groups_new(void);
+// `count` and `total` are 1 and the stall's own time, unless it stands for more like it.
+void groups_add_stall(GHashTable *groups, struct stall *stall, double count, double total);
+void groups_merge(GHashTable *into, GHashTable *from);
+// The longest stall that has the group's leading cause as its own; or else the longest.
+const struct stall *stall_group_example(const struct stall_group *group);
