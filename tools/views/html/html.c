@@ -38,7 +38,7 @@ static int write_without_tags(const char *json, size_t size, void *file) {
   return 0;
 }
 
-void html_report(FILE *file, const struct summary *summary, const struct page_notes *notes,
+void html_report(FILE *file, const struct summary *summary, struct page_notes *notes,
                  const json_t *baseline) {
   json_t *data = page_data(summary, notes, baseline);
   write_head(file);

@@ -10,6 +10,6 @@
 
 extern const struct output_kind html_output;
 
-// `baseline` is the JSON report of an earlier run, or NULL.
-void html_report(FILE *file, const struct summary *summary, const struct page_notes *notes,
+// `baseline` is the JSON report of an earlier run, or NULL. The notes serve only once.
+void html_report(FILE *file, const struct summary *summary, struct page_notes *notes,
                  const json_t *baseline);

@@ -7,6 +7,7 @@ enum { JOBS_PER_OUTLINE = 128 };
 static void process_notes_free(void *item) {
   struct process_notes *notes = item;
   g_ptr_array_unref(notes->timelines);
+  g_array_unref(notes->queue);
   g_array_unref(notes->outline);
   g_free(notes);
 }
@@ -45,8 +46,10 @@ static void take_slice(const struct slice *slice, void *context) {
   struct process_notes *notes = g_hash_table_lookup(page->processes, slice->process);
   if (!notes) {
     notes = g_new(struct process_notes, 1);
-    *notes = (struct process_notes){g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
-                                    .outline = g_array_new(false, false, sizeof(struct job))};
+    *notes = (struct process_notes){
+        g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
+        .queue = g_array_new(false, false, sizeof(struct pool_summary_event)),
+        .outline = g_array_new(false, false, sizeof(struct job))};
     g_hash_table_insert(page->processes, (void *)slice->process, notes);
   }
   notes->slow_jobs += slice->pool.slow_jobs->len;
@@ -55,6 +58,8 @@ static void take_slice(const struct slice *slice, void *context) {
   FOR_EACH_VALUE (const struct moment, moment, slice->timeline) {
     if (moment->kind == MOMENT_POLL)
       add_poll(page->polls, moment);
+    else if (moment->kind == MOMENT_QUEUE)
+      g_array_append_val(notes->queue, moment->queue);
     else
       g_array_append_val(kept, *moment);
     if (moment->kind == MOMENT_JUDGED)

@@ -10,7 +10,8 @@ struct page_notes {
 };
 
 struct process_notes {
-  GPtrArray *timelines; // each an array of moment
+  GPtrArray *timelines; // of its loops, each an array of moment
+  GArray *queue;        // of pool_summary_event
   double slow_jobs;
   // The longest waits and runs here and there, for a pool that has too many slow jobs to keep.
   GArray *outline;

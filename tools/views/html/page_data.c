@@ -28,7 +28,7 @@ enum { FINDINGS_SHOWN = 50 };
 struct page {
   const struct summary *summary;
   struct bins bins;
-  const struct page_notes *notes;
+  struct page_notes *notes;
   GHashTable *chosen;  // the processes and loops that are shown
   GHashTable *loops;   // to their loop_timeline
   unsigned job_budget; // of each pool
@@ -61,6 +61,7 @@ static void draw_loops(struct page *page, const struct process_summary *entry) {
         loop_timeline_add(timeline, moment);
     }
   }
+  g_ptr_array_set_size(notes->timelines, 0); // to make room for the JSON
 }
 
 static void plan(struct page *page) {
@@ -209,8 +210,7 @@ static json_t *page_json(struct page *page, const json_t *baseline) {
                    baseline ? comparison_side_of_saved(baseline) : json_null());
 }
 
-json_t *page_data(const struct summary *summary, const struct page_notes *notes,
-                  const json_t *baseline) {
+json_t *page_data(const struct summary *summary, struct page_notes *notes, const json_t *baseline) {
   g_autoptr(GHashTable) chosen = choose_subjects(summary);
   g_autoptr(GHashTable) loops =
       g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)loop_timeline_free);

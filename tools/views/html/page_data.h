@@ -7,5 +7,4 @@
 #include "views/html/notes.h"
 
 // PageData in page/data.js describes it.
-json_t *page_data(const struct summary *summary, const struct page_notes *notes,
-                  const json_t *baseline);
+json_t *page_data(const struct summary *summary, struct page_notes *notes, const json_t *baseline);

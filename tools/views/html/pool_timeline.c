@@ -118,21 +118,17 @@ static void raise_depth(uint32_t *depths, const struct bins *bins, double start,
 }
 
 // A pool in which nothing changes writes no summary.
-static json_t *depths_json(const struct process *process, const GPtrArray *timelines,
+static json_t *depths_json(const struct process *process, const GArray *queue,
                            const struct bins *bins) {
   g_autofree uint32_t *depths = g_new0(uint32_t, bins->count);
   double until = 0;
   uint32_t depth = 0;
-  FOR_EACH (const GArray, timeline, timelines) {
-    FOR_EACH_VALUE (const struct moment, moment, timeline) {
-      if (moment->kind != MOMENT_QUEUE)
-        continue;
-      raise_depth(depths, bins, until, process_offset(process, moment->end), depth);
-      until = process_offset(process, moment->end);
-      depth = moment->queue.depth;
-      raise_depth(depths, bins, process_offset(process, moment->begin), until,
-                  MAX(depth, moment->queue.max_depth));
-    }
+  FOR_EACH_VALUE (const struct pool_summary_event, period, queue) {
+    raise_depth(depths, bins, until, process_offset(process, period->end), depth);
+    until = process_offset(process, period->end);
+    depth = period->depth;
+    raise_depth(depths, bins, process_offset(process, period->begin), until,
+                MAX(depth, period->max_depth));
   }
   double end = process_offset(process, window_end(process));
   raise_depth(depths, bins, until, end, depth);
@@ -158,7 +154,7 @@ json_t *pool_timeline_json(const struct pool *pool, const struct process_notes *
   pick_jobs(&picker, notes->outline);
   return json_pack("{s:i, s:o, s:o, s:I, s:o}", "first",
                    (int)bin_at(bins, process_offset(process, window_start(process))), "depth",
-                   depths_json(process, notes->timelines, bins), "jobs", picker.jobs, "slow_jobs",
+                   depths_json(process, notes->queue, bins), "jobs", picker.jobs, "slow_jobs",
                    (json_int_t)(pool->dropped_slow_jobs ? notes->slow_jobs : pool->slow_jobs->len),
                    "whole", whole_stretches_json(close_ups, bins));
 }
