@@ -75,6 +75,7 @@ add_layer(attach STATIC uvscope_launch ${CMAKE_DL_LIBS})
 target_compile_definitions(uvscope_attach PRIVATE ZYDIS_SONAME="${zydis_soname}"
                                                   UVSCOPE_LIBUNWIND="${UVSCOPE_LIBUNWIND_SONAME}")
 target_link_libraries(uvscope_verbs PUBLIC uvscope_attach)
+target_compile_definitions(uvscope_verbs PRIVATE UVSCOPE_HAS_ATTACH)
 
 add_library(uvscope-http MODULE views/live/http.c)
 target_include_directories(uvscope-http PRIVATE .)
