@@ -40,9 +40,15 @@ add_subdirectory(bench)
 add_subdirectory(stacks)
 add_subdirectory(symbols)
 
+# These write the traces of imaginary programs.
 add_executable(flood support/flood.c)
-set_target_properties(flood PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
-target_link_libraries(flood PRIVATE uvscope_format)
+add_executable(long-trace support/long_trace.c)
+add_executable(random-trace support/random_trace.c support/write_random_trace.c)
+foreach(writer flood long-trace random-trace)
+  set_target_properties(${writer} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/programs)
+  target_include_directories(${writer} PRIVATE .)
+  target_link_libraries(${writer} PRIVATE uvscope_format m)
+endforeach()
 
 function(add_scenario name file label)
   add_test(NAME ${name} COMMAND ${UVSCOPE_NODE} ${file})

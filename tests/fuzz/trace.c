@@ -1,4 +1,4 @@
-// libFuzzer target for the trace reader, the model and its views. An input that starts with a
+// libFuzzer target for the trace reader, the analyzer and its views. An input that starts with a
 // packet's magic number is a file as it is. Any other is taken as records and given a true
 // checksum, without which almost nothing would get past the reader.
 #include <fcntl.h>
@@ -51,18 +51,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     set_up();
   write_input(data, size);
   ctf_fold_totals(&file, 1, ignore_record, NULL);
-  struct model_options options = {.count_startup = size & 1,
-                                  .excuse_descheduled = size & 2,
-                                  .from = size % 16 < 4 ? 100 * MS : 0};
-  struct model *model = model_load(&folder, 1, &options, NULL);
-  if (!model)
+  struct analyzer_options options = {.count_startup = size & 1,
+                                     .excuse_descheduled = size & 2,
+                                     .from = size % 16 < 4 ? 100 * MS : 0};
+  struct summary *summary = summary_load(&folder, 1, &options, NULL, NULL);
+  if (!summary)
     return 0;
-  json_t *report = json_report(model);
+  json_t *report = json_report(summary);
   if (!report)
     abort();
   json_print(report, nowhere);
-  text_report(&(struct terminal){nowhere, false}, model, true);
-  model_free(model);
+  text_report(&(struct terminal){nowhere, false}, summary, true);
+  summary_free(summary);
   say_forget();
   return 0;
 }

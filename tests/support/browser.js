@@ -65,7 +65,7 @@ const dataOf = async (page) => JSON.parse(await page.textContent('#data'));
 const recordSubject = (args, options) =>
   h.record(h.urgent([h.node, h.script('html-subjects.js'), ...[args].flat()]), options);
 
-/** The trace of unit/html_long_trace.c. */
+/** The trace of support/long_trace.c. */
 function longTrace({ seconds, processes = 1, loops = 1, detailedTurns = 0 }) {
   const trace = path.join(h.scratch(), 'trace');
   const numbers = [seconds, processes, loops, detailedTurns].map(String);

@@ -71,7 +71,7 @@ UNIT_TEST(merging_equals_adding_to_one) {
     distribution_add(&whole, value);
   }
   for (int i = 0; i < 5; i++) {
-    distribution_merge(&merged, &parts[i]);
+    distribution_merge(&merged, &parts[i], 1);
     distribution_clear(&parts[i]);
   }
   for (int percent = 0; percent <= 100; percent++)

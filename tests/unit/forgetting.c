@@ -42,18 +42,22 @@ static void append_period(bool ends_hang) {
   ctf_writer_flush(&writer);
 }
 
-static void check_culprit(const struct stall *stall, void *counts) {
-  assert_non_null(stall->blame.culprit);
-  assert_int_equal(stall->blame.culprit->line,
-                   stall->loop->id == HANGING ? 2 : stack_of_stall(stall->start));
-  ((unsigned *)counts)[stall->loop->id]++;
+static void check_culprits(const struct slice *slice, void *counts) {
+  FOR_EACH_VALUE (const struct moment, moment, slice->timeline) {
+    const struct stall *stall = counted_stall(moment);
+    assert_non_null(stall->blame.culprit);
+    assert_int_equal(stall->blame.culprit->line,
+                     stall->loop->id == HANGING ? 2 : stack_of_stall(stall->start));
+    ((unsigned *)counts)[stall->loop->id]++;
+  }
 }
 
 UNIT_TEST(old_stacks_go_and_every_culprit_is_named) {
   unsigned counts[HANGING + 1] = {0};
   g_autofree char *folder = g_dir_make_tmp("uvscope-stacks-XXXXXX", NULL);
-  struct follower *follower = follower_open(
-      folder, SECOND, 0, (struct listener){.context = counts, .on_stall = check_culprit});
+  struct follower *follower =
+      follower_open(folder, SECOND, 0,
+                    (struct slice_sink){check_culprits, counts, .moments = MOMENT_BIT(JUDGED)});
   assert_int_equal(ctf_writer_open(&writer, folder, "process-1", 0, (uint64_t)1 << 40), 0);
   APPEND(process, .format = TRACE_FORMAT, .identity = 1, .pid = 1, .start = now, .is_node = true,
          .stall = (uint64_t)(50 * MS));
@@ -70,7 +74,7 @@ UNIT_TEST(old_stacks_go_and_every_culprit_is_named) {
   assert_true(counts[STALLING] >= PERIODS);
   assert_int_equal(counts[HANGING], 1);
 
-  const struct process *process = follower->model->processes->pdata[0];
+  const struct process *process = follower->analyzer->processes->pdata[0];
   unsigned kept = 0;
   for (uint32_t number = 1; number <= last_number; number++)
     kept += stack_store_get(process->tracker->stacks, number) != NULL;

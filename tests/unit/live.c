@@ -3,7 +3,6 @@
 
 #include "ctf_writer.h"
 #include "summary/follow.h"
-#include "summary/measures.h"
 #include "support/unit.h"
 
 #define PERIOD ((uint64_t)(200 * MS))
@@ -54,29 +53,26 @@ static void end_period(enum process_ending ending) {
   ctf_writer_flush(&bench.writer);
 }
 
-static void on_activity(const struct loop *loop, void *unused) {
+static void add_slice(const struct slice *slice, void *unused) {
   (void)unused;
-  assert_true(loop->activity.waited >= 0);
-  bench.waited += loop->activity.waited;
-  bench.busy += loop->activity.phases[PHASE_TIMERS];
-}
-
-static void on_stall(const struct stall *stall, void *unused) {
-  (void)stall, (void)unused;
-  bench.stalls++;
-}
-
-static void on_jobs(const struct process *process, const struct job_kind *jobs, void *unused) {
-  (void)process, (void)unused;
-  bench.timed_jobs += jobs->waits.count;
+  FOR_EACH (const struct loop_slice, part, slice->loops) {
+    assert_true(part->activity.waited >= 0);
+    bench.waited += part->activity.waited;
+    bench.busy += part->activity.phases[PHASE_TIMERS];
+  }
+  FOR_EACH_VALUE (const struct moment, moment, slice->timeline) {
+    bench.stalls += counted_stall(moment) != NULL;
+  }
+  FOR_EACH (const struct job_kind, kind, slice->pool.kinds) {
+    bench.timed_jobs += kind->waits.count;
+  }
 }
 
 static int set_up(void **state) {
   (void)state;
   bench = (struct bench){.folder = g_dir_make_tmp("uvscope-live-XXXXXX", NULL), .now = PERIOD};
-  bench.follower = follower_open(
-      bench.folder, WINDOW, 0,
-      (struct listener){.on_activity = on_activity, .on_stall = on_stall, .on_jobs = on_jobs});
+  bench.follower = follower_open(bench.folder, WINDOW, 0,
+                                 (struct slice_sink){add_slice, .moments = MOMENT_BIT(JUDGED)});
   return !bench.follower;
 }
 
@@ -92,9 +88,10 @@ static int tear_down(void **state) {
 static double recent_utilization(void) {
   follower_update(bench.follower);
   const struct followed_process *followed = bench.follower->processes->pdata[0];
-  struct activity activity = followed_activity(followed, process_loop(followed->process, 1));
-  double utilization = activity_utilization(&activity);
-  activity_clear(&activity);
+  struct slice *recent = follower_recent(bench.follower, followed);
+  double utilization =
+      activity_utilization(&slice_loop(recent, process_loop(followed->process, 1))->activity);
+  slice_free(recent);
   return utilization;
 }
 
@@ -132,7 +129,7 @@ UNIT_TEST(workers_that_ended_are_forgotten_and_still_counted) {
   }
   ctf_writer_release(&bench.writer);
   follower_update(bench.follower);
-  const struct process *process = bench.follower->model->processes->pdata[0];
+  const struct process *process = bench.follower->analyzer->processes->pdata[0];
   assert_in_range(process->loops->len, 50, 55);
   assert_int_equal(bench.stalls, WORKERS);
   assert_near(bench.busy, WORKERS * (double)STALL, 1);
@@ -156,7 +153,7 @@ UNIT_TEST(processes_that_ended_or_were_killed_are_forgotten_and_still_counted) {
     if (pid % 100 == 0)
       let_time_pass();
   }
-  assert_int_equal(bench.follower->model->processes->len, 256 + 16);
+  assert_int_equal(bench.follower->analyzer->processes->len, 256 + 16);
   assert_int_equal(bench.follower->processes->len, 256 + 16);
   assert_int_equal(bench.stalls, PROCESSES);
   assert_near(bench.waited + bench.busy, PROCESSES * (double)PERIOD, 1);

@@ -6,7 +6,7 @@
 #include "ctf_writer.h"
 #include "measure/counters.h"
 #include "read/trace_source.h"
-#include "summary/measures.h"
+#include "summary/summary.h"
 #include "support/unit.h"
 
 #define NO_CAP ((uint64_t)1 << 40)
@@ -81,7 +81,7 @@ static void count_damage(void *context, const char *description) {
 static struct reading read_back(const char *path) {
   struct reading reading = {g_ptr_array_new_with_free_func(g_free), 0};
   struct trace_source *source = trace_source_new(path);
-  struct event_sink sink = {UINT32_MAX, &reading, collect, NULL, count_damage, false};
+  struct event_sink sink = {UINT32_MAX, &reading, collect, .on_damage = count_damage};
   assert_true(trace_source_read(source, &sink, NULL));
   trace_source_free(source);
   return reading;
@@ -221,14 +221,14 @@ static void put_start(void) {
   PUT(job_kind, .kind = 3, .label = "fs.stat");
 }
 
-static struct model *record_for_long(const char *name, uint64_t cap) {
+static struct summary *record_for_long(const char *name, uint64_t cap) {
   uint64_t seed = 9;
   g_autofree char *path = open_trace(name, cap);
   put_start();
   for (uint32_t period = 0; period < 6000; period++)
     put_period(2 + period, &seed);
   close_trace();
-  return model_load(&path, 1, &(struct model_options){0}, NULL);
+  return summary_load(&path, 1, &(struct analyzer_options){0}, NULL, NULL);
 }
 
 static uint64_t bytes_on_disk;
@@ -240,17 +240,19 @@ static int add_size(const char *path, const struct stat *status, int type) {
 }
 
 UNIT_TEST(at_the_size_cap_the_totals_stay_right) {
-  struct model *models[] = {record_for_long("whole", NO_CAP),
-                            record_for_long("capped", CTF_SMALLEST_CAP)};
+  struct summary *summaries[] = {record_for_long("whole", NO_CAP),
+                                 record_for_long("capped", CTF_SMALLEST_CAP)};
   g_autofree char *capped = g_build_filename(root, "capped", NULL);
   ftw(capped, add_size, 4);
   assert_in_range(bytes_on_disk, CTF_SMALLEST_CAP / 2, CTF_SMALLEST_CAP);
-  const struct process *whole = models[0]->processes->pdata[0];
-  const struct process *cut = models[1]->processes->pdata[0];
-  assert_true(cut->detail_since && !whole->detail_since && !models[1]->damage->len);
+  const struct process_summary *whole = summaries[0]->processes->pdata[0];
+  const struct process_summary *cut = summaries[1]->processes->pdata[0];
+  assert_true(cut->process->detail_since && !whole->process->detail_since &&
+              !summaries[1]->damage->len);
 
-  const struct loop *loops[] = {whole->loops->pdata[0], cut->loops->pdata[0]};
-  struct activity all[] = {model_activity(models[0]), model_activity(models[1])};
+  const struct pool *pools[] = {&whole->pool, &cut->pool};
+  const struct loop_slice *loops[] = {whole->loops->pdata[0], cut->loops->pdata[0]};
+  struct activity all[] = {summaries[0]->all_loops, summaries[1]->all_loops};
 #define ASSERT_SAME(pair, expression, share)                                                       \
   do {                                                                                             \
     __typeof__(*(pair)) it = (pair)[0];                                                            \
@@ -266,24 +268,24 @@ UNIT_TEST(at_the_size_cap_the_totals_stay_right) {
   ASSERT_SAME(loops, activity_lag(&it->activity, 0.99), 0.02);
   ASSERT_SAME(loops, activity_saturation(&it->activity), 0.02);
   ASSERT_SAME(loops, it->longest_in_phase[PHASE_IDLE]->duration, 0);
-  ASSERT_SAME(loops, pool_job_count(&it->process->pool), 0);
-  ASSERT_SAME(loops, pool_wait(&it->process->pool, 0.99), 0.02);
-  ASSERT_SAME(loops, it->process->pool.max_depth, 0);
-  ASSERT_SAME(models, it->duration, 0);
-  ASSERT_SAME(models, it->severity, 0);
+  ASSERT_SAME(loops, it->stall_count, 0);
+  ASSERT_SAME(pools, it->jobs, 0);
+  ASSERT_SAME(pools, it->wait_p99, 0.02);
+  ASSERT_SAME(pools, it->max_depth, 0);
+  ASSERT_SAME(summaries, it->duration, 0);
+  ASSERT_SAME(summaries, it->severity, 0);
   assert_string_equal(((const struct job_kind *)cut->pool.kinds->pdata[0])->name, "fs.stat");
-  for (int i = 0; i < 2; i++) {
-    activity_clear(&all[i]);
-    model_free(models[i]);
-  }
+  summary_free(summaries[0]);
+  summary_free(summaries[1]);
 }
 
 static double timed_jobs(char *path, double from, double to) {
-  struct model *model = model_load(&path, 1, &(struct model_options){.from = from, .to = to}, NULL);
-  assert_int_equal(model->damage->len, 0);
-  const struct process *process = model->processes->pdata[0];
+  struct summary *summary =
+      summary_load(&path, 1, &(struct analyzer_options){.from = from, .to = to}, NULL, NULL);
+  assert_int_equal(summary->damage->len, 0);
+  const struct process_summary *process = summary->processes->pdata[0];
   double count = ((const struct job_kind *)process->pool.kinds->pdata[0])->waits.count;
-  model_free(model);
+  summary_free(summary);
   return count;
 }
 
@@ -314,18 +316,19 @@ UNIT_TEST(wherever_a_flood_is_killed_each_job_is_timed_once) {
 // A stored trace of each format version must open, whole, in every later release.
 UNIT_TEST(format_1_still_opens) {
   char *path = SAMPLES "/format-1";
-  struct model *model = model_load(&path, 1, &(struct model_options){0}, NULL);
-  assert_non_null(model);
-  assert_int_equal(model->damage->len, 0);
-  const struct process *process = model->processes->pdata[0];
+  struct summary *summary = summary_load(&path, 1, &(struct analyzer_options){0}, NULL, NULL);
+  assert_non_null(summary);
+  assert_int_equal(summary->damage->len, 0);
+  const struct process_summary *process = summary->processes->pdata[0];
   const struct stall *stall =
-      ((const struct loop *)process->loops->pdata[0])->longest_in_phase[PHASE_TIMERS];
+      ((const struct loop_slice *)process->loops->pdata[0])->longest_in_phase[PHASE_TIMERS];
   assert_string_equal(stall->blame.culprit->function, "blockTheLoop");
   assert_int_equal(stall->cause, CAUSE_SYNC_WAIT);
   assert_near(stall->duration, 150 * MS, 5 * MS);
-  assert_near(pool_job_count(&process->pool), 5, 0);
-  assert_int_equal(process->pool.starved->len, 1);
-  model_free(model);
+  assert_near(process->pool.jobs, 5, 0);
+  assert_true(process->pool.is_starved);
+  assert_int_equal(process->pool.victims->len, 1);
+  summary_free(summary);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {

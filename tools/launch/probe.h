@@ -5,8 +5,8 @@
 
 struct probe {
   struct summary *summary; // of the first process that finished the test, or NULL
-  char *refusal;       // otherwise why the shim would not record it, to be freed, or NULL
-  int fatal_signal;    // or what the command died of, or 0
+  char *refusal;           // otherwise why the shim would not record it, to be freed, or NULL
+  int fatal_signal;        // or what the command died of, or 0
 };
 
 // False, after a message, if the command could not be tried.

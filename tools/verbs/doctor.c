@@ -58,10 +58,10 @@ static void put_abilities(struct checklist *list, const struct process *process)
   static const char *const extras[GAP_COUNT] = {[GAP_RUN_QUEUE] = "time kept waiting for a CPU",
                                                 [GAP_SPIN] = "a loop that spins, by that name"};
   if (process_gap_reason(process, GAP_THREADS)) { // so nothing else was tried
- put_item(list, "can be recorded", process_gap_reason(process, GAP_THREADS));
- return;
- }
- put_item(list, "lag, stalls, utilization and poll timeouts", NULL);
+    put_item(list, "can be recorded", process_gap_reason(process, GAP_THREADS));
+    return;
+  }
+  put_item(list, "lag, stalls, utilization and poll timeouts", NULL);
   for (enum gap_id gap = 0; gap < GAP_COUNT; gap++) {
     const char *why = process_gap_reason(process, gap);
     if (abilities[gap].item && (process->is_node || !abilities[gap].is_for_node))
@@ -72,8 +72,9 @@ static void put_abilities(struct checklist *list, const struct process *process)
   // The others are told only where they are found.
   FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
     if (!abilities[gap->id].item && !extras[gap->id])
-      put_item(list, gap->id == GAP_IO_URING ? "file calls that go through io_uring" : gap->name, gap->why);
- }
+      put_item(list, gap->id == GAP_IO_URING ? "file calls that go through io_uring" : gap->name,
+               gap->why);
+  }
 }
 
 static int examine_command(struct checklist *list, char *const *command) {
