@@ -7,7 +7,7 @@ pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
 set(others linux darwin x86_64 arm64)
 list(REMOVE_ITEM others ${UVSCOPE_OS} ${UVSCOPE_CPU})
 list(JOIN others "|" others)
-set(left_out "_(${others})\\.c$|/http\\.c$")
+set(left_out "_(${others})\\.c$|/(http|signal_witness)\\.c$")
 if(APPLE)
   string(APPEND left_out "|/lttng_[a-z]+\\.c$|symbols/(code_index|debug_file|native_module)\\.c$"
          "|/live/|verbs/(attach|metrics|top|top_target)\\.c$")
@@ -51,6 +51,13 @@ target_sources(uvscope_views PRIVATE assets.c)
 add_executable(uvscope main.c)
 target_link_libraries(uvscope PRIVATE uvscope_verbs)
 install(TARGETS uvscope RUNTIME DESTINATION bin)
+
+add_executable(signal-witness launch/signal_notes.c launch/signal_witness.c)
+target_include_directories(signal-witness PRIVATE .)
+set_target_properties(signal-witness PROPERTIES RUNTIME_OUTPUT_DIRECTORY
+                                                ${PROJECT_BINARY_DIR}/lib/uvscope)
+add_dependencies(uvscope signal-witness)
+install(TARGETS signal-witness RUNTIME DESTINATION lib/uvscope)
 
 if(APPLE)
   return()

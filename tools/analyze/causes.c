@@ -61,17 +61,15 @@ static struct seen read_samples(struct stall *stall, struct samples samples) {
   struct stack_store *stacks = stall->loop->process->tracker->stacks;
   struct seen seen = {0};
   double named = 0;
-  double lost = 0;
   for (const struct sample *sample = samples.first; sample < samples.end; sample++) {
     double weight = weight_of(sample, samples, stall->start);
     seen.causes[cause_of(sample, samples)] += weight;
     seen.total += weight;
     const struct stack *stack = stack_store_get(stacks, sample->stack);
     named += stack ? weight : 0;
-    lost += sample->stack && !stack ? weight : 0;
     profile_add(stall->profile, stack, weight);
   }
-  if (lost > named) // most of the stacks are gone, and the rest could blame the wrong code
+  if (named < seen.total - named) // most samples have no stack; the rest could blame the wrong code
     g_array_set_size(stall->profile, 0);
   return seen;
 }

@@ -1,7 +1,16 @@
 #include "symbols/text.h"
 
+#include "script_name.h"
+
 #include <glib.h>
 #include <string.h>
+
+const char *text_intern_script(const char *name) {
+  char redacted[2 * TEXT_MAX_NAME];
+  g_strlcpy(redacted, name, sizeof redacted);
+  script_name_redact(redacted, sizeof redacted);
+  return text_intern(redacted);
+}
 
 bool url_has_scheme(const char *url) {
   g_autofree char *scheme = g_uri_parse_scheme(url);

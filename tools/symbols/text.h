@@ -8,6 +8,9 @@
 // The longest path or name that is taken from a file, in bytes.
 enum { TEXT_MAX_NAME = 4096 };
 
+// An interned copy of a script's name, less what may be private (script_name.h).
+const char *text_intern_script(const char *name);
+
 // Whether a URL starts with a scheme and its colon.
 bool url_has_scheme(const char *url);
 
