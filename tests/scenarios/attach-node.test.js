@@ -145,3 +145,19 @@ test('a server under load fails no request, whenever uvscope ends or is killed',
   assert.ok(result.main.turns > 10 && h.kindOf(result.pool, 'fs.stat').jobs > 10);
   assert.equal(a.threadNames(child.pid).filter((name) => name.startsWith('uvscope')).length, 1);
 });
+
+test('a Node whose binary an upgrade has replaced is still known for what it is', async () => {
+  const node = path.join(h.scratch(), 'node');
+  fs.copyFileSync(h.node, node);
+  const child = await a.launch([node, a.subject, 'idle']);
+  const doctor = () => h.uvscope(['doctor', String(child.pid)]).stdout.replaceAll(' (deleted)', '');
+  const before = doctor();
+  assert.match(before, /yes {2}uses libuv/);
+  fs.rmSync(node);
+  fs.copyFileSync(h.program('fully-static'), node);
+  assert.equal(doctor(), before);
+  const attachment = await a.attach(child.pid);
+  await a.sleep(100);
+  const self = await child.order('block');
+  assertBlock((await attachment.stop()).main, self, 'poll');
+});

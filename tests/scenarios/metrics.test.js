@@ -5,7 +5,7 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { describe, test } = require('node:test');
 const h = require('../support/harness');
-const { eventually, fifo, freePort, NASTY, subject } = require('../support/live');
+const { eventually, exporter, fifo, freePort, NASTY, subject } = require('../support/live');
 
 h.needs('prometheus', 'promtool');
 const examples = path.join(h.root, 'examples/prometheus');
@@ -13,36 +13,6 @@ const examples = path.join(h.root, 'examples/prometheus');
 function promtool(args, input) {
   const result = h.run(['promtool', ...args], { input });
   assert.equal(result.status, 0, result.stdout + result.stderr);
-}
-
-/** Starts the exporter. Each of its scrapes checks that no counter has fallen or gone. */
-async function exporter(t, trace, ...args) {
-  const child = h.start([h.uvscopePath, 'metrics', trace, '--listen', '0', ...args]);
-  const [url] = /http:\/\/127\.0\.0\.1:\d+\/metrics/.exec(await h.nextOutput(child));
-  const highest = new Map();
-  const fallen = [];
-  t.after(async () => {
-    child.kill('SIGTERM');
-    assert.deepEqual(await child.exited, [0, null]);
-    assert.deepEqual(fallen, []);
-  });
-  async function scrape() {
-    const text = await (await fetch(url)).text();
-    const samples = new Map(Array.from(text.matchAll(/^([^#].*) (\S+)$/gm), ([, key, n]) => [key, Number(n)]));
-    for (const [key, before] of highest) if (!(samples.get(key) >= before)) fallen.push(key);
-    for (const [key, value] of samples) if (/^\w+_(total|bucket|sum|count)\{/.test(key)) highest.set(key, value);
-    const matching = (name, ...labels) =>
-      [...samples].filter(([key]) => key.split('{')[0] === name && labels.every((label) => key.includes(label)));
-    const sum = (...query) => matching(...query).reduce((total, [, value]) => (total ?? 0) + value, undefined);
-    return { text, matching, sum };
-  }
-  const when = (check) =>
-    eventually(async () => {
-      const page = await scrape();
-      assert.ok(check(page), page.text);
-      return page;
-    });
-  return { url, scrape, when };
 }
 
 const MAIN = 'role="main"';

@@ -202,3 +202,28 @@ test("a snapshot's main function keeps no argument", async () => {
   assert.deepEqual([traced.script, h.onlyStall(main).phase], [null, 'timers']);
   assert.deepEqual(filesIn(trace).filter((file) => holdsMarker(fs.readFileSync(file))), []);
 });
+
+test('a trace is private, whatever the umask', () => {
+  const { trace } = h.record(['sh', '-c', 'umask 0 && exec "$@"', 'sh', h.program('loops'), 'idle-handle']);
+  const [folder] = fs.readdirSync(trace).map((name) => path.join(trace, name));
+  const mode = (file) => fs.statSync(file).mode & 0o777;
+  assert.deepEqual([mode(trace), mode(folder)], [0o700, 0o700]);
+  assert.deepEqual(new Set(fs.readdirSync(folder).map((name) => mode(path.join(folder, name)))), new Set([0o600]));
+});
+
+test('a trace holds no argument, environment value or payload', () => {
+  const code = `const fs = require('fs');
+    setTimeout(function holdsThem() {
+      const payload = ['secret', 'payload'].join('-');
+      fs.writeFile('/dev/null', payload, () => {});
+      require('crypto').pbkdf2(payload, payload, 200000, 64, 'sha512', () => {});
+      require('child_process').execFileSync('sh', ['-c', 'sleep 0.2', 'secret-of-the-child'], { input: payload });
+    }, 20);`;
+  const script = path.join(h.scratch({ 'app.js': code }), 'app.js');
+  const { trace } = h.record([h.node, '--title=secret-option', script, 'secret-argument'], {
+    args: ['--detail', 'full'],
+    env: { TOKEN: 'secret-value' },
+  });
+  const holds = (text) => h.run(['grep', '-rqF', text, trace]).status === 0;
+  assert.deepEqual([holds('holdsThem'), holds('secret')], [true, false]);
+});

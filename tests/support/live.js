@@ -39,6 +39,36 @@ async function eventually(check, patience = 20_000) {
   }
 }
 
+/** Starts the exporter. Each of its scrapes checks that no counter has fallen or gone. */
+async function exporter(t, trace, ...args) {
+  const child = h.start([h.uvscopePath, 'metrics', trace, '--listen', '0', ...args]);
+  const [url] = /http:\/\/127\.0\.0\.1:\d+\/metrics/.exec(await h.nextOutput(child));
+  const highest = new Map();
+  const fallen = [];
+  t.after(async () => {
+    child.kill('SIGTERM');
+    assert.deepEqual(await child.exited, [0, null]);
+    assert.deepEqual(fallen, []);
+  });
+  async function scrape() {
+    const text = await (await fetch(url)).text();
+    const samples = new Map(Array.from(text.matchAll(/^([^#].*) (\S+)$/gm), ([, key, n]) => [key, Number(n)]));
+    for (const [key, before] of highest) if (!(samples.get(key) >= before)) fallen.push(key);
+    for (const [key, value] of samples) if (/^\w+_(total|bucket|sum|count)\{/.test(key)) highest.set(key, value);
+    const matching = (name, ...labels) =>
+      [...samples].filter(([key]) => key.split('{')[0] === name && labels.every((label) => key.includes(label)));
+    const sum = (...query) => matching(...query).reduce((total, [, value]) => (total ?? 0) + value, undefined);
+    return { text, matching, sum };
+  }
+  const when = (check) =>
+    eventually(async () => {
+      const page = await scrape();
+      assert.ok(check(page), page.text);
+      return page;
+    });
+  return { child, url, scrape, when };
+}
+
 function fifo() {
   const file = path.join(h.scratch(), 'fifo');
   assert.equal(h.run(['mkfifo', file]).status, 0);
@@ -65,4 +95,4 @@ function onHost(name) {
 /** Markup, quotes, a newline, escape codes and wide characters. */
 const NASTY = '<b>"a\';\\\n\x1b[31m\x1b]0;x\x07é漢';
 
-module.exports = { eventually, fifo, freePort, NASTY, onHost, subject };
+module.exports = { eventually, exporter, fifo, freePort, NASTY, onHost, subject };

@@ -25,7 +25,6 @@ static struct loop *loop_of(struct process *process, uint32_t id) {
                         .id = id,
                         .role = ROLE_WORKER,
                         .stage = STAGE_READY,
-
                         .tracker = g_new0(struct loop_tracker, 1)};
   loop->tracker->spans = g_array_new(false, false, sizeof(struct span_event));
   g_hash_table_insert(process->tracker->loops, GUINT_TO_POINTER(id), loop);

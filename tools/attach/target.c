@@ -16,15 +16,6 @@
 
 enum { DEEPEST_FRAME = 512 };
 
-enum module_kind {
-  MODULE_OTHER,
-  MODULE_LIBC,
-  MODULE_VDSO,
-  MODULE_LOADER,
-  MODULE_ALLOCATOR, // a library that replaces malloc
-  MODULE_PROGRAM_WITH_ALLOCATOR,
-};
-
 struct target {
   pid_t pid;
   int memory;
@@ -159,7 +150,6 @@ struct target *target_open(pid_t pid, const char *libuv) {
   g_autofree char *program = g_strdup_printf("/proc/%d/exe", pid);
   struct target *target = g_new(struct target, 1);
   *target = (struct target){.pid = pid,
-
                             .kinds = g_hash_table_new(NULL, NULL),
                             .program = g_file_read_link(program, NULL),
                             .libuv = libuv,
@@ -233,34 +223,24 @@ bool target_is_called_by_libuv(const struct target *target, uint64_t sp) {
   return found;
 }
 
-// A stack as one letter a frame, innermost first.
 struct walk {
   const struct target *target;
-  GString *letters;
+  enum module_kind frames[DEEPEST_FRAME];
+  size_t depth;
 };
 
 static int note_frame(Dwfl_Frame *frame, void *context) {
-  static const char letters[] = {
-      [MODULE_OTHER] = 'o',  [MODULE_LIBC] = 'c',      [MODULE_VDSO] = 'v',
-      [MODULE_LOADER] = 'l', [MODULE_ALLOCATOR] = 'a', [MODULE_PROGRAM_WITH_ALLOCATOR] = 'p'};
   struct walk *walk = context;
   Dwarf_Addr pc;
   if (!dwfl_frame_pc(frame, &pc, NULL))
     return DWARF_CB_ABORT;
   Dwfl_Module *module = dwfl_addrmodule(walk->target->modules.list, pc);
-  g_string_append_c(walk->letters,
-                    letters[GPOINTER_TO_INT(g_hash_table_lookup(walk->target->kinds, module))]);
-  return walk->letters->len < DEEPEST_FRAME ? DWARF_CB_OK : DWARF_CB_ABORT;
+  walk->frames[walk->depth++] = GPOINTER_TO_INT(g_hash_table_lookup(walk->target->kinds, module));
+  return walk->depth < DEEPEST_FRAME ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-// The C library may be at the bottom, where it starts threads, and at the top in a harmless wait or
-// reading the clock. Anywhere between, it has called back or been interrupted by a signal handler,
-// perhaps with a lock held. No allocator polls, but one may wait or run anywhere in its module.
 bool target_thread_is_safe(const struct target *target, pid_t tid, enum thread_position position) {
-  static const char *const safe_stacks[] = {[POSITION_RUNNING] = "^(v+c*)?o[op]*(a*c+[op]?)?$",
-                                            [POSITION_WAITING] = "^c*o[op]*(a*c+[op]?)?$",
-                                            [POSITION_POLLING] = "^c*[opa]+(c+[op]?)?$"};
-  g_autoptr(GString) letters = g_string_new("");
-  dwfl_getthread_frames(target->modules.list, tid, note_frame, &(struct walk){target, letters});
-  return g_regex_match_simple(safe_stacks[position], letters->str, 0, 0);
+  struct walk walk = {.target = target};
+  dwfl_getthread_frames(target->modules.list, tid, note_frame, &walk);
+  return stack_is_safe(walk.frames, walk.depth, position);
 }

@@ -6,6 +6,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "attach/safe_stack.h"
+
 struct target;
 
 // `libuv` is the file that holds it. Nothing is changed yet. NULL after a message.
@@ -19,8 +21,6 @@ bool target_write(const struct target *target, uint64_t address, const void *byt
 
 // Whether the system call that a thread is in, with this stack pointer, was made for libuv.
 bool target_is_called_by_libuv(const struct target *target, uint64_t sp);
-
-enum thread_position { POSITION_RUNNING, POSITION_WAITING, POSITION_POLLING };
 
 // For a thread in a ptrace stop: whether it may call pthread_create from where it is.
 bool target_thread_is_safe(const struct target *target, pid_t tid, enum thread_position position);

@@ -25,11 +25,24 @@ function blockAs(name, filename, ms) {
   return timed(() => named(cell, ms));
 }
 
+let names = 0;
+
+/** Blocks below many new functions with long names, which take some 100 KB of trace. */
+function blockDeep(ms) {
+  let call = () => holdLoop(ms);
+  for (let depth = 0; depth < 50; depth++) {
+    const name = `f${names++}`.padEnd(1000, '_');
+    call = vm.runInThisContext(`(next) => function ${name}() { next(); }`, { filename: `/${name}` })(call);
+  }
+  return timed(call);
+}
+
 const many = (count, job) => Promise.all(Array.from({ length: count }, () => new Promise(job)));
 
 const commands = {
   block: (ms) => timed(() => holdLoop(ms)),
   blockAs,
+  blockDeep,
   hang: (fifo) => timed(() => waitForRelease(fifo)),
   stat: async (count) => (await many(count, (done) => fs.stat('/', done))).length,
   hash: async (count) =>

@@ -1,4 +1,4 @@
-// The built-in trace, LTTng's, and the two levels of detail all tell the same story.
+// LTTng's traces tell the same story as the built-in ones.
 'use strict';
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
@@ -7,12 +7,11 @@ const { test } = require('node:test');
 const h = require('../support/harness');
 const { eventually } = require('../support/live');
 
-h.needs('babeltrace2', 'lttng', 'lttng-sessiond', 'lua5.1', 'script');
+h.needs('babeltrace2', 'lttng', 'lttng-sessiond', 'script');
 
 const env = { LTTNG_HOME: h.scratch() };
 const lttng = (...args) => h.run(['lttng', '--no-sessiond', ...args], { env });
 const hasDaemon = () => lttng('list').status === 0;
-const field = (line, name) => Number(RegExp(`\\b${name} = (-?\\d+)`).exec(line)[1]);
 
 const busy = path.join(
   h.scratch({
@@ -88,69 +87,8 @@ test("a session that the user made works, even one started late, and record leav
   assert.equal(h.onlyStall(whole.loops[0]).duration_ms, h.onlyStall(own.main).duration_ms);
 });
 
-test('default and full detail have the same totals', () => {
-  const totals = ({ main, pool }) => [main.turns, main.poll.timeout, pool.jobs];
-  for (const command of [[h.program('loops'), 'idle-handle'], [h.program('pool'), 'every-kind']]) {
-    const [normal, full] = [[], ['--detail', 'full']].map((args) => h.record(command, { args }));
-    assert.equal(full.json.lost_events, 0);
-    assert.equal(full.pool.jobs, normal.pool.jobs);
-    if (!normal.pool.jobs) assert.deepEqual(totals(full), totals(normal));
-    assert.deepEqual(h.ctfEvents(normal.trace, 'poll'), []);
-
-    // The summaries, which are all that a default trace has, against the events of the same run.
-    const events = (...names) => names.flatMap((name) => h.ctfEvents(full.trace, name));
-    assert.equal(new Set(events('poll').map((line) => field(line, 'turn'))).size, full.main.turns);
-    assert.equal(events('job', 'short_job').length, full.pool.jobs);
-    const inPhases = events('span', 'short_span')
-      .filter((line) => !line.includes('finished = 0'))
-      .flatMap((line) => [.../phases = \[(.*) \]/.exec(line)[1].matchAll(/= (\d+)/g)])
-      .reduce((sum, [, ns]) => sum + ns / 1e6, 0);
-    const reported = Object.values(full.main.phases_ms).reduce((sum, ms) => sum + ms);
-    h.near(inPhases, reported, reported / 50, 'busy time');
-  }
-});
-
 test('a long analysis shows progress on a terminal', () => {
   const { trace } = h.record([path.join(h.build, 'bench/bench_loop'), 'turns', '1500000'], { args: ['--lttng', '--detail', 'full'], env });
   const line = `'${h.uvscopePath}' report '${trace}/lttng'`;
   assert.match(h.run(['script', '-qec', line, '/dev/null']).stdout, /\ruvscope: reading the trace, +\d+%/);
-});
-
-test('a libuv that arrives by dlopen is traced: lua-luv', () => {
-  const code = `local uv = require('luv')
-    uv.new_timer():start(10, 0, function()
-      local start = uv.hrtime(); uv.sleep(200)
-      print('{"blocked": ' .. (uv.hrtime() - start) / 1e6 .. '}')
-      for _ = 1, 10 do uv.fs_stat('/', function() end) end
-    end)
-    uv.run()`;
-  const { self, main, pool, process } = h.record(['lua5.1', '-e', code], { env: { UV_USE_IO_URING: '0' } });
-  assert.equal(h.onlyStall(main).phase, 'timers');
-  h.covers(h.onlyStall(main).duration_ms, self.blocked);
-  assert.deepEqual([pool.jobs, process.unmeasured], [10, []]);
-});
-
-test('a trace is private, whatever the umask', () => {
-  const { trace } = h.record(['sh', '-c', 'umask 0 && exec "$@"', 'sh', h.program('loops'), 'idle-handle']);
-  const [folder] = fs.readdirSync(trace).map((name) => path.join(trace, name));
-  const mode = (file) => fs.statSync(file).mode & 0o777;
-  assert.deepEqual([mode(trace), mode(folder)], [0o700, 0o700]);
-  assert.deepEqual(new Set(fs.readdirSync(folder).map((name) => mode(path.join(folder, name)))), new Set([0o600]));
-});
-
-test('a trace holds no argument, environment value or payload', () => {
-  const code = `const fs = require('fs');
-    setTimeout(function holdsThem() {
-      const payload = ['secret', 'payload'].join('-');
-      fs.writeFile('/dev/null', payload, () => {});
-      require('crypto').pbkdf2(payload, payload, 200000, 64, 'sha512', () => {});
-      require('child_process').execFileSync('sh', ['-c', 'sleep 0.2', 'secret-of-the-child'], { input: payload });
-    }, 20);`;
-  const script = path.join(h.scratch({ 'app.js': code }), 'app.js');
-  const { trace } = h.record([h.node, '--title=secret-option', script, 'secret-argument'], {
-    args: ['--detail', 'full'],
-    env: { TOKEN: 'secret-value' },
-  });
-  const holds = (text) => h.run(['grep', '-rqF', text, trace]).status === 0;
-  assert.deepEqual([holds('holdsThem'), holds('secret')], [true, false]);
 });

@@ -1,0 +1,69 @@
+// Past the size cap, old events are folded into totals and their files go. No count may suffer.
+'use strict';
+const assert = require('node:assert/strict');
+const fs = require('node:fs');
+const path = require('node:path');
+const { test } = require('node:test');
+const h = require('../support/harness');
+const { addProcess, pageData } = require('../support/imagined');
+const { exporter, subject } = require('../support/live');
+const { check } = require('./check-support');
+
+h.needs('babeltrace2');
+
+const JOBS_A_ROUND = 500;
+
+/** The number of the newest file of events that has been folded, or -1. */
+function foldedUntil(trace) {
+  const names = fs.readdirSync(path.join(trace, fs.readdirSync(trace)[0]));
+  return Math.max(-1, ...names.map((name) => Number(/^totals_(\d+)$/.exec(name)?.[1] ?? -1)));
+}
+
+test('the report and metrics count every stall and job of a real program, though metrics was stopped', async (t) => {
+  const app = await subject({ env: { UVSCOPE_MAX_SIZE: '2MB', UVSCOPE_STALL: '100ms' } });
+  const metrics = await exporter(t, app.trace, '--stall', '100ms');
+  let stalls = 0;
+  async function workUntilFolded(file) {
+    for (; foldedUntil(app.trace) < file; stalls++) {
+      assert.ok(stalls < 200, 'the trace does not reach its cap');
+      await app.ask('blockDeep', 110);
+      await app.ask('stat', JOBS_A_ROUND);
+    }
+  }
+  await workUntilFolded(0);
+  metrics.child.kill('SIGSTOP');
+  // Three files are kept, so this folds one that had not been begun at the stop.
+  await workUntilFolded(foldedUntil(app.trace) + 4).finally(() => metrics.child.kill('SIGCONT'));
+  await app.end();
+
+  const { json, main, pool } = h.view(app.trace);
+  const startups = main.stalls.filter(({ phase }) => phase === 'startup').length;
+  assert.ok(main.stalls.length - startups < stalls, 'some stalls are only in the totals');
+  assert.deepEqual([main.stall_count - startups, pool.jobs, json.lost_events], [stalls, stalls * JOBS_A_ROUND, 0]);
+  const { sum } = await metrics.when((page) => page.sum('uvscope_processes', '"running"') === 0);
+  assert.deepEqual(
+    ['uvscope_stalls_total', 'uvscope_pool_jobs_total', 'uvscope_pool_wait_seconds_count', 'uvscope_lost_events_total'].map((name) => sum(name)),
+    [stalls, pool.jobs, pool.jobs, 0],
+  );
+  assert.equal(sum('uvscope_loop_turns_total'), main.turns);
+  assert.equal(h.run(['babeltrace2', app.trace, '-o', 'dummy']).status, 0);
+});
+
+test('every output has the right figures for a window, or says that it has none', () => {
+  const [whole, capped] = [h.scratch(), h.scratch()];
+  addProcess(whole, { seed: 1, seconds: 2400 });
+  const truth = addProcess(capped, { seed: 1, seconds: 2400, capMb: 2 });
+  assert.equal(pageData(capped).now.totals.stalls, truth.stalls);
+
+  const kept = ['--from', `${Math.ceil(h.view(capped).process.detail_since_ms) + 1000}ms`];
+  assert.deepEqual(pageData(capped, ...kept).now.totals, pageData(whole, ...kept).now.totals);
+
+  const folded = ['--from', '100s', '--to', '130s'];
+  assert.ok(h.view(whole, ...folded).main.stall_count > 3);
+  const { json, process, main, pool } = h.view(capped, ...folded);
+  assert.deepEqual([json.verdict, process.unmeasured], ['incomplete', ['window']]);
+  assert.deepEqual([main.stall_count, main.lag_ms.p99, main.turns, pool.jobs], [null, null, null, null]);
+  assert.deepEqual(new Set(Object.values(pageData(capped, ...folded).now.totals)), new Set([null]));
+  assert.match(h.uvscope(['report', capped, ...folded]).stdout, /^INCOMPLETE.*\nUnmeasured: window\.[^]*--max-size/);
+  assert.match(check(2, [capped, ...folded, '--max-stall', '10s']), /size cap/);
+});
