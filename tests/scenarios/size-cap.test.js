@@ -54,6 +54,9 @@ test('every output has the right figures for a window, or says that it has none'
   addProcess(whole, { seed: 1, seconds: 2400 });
   const truth = addProcess(capped, { seed: 1, seconds: 2400, capMb: 2 });
   assert.equal(pageData(capped).now.totals.stalls, truth.stalls);
+  // Most stalls have lost their samples. The code that can still be named comes first.
+  assert.ok(h.report(capped).findings[0].culprit);
+  assert.match(check(1, [capped, '--max-lag-p99', '10ms']), /culprit .*app\.js/);
 
   const kept = ['--from', `${Math.ceil(h.view(capped).process.detail_since_ms) + 1000}ms`];
   assert.deepEqual(pageData(capped, ...kept).now.totals, pageData(whole, ...kept).now.totals);

@@ -100,6 +100,7 @@ static struct stall_group *add_group(GHashTable *groups, const struct stall_grou
   group->count += from->count;
   group->total += from->total;
   group->has_unfinished |= from->has_unfinished;
+  group->has_folded |= from->has_folded;
   for (int i = 0; i < CAUSE_COUNT; i++)
     group->causes[i] += from->causes[i];
   if (group->function)
@@ -118,6 +119,7 @@ void groups_add_stall(GHashTable *groups, struct stall *stall, double count, dou
                               .cause = stall->cause,
                               .is_below_threshold = !span_is_stall(stall),
                               .has_unfinished = !stall->finished,
+                              .has_folded = stall->is_folded,
                               .count = count,
                               .total = total,
                               .longest = stall};

@@ -54,7 +54,8 @@ struct stall {
   double excused;   // taken out of `duration`, for analyzer_options.excuse_descheduled
   unsigned phase;   // an enum phase, or STALL_PHASE_STARTUP
   bool finished;
-  bool counts; // toward lag and findings
+  bool counts;    // toward lag and findings
+  bool is_folded; // it stands for stalls of which the size cap left only the totals
   enum cause cause;
   double causes[CAUSE_COUNT];
   struct blame blame;
@@ -70,6 +71,7 @@ struct stall_group {
   enum cause cause;        // the leading one; never CAUSE_DESCHEDULED where there is a culprit
   bool is_below_threshold; // spans that are too short to be stalls, but add to lag
   bool has_unfinished;
+  bool has_folded; // such a group has no culprit, so one that has is the better explanation
   double count;
   double total;
   double causes[CAUSE_COUNT];

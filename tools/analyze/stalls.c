@@ -74,6 +74,7 @@ void stalls_add_folded(struct loop *loop, struct stall_totals totals, uint64_t s
   part->folded.count += totals.count;
   part->folded.time += totals.time;
   struct stall *stall = stall_new(loop, since, MAX(longest, loop->process->stall_threshold), phase);
+  stall->is_folded = true;
   groups_add_stall(loop->process->tracker->slice->groups, stall, totals.count, totals.time);
   stall_unref(stall);
 }

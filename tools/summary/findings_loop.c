@@ -139,7 +139,7 @@ static void add_group(struct summary *summary, const struct stall_group *group,
                                     : group->cause == CAUSE_MICROTASKS ? "starvation"
                                                                        : "blocking",
                             .severity = MAX(of_lag, severity_of_single(longest->in_window)),
-                            .weight = group->total,
+                            .weight = group->has_folded ? longest->in_window : group->total,
                             .process = longest->loop->process,
                             .loop = longest->loop,
                             .instant = longest->start,
@@ -162,15 +162,25 @@ static enum severity claim_lag(const struct summary *summary, const struct stall
   return severity;
 }
 
+// The order in which groups may claim a loop's lag.
+enum claim { CLAIM_STALLS, CLAIM_FOLDED, CLAIM_SHORT_SPANS, CLAIM_COUNT };
+
+static enum claim claim_of(const struct stall_group *group) {
+  return group->is_below_threshold ? CLAIM_SHORT_SPANS
+         : group->has_folded       ? CLAIM_FOLDED
+                                   : CLAIM_STALLS;
+}
+
 // For each loop, its time in the group that took the most of it, preferring real stalls.
 static GHashTable *find_largest_shares(const struct summary *summary) {
   GHashTable *largest = g_hash_table_new(NULL, NULL);
-  for (int is_below = 0; is_below < 2; is_below++) {
+  static const double lead_needed[] = {
+      [CLAIM_STALLS] = 1, [CLAIM_FOLDED] = INFINITY, [CLAIM_SHORT_SPANS] = 2};
+  for (enum claim claim = 0; claim < CLAIM_COUNT; claim++) {
     FOR_EACH (const struct stall_group, group, summary->groups) {
       FOR_EACH_ENTRY (loop, time, group->loops) {
         const double *known = g_hash_table_lookup(largest, loop);
-        if (group->is_below_threshold == is_below &&
-            (!known || *(double *)time > *known * (is_below ? 2 : 1)))
+        if (claim_of(group) == claim && (!known || *(double *)time > *known * lead_needed[claim]))
           g_hash_table_insert(largest, loop, time);
       }
     }

@@ -27,14 +27,19 @@ function blockAs(name, filename, ms) {
 
 let names = 0;
 
-/** Blocks below many new functions with long names, which take some 100 KB of trace. */
-function blockDeep(ms) {
-  let call = () => holdLoop(ms);
+/** Calls `inner` below many new functions with long names. */
+function deepen(inner) {
   for (let depth = 0; depth < 50; depth++) {
     const name = `f${names++}`.padEnd(1000, '_');
-    call = vm.runInThisContext(`(next) => function ${name}() { next(); }`, { filename: `/${name}` })(call);
+    inner = vm.runInThisContext(`(next) => function ${name}() { next(); }`, { filename: `/${name}` })(inner);
   }
-  return timed(call);
+  return inner;
+}
+
+/** One stall whose stacks take much room in the trace. */
+function blockDeep(ms) {
+  const parts = Array.from({ length: 4 }, () => deepen(() => holdLoop(ms / 4)));
+  return timed(() => parts.forEach((part) => part()));
 }
 
 const many = (count, job) => Promise.all(Array.from({ length: count }, () => new Promise(job)));

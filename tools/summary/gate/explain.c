@@ -49,8 +49,8 @@ static const struct stall *heaviest_stall(const struct summary *summary, const s
   FOR_EACH (const struct stall_group, group, summary->groups) {
     const double *time = g_hash_table_lookup(group->loops, loop);
     const struct stall *example = example_in_phase(group, phase);
-    if (time && *time > least && example) {
-      least = *time;
+    if (time && *time > least && example && !(group->has_folded && heaviest)) {
+      least = group->has_folded ? least : *time;
       heaviest = example;
     }
   }
