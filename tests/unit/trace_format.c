@@ -3,8 +3,8 @@
 #include <glib/gstdio.h>
 #include <unistd.h>
 
+#include "core/counters.h"
 #include "ctf_writer.h"
-#include "measure/counters.h"
 #include "read/trace_source.h"
 #include "summary/summary.h"
 #include "support/unit.h"
