@@ -68,8 +68,9 @@ static inline uint64_t peek(const struct bucket_reader *reader) {
   uint64_t word = 0;
   if (at + sizeof word <= reader->encoded.size)
     memcpy(&word, reader->encoded.data + at, sizeof word);
-  else if (at < reader->encoded.size)
-    memcpy(&word, reader->encoded.data + at, reader->encoded.size - at);
+  else // a memcpy of unknown length would be a call, and most histograms are this short
+    for (size_t i = reader->encoded.size; i > at; i--)
+      word = word << 8 | reader->encoded.data[i - 1];
   return word >> reader->bits % 8;
 }
 

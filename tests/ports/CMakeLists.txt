@@ -16,7 +16,7 @@ foreach(cpu arm64 ${UVSCOPE_CPU})
 endforeach()
 
 add_executable(launch_probe launch_probe.c)
-target_link_libraries(launch_probe PRIVATE uvscope_launch)
+target_link_libraries(launch_probe PRIVATE tools_launch)
 add_test(NAME ports/launcher COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/launcher.test.js)
 set_tests_properties(ports/launcher PROPERTIES ENVIRONMENT UVSCOPE_BUILD=${PROJECT_BINARY_DIR})
 

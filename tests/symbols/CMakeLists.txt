@@ -1,7 +1,7 @@
 pkg_check_modules(SYMBOLS_CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
 add_library(symbols_scratch STATIC scratch.c)
-target_link_libraries(symbols_scratch PUBLIC uvscope_symbols PkgConfig::SYMBOLS_CMOCKA
+target_link_libraries(symbols_scratch PUBLIC tools_symbols PkgConfig::SYMBOLS_CMOCKA
                                              ${CMAKE_DL_LIBS})
 target_compile_definitions(symbols_scratch PUBLIC FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 
@@ -15,12 +15,12 @@ endforeach()
 
 if(UVSCOPE_FUZZ)
   # The sources are compiled again, so that only the fuzzer's copy is instrumented.
-  get_target_property(symbols_sources uvscope_symbols SOURCES)
-  get_target_property(symbols_folder uvscope_symbols SOURCE_DIR)
+  get_target_property(symbols_sources tools_symbols SOURCES)
+  get_target_property(symbols_folder tools_symbols SOURCE_DIR)
   list(TRANSFORM symbols_sources PREPEND ${symbols_folder}/)
   set(fuzz_options -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
   add_executable(fuzz_source_map fuzz_source_map.c ${symbols_sources})
   target_compile_options(fuzz_source_map PRIVATE ${fuzz_options})
   target_link_options(fuzz_source_map PRIVATE ${fuzz_options})
-  target_link_libraries(fuzz_source_map PRIVATE uvscope_symbols)
+  target_link_libraries(fuzz_source_map PRIVATE tools_symbols)
 endif()

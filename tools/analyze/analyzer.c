@@ -12,7 +12,9 @@
 
 enum { GAPS_MAX = 64, DAMAGE_MAX = 20 };
 enum { DETAIL_PER_SLICE = 1024 };
-#define SLICE_LENGTH (10 * SECOND)
+// Unless a length is asked for. Long slices cost less to merge, but a timeline must stay small.
+#define SLICE_LENGTH (600 * SECOND)
+#define TIMELINE_LENGTH (10 * SECOND)
 
 #define SHORT_ONES (EVENT_BIT(short_span) | EVENT_BIT(poll) | EVENT_BIT(short_job))
 #define DETAIL (SHORT_ONES | EVENT_BIT(job))
@@ -189,8 +191,7 @@ static void finish_loops(struct process *process) {
 
 // Slices end where a multiple of their length is near, so that those of all processes line up.
 static bool is_slice_due(const struct process *process) {
-  double wanted = options_of(process)->slice_length;
-  uint64_t length = (uint64_t)(wanted ? wanted : SLICE_LENGTH);
+  uint64_t length = (uint64_t)options_of(process)->slice_length;
   return time_between(process->tracker->slice->begin, process->end) >= (double)length ||
          (process->end + REPORT_PERIOD_NS) / length != process->end / length;
 }
@@ -404,6 +405,8 @@ struct analyzer *analyzer_new(char *const *paths, size_t count,
                         .processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_free),
                         .damage = g_ptr_array_new(),
                         .tracker = g_new(struct analyzer_tracker, 1)};
+  if (!options->slice_length)
+    analyzer->options.slice_length = sink.moments ? TIMELINE_LENGTH : SLICE_LENGTH;
   *analyzer->tracker = (struct analyzer_tracker){
       .sink = sink,
       .processes = g_hash_table_new(g_int64_hash, g_int64_equal),

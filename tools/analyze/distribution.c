@@ -50,6 +50,8 @@ void distribution_add_encoded(struct distribution *distribution, struct bytes en
     unsigned index;
     double count, sum;
   } buckets[BUCKET_COUNT];
+  if (!encoded.size)
+    return;
   size_t length = 0;
   double estimated = 0;
   struct bucket_reader reader = bucket_reader_start(encoded);

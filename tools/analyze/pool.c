@@ -144,7 +144,7 @@ static void add_slow_job(struct process *process, struct job job, const char *su
   struct kind_tracker *seen = tracker_of(process, job.kind);
   if (!job.subject)
     job.subject =
-        subject_of(process, subject, job.wait >= seen->longest_wait || job.run > seen->longest_run);
+        subject_of(process, subject, job.wait > seen->longest_wait || job.run > seen->longest_run);
   seen->longest_wait = MAX(seen->longest_wait, job.wait);
   seen->longest_run = MAX(seen->longest_run, job.run);
   job_kind_keep_slowest(kind_of(process, job.kind), &job);
