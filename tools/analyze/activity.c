@@ -68,7 +68,7 @@ double activity_utilization(const struct activity *activity) {
 
 double activity_saturation(const struct activity *activity) {
   double time = activity_time(activity);
-  return time > 0 ? MIN(1, distribution_excess(&activity->spans, 10 * MS) / time) : NAN;
+  return time > 0 ? MIN(1, distribution_excess(&activity->spans, SATURATED_LAG) / time) : NAN;
 }
 
 double activity_lag(const struct activity *activity, double share) {

@@ -4,6 +4,8 @@
 #include "analyze/distribution.h"
 #include "analyze/process.h"
 
+#define SATURATED_LAG (10 * MS) // saturation is the share of time with more lag than this
+
 // Zero is empty. NAN is unknown, and so is any sum that includes it.
 struct activity {
   double turns, timeout_finite, timeout_infinite, woken_by_event, woken_by_signal;

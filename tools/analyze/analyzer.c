@@ -16,9 +16,6 @@ enum { DETAIL_PER_SLICE = 1024 };
 #define SLICE_LENGTH (600 * SECOND)
 #define TIMELINE_LENGTH (10 * SECOND)
 
-#define SHORT_ONES (EVENT_BIT(short_span) | EVENT_BIT(poll) | EVENT_BIT(short_job))
-#define DETAIL (SHORT_ONES | EVENT_BIT(job))
-
 const char *intern_subject(const struct process *process, const char *subject) {
   return subject && *subject && !options_of(process)->follow_for ? text_intern(subject) : NULL;
 }
@@ -275,7 +272,7 @@ static void on_event(void *context, unsigned origin, uint64_t source, const stru
   dispatch(process, event);
   if (analyzer->tracker->sink.moments)
     timeline_take(process, event);
-  if (DETAIL >> event->id & 1 &&
+  if (DETAIL_EVENTS >> event->id & 1 &&
       tracker->slice->timeline->len + tracker->slice->pool.slow_jobs->len >= DETAIL_PER_SLICE)
     hand_out_slice(process);
 }
@@ -318,7 +315,7 @@ static bool find_start(struct analyzer *analyzer, const char *path, GError **err
 
 static uint32_t events_wanted(const struct analyzer *analyzer) {
   unsigned moments = analyzer->tracker->sink.moments;
-  return ~DETAIL | (analyzer->options.follow_for ? 0 : EVENT_BIT(job)) |
+  return ~DETAIL_EVENTS | (analyzer->options.follow_for ? 0 : EVENT_BIT(job)) |
          (moments & MOMENT_BIT(SHORT_SPAN) ? EVENT_BIT(short_span) : 0) |
          (moments & MOMENT_BIT(POLL) ? EVENT_BIT(poll) : 0) |
          (moments & MOMENT_BIT(JOB) ? EVENT_BIT(short_job) : 0);

@@ -20,7 +20,7 @@ struct kind_tracker {
 };
 
 struct pool_tracker {
-  struct kind_tracker kinds[JOB_KIND_MAX];
+  GArray *kinds; // of kind_tracker, by number
   unsigned depth;
   GArray *open_jobs;
   GHashTable *sites; // job to stack number
@@ -29,19 +29,23 @@ struct pool_tracker {
 
 struct pool_tracker *pool_tracker_new(void) {
   struct pool_tracker *pool = g_new0(struct pool_tracker, 1);
+  pool->kinds = g_array_new(false, true, sizeof(struct kind_tracker));
   pool->open_jobs = g_array_new(false, false, sizeof(struct job));
   pool->sites = g_hash_table_new(NULL, NULL);
   return pool;
 }
 
 void pool_tracker_free(struct pool_tracker *pool) {
+  g_array_unref(pool->kinds);
   g_array_unref(pool->open_jobs);
   g_hash_table_unref(pool->sites);
   g_free(pool);
 }
 
 static struct kind_tracker *tracker_of(const struct process *process, uint32_t number) {
-  return &process->tracker->pool->kinds[number % JOB_KIND_MAX];
+  GArray *kinds = process->tracker->pool->kinds;
+  g_array_set_size(kinds, MAX(kinds->len, number % JOB_KIND_MAX + 1));
+  return &g_array_index(kinds, struct kind_tracker, number % JOB_KIND_MAX);
 }
 
 static struct job_kind *kind_of(const struct process *process, uint32_t number) {
@@ -104,7 +108,7 @@ bool pool_has_times_already(struct process *process, const struct event *event) 
 }
 
 void pool_make_unknown(struct process *process) {
-  for (uint32_t number = 0; number < JOB_KIND_MAX; number++) {
+  for (uint32_t number = 0; number < process->tracker->pool->kinds->len; number++) {
     struct job_kind *kind = tracker_of(process, number)->name ? kind_of(process, number) : NULL;
     if (kind)
       kind->jobs = kind->cancelled = kind->waits.count = kind->runs.count = kind->deliveries.count =
@@ -113,7 +117,7 @@ void pool_make_unknown(struct process *process) {
 }
 
 static struct job job_of(const struct job_event *event) {
-  const uint64_t longest = (uint64_t)1e17; // more is a damaged number
+  const uint64_t longest = (uint64_t)LONGEST_DURATION;
   return (struct job){.id = event->job,
                       .queued = MIN(event->queued, 10 * longest),
                       .wait = (float)MIN(event->wait, longest),

@@ -7,7 +7,6 @@
 #include "analyze/timeline.h"
 
 enum { UNJUDGED_MAX = 4096 };
-#define LONGEST_SPAN 1e17 // more is a damaged number
 
 static void list_stall(struct loop_slice *part, struct stall *stall, double share) {
   part->stall_count++;
@@ -114,7 +113,7 @@ static void judge_idle_pauses(struct loop *loop, uint64_t until) {
 }
 
 static double length_of(const struct span_event *span) {
-  return MIN((double)span_length(span->phases), LONGEST_SPAN);
+  return MIN((double)span_length(span->phases), LONGEST_DURATION);
 }
 
 static uint64_t end_of(const struct span_event *span) {
@@ -181,7 +180,7 @@ static void judge_startup(struct loop *loop, uint64_t end, bool is_finished) {
   uint64_t start = loop->tracker->inherited_start ? loop->tracker->inherited_start : loop->start;
   double stopped = time_stopped(loop, start, end);
   double inside = window_overlap(loop->process, start, end);
-  loop->startup = MIN(time_between(start, end), LONGEST_SPAN);
+  loop->startup = MIN(time_between(start, end), LONGEST_DURATION);
   if (!loop_is_judged(loop) || !start || inside <= 0)
     return;
   struct stall *stall = stall_new(loop, start, loop->startup, STALL_PHASE_STARTUP);

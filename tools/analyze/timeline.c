@@ -1,7 +1,5 @@
 #include "analyze/timeline.h"
 
-#define LONGEST_MOMENT ((uint64_t)1e17) // more is a damaged number
-
 static bool wants(const struct process *process, enum moment_kind kind) {
   return process->tracker->analyzer->tracker->sink.moments >> kind & 1;
 }
@@ -10,7 +8,7 @@ static bool wants(const struct process *process, enum moment_kind kind) {
 static struct moment *add(const struct process *process, enum moment_kind kind,
                           const struct loop *loop, uint64_t begin, uint64_t length) {
   GArray *timeline = process->tracker->slice->timeline;
-  if (!wants(process, kind) || length >= LONGEST_MOMENT || begin > process->to ||
+  if (!wants(process, kind) || length >= (uint64_t)LONGEST_DURATION || begin > process->to ||
       (kind != MOMENT_QUEUE &&
        (begin + length < window_start(process) || !(loop || kind == MOMENT_JOB))))
     return NULL;

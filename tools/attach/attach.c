@@ -156,8 +156,8 @@ static void start_reader(struct attachment *attachment) {
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
 }
 
-struct attachment *attach_begin_with(pid_t pid, const char *directory,
-                                     const struct attach_options *options) {
+struct attachment *attach_begin(pid_t pid, const char *directory,
+                                const struct attach_options *options) {
   struct attachment *attachment = g_new0(struct attachment, 1);
   attachment->pid = pid;
   attachment->lock = attachment->control = attachment->records = -1;
@@ -169,10 +169,6 @@ struct attachment *attach_begin_with(pid_t pid, const char *directory,
   }
   attach_end(attachment);
   return NULL;
-}
-
-struct attachment *attach_begin(pid_t pid, const char *directory) {
-  return attach_begin_with(pid, directory, &(struct attach_options){0});
 }
 
 bool attach_is_live(const struct attachment *attachment) {

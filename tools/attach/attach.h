@@ -17,9 +17,8 @@ char *attach_find_trace(pid_t pid);
 
 // Starts recording into `directory`, which must exist. On return the trace there is readable, and a
 // thread of ours keeps it growing. NULL after a message.
-struct attachment *attach_begin(pid_t pid, const char *directory);
-struct attachment *attach_begin_with(pid_t pid, const char *directory,
-                                     const struct attach_options *options);
+struct attachment *attach_begin(pid_t pid, const char *directory,
+                                const struct attach_options *options);
 
 // False once the process has ended or has stopped recording.
 bool attach_is_live(const struct attachment *attachment);

@@ -26,10 +26,17 @@ static inline GHashTable *table_of_doubles(void) {
   return g_hash_table_new_full(NULL, NULL, NULL, g_free);
 }
 
+// The value for `key`. If there is none, it adds one of `size` bytes, all zero.
+static inline void *table_entry(GHashTable *table, const void *key, size_t size) {
+  void *value = g_hash_table_lookup(table, key);
+  if (!value)
+    g_hash_table_insert(table, (void *)key, value = g_malloc0(size));
+  return value;
+}
+
 // Adds to the double that a table holds for `key`. True if the key is new.
 static inline gboolean table_add(GHashTable *table, const void *key, double amount) {
-  double *total = g_hash_table_lookup(table, key);
-  if (total)
-    *total += amount;
-  return !total && g_hash_table_insert(table, (void *)key, g_memdup2(&amount, sizeof amount));
+  guint before = g_hash_table_size(table);
+  *(double *)table_entry(table, key, sizeof amount) += amount;
+  return g_hash_table_size(table) > before;
 }

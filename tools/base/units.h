@@ -7,6 +7,7 @@
 
 #define MS 1e6
 #define SECOND 1e9
+#define LONGEST_DURATION 1e17 // more is a damaged number
 
 static inline double time_between(uint64_t earlier, uint64_t later) {
   return later > earlier ? (double)(later - earlier) : 0;

@@ -288,7 +288,7 @@ static GBytes *copy_recent(const char *path) {
 }
 
 // It is copied before the events are read, and passed on after them. Whatever was summed in between
-// is then in both, and the model takes it once.
+// is then in both, and the analyzer takes it once.
 static void read_events_and_recent(struct builtin_reader *reader, const struct event_sink *sink) {
   g_autofree char *path = path_of(reader->folder, CTF_RECENT_PREFIX, 0);
   g_autoptr(GBytes) recent = copy_recent(path);
@@ -326,8 +326,6 @@ static void follow_events(struct builtin_reader *reader, const struct event_sink
 }
 
 void builtin_reader_read(struct builtin_reader *reader, const struct event_sink *sink) {
-  const uint32_t detail =
-      EVENT_BIT(job) | EVENT_BIT(short_job) | EVENT_BIT(short_span) | EVENT_BIT(poll);
   if (reader->has_ended)
     return;
   if (sink->on_totals)
@@ -335,7 +333,7 @@ void builtin_reader_read(struct builtin_reader *reader, const struct event_sink 
   else
     read_events_and_recent(reader, sink);
   g_autoptr(GArray) numbers = list_series(reader->folder, CTF_DETAIL_PREFIX, reader->detail.number);
-  for (guint i = 0; i < numbers->len && (sink->wanted & detail); i++)
+  for (guint i = 0; i < numbers->len && (sink->wanted & DETAIL_EVENTS); i++)
     read_numbered(reader, &reader->detail, CTF_DETAIL_PREFIX, g_array_index(numbers, long, i), true,
                   sink);
 }

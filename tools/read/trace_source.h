@@ -7,6 +7,10 @@
 
 #define TRACE_ERROR g_quark_from_static_string("uvscope-trace")
 
+// Those that a built-in trace keeps in files of their own.
+#define DETAIL_EVENTS                                                                              \
+  (EVENT_BIT(job) | EVENT_BIT(short_job) | EVENT_BIT(short_span) | EVENT_BIT(poll))
+
 struct event_sink {
   uint32_t wanted; // the events to decode, as EVENT_BITs
   void *context;

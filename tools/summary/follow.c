@@ -3,8 +3,7 @@
 #include "base/cli.h"
 #include "read/trace_source.h"
 
-// Heartbeats come five times a second.
-#define SILENCE (3 * SECOND)
+#define SILENCE (15.0 * REPORT_PERIOD_NS)
 
 // A silent process may have been only stopped, and then it needs all that is known of it.
 static const guint kept_of[] = {[LIVENESS_SILENT] = 256, [LIVENESS_ENDED] = 16};

@@ -59,17 +59,18 @@ static void join_kinds(struct pool *pool, const GPtrArray *numbered) {
   g_ptr_array_sort(pool->kinds, compare_kinds);
 }
 
-static void renumber(const struct pool *pool, GArray *jobs) {
-  guint indices[JOB_KIND_MAX];
-  for (uint32_t number = 0; jobs->len && number < JOB_KIND_MAX; number++)
-    indices[number] = pool_kind_index(pool, number);
+static void renumber(const struct pool *pool, GArray *jobs, const GPtrArray *numbered) {
+  guint indices[JOB_KIND_MAX] = {0};
+  FOR_EACH (const struct job_kind, kind, numbered) {
+    indices[kind->number] = pool_kind_index(pool, kind->number);
+  }
   g_array_sort(jobs, compare_arrivals);
   guint kept = 0;
   uint64_t previous = 0;
   FOR_EACH_VALUE (struct job, job, jobs) {
     job->kind = indices[job->kind];
     // A job that was delivered as the last list of open ones was made is in both.
-    if (job->kind < pool->kinds->len && (kept == 0 || job->id != previous))
+    if (kept == 0 || job->id != previous)
       g_array_index(jobs, struct job, kept++) = *job;
     previous = job->id;
   }
@@ -130,8 +131,8 @@ void pool_init(struct pool *pool, struct slice *merged, bool dropped_slow_jobs, 
                         .victims = g_ptr_array_new_with_free_func((GDestroyNotify)starvation_free),
                         .what_if = g_array_new(false, false, sizeof(struct what_if))};
   join_kinds(pool, merged->pool.kinds);
-  renumber(pool, pool->slow_jobs);
-  renumber(pool, pool->unfinished);
+  renumber(pool, pool->slow_jobs, merged->pool.kinds);
+  renumber(pool, pool->unfinished, merged->pool.kinds);
   add_waits_at_edges(pool);
   add_up_kinds(pool);
   pool->is_stuck = is_stuck(pool);

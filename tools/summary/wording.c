@@ -89,12 +89,17 @@ const char *say_blame(const struct process *process, const struct blame *blame) 
   return text;
 }
 
-const char *say_process(const struct process *process) {
+const char *say_program(const struct process *process) {
   if (!process->is_described)
     return "an unknown process";
-  return say("%s%s%s (pid %u%s%s)", base_name(process->program), *process->script ? " " : "",
-             say_path(process, process->script), process->pid,
-             process->is_among_hosts ? " on " : "", process->is_among_hosts ? process->host : "");
+  return say("%s%s%s", base_name(process->program), *process->script ? " " : "",
+             say_path(process, process->script));
+}
+
+const char *say_process(const struct process *process) {
+  const char *host = process->is_among_hosts ? say(" on %s", process->host) : "";
+  return process->is_described ? say("%s (pid %u%s)", say_program(process), process->pid, host)
+                               : say_program(process);
 }
 
 const char *say_loop(const struct loop *loop) {

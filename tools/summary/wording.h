@@ -20,6 +20,8 @@ const char *say_path(const struct process *process, const char *path);
 const char *say_frame(const struct process *process, const struct frame *frame);
 // "JSON.parse < parseBody (src/upload.js:48) < onRequest (src/server.js:17)". NULL with no stack.
 const char *say_blame(const struct process *process, const struct blame *blame);
+// "node server.js": with no pid, so that the processes of a cluster, and two runs, line up.
+const char *say_program(const struct process *process);
 // "node server.js (pid 4312)".
 const char *say_process(const struct process *process);
 // "main loop", "worker loop (thread 4320)".

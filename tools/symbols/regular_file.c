@@ -27,30 +27,22 @@ int regular_file_open(const char *path, size_t *size) {
 }
 
 // Copied and not mapped: a build in watch mode may truncate the file at any moment.
-static GBytes *read_range(int fd, size_t offset, size_t length) {
-  g_autofree char *data = g_try_malloc(length);
-  if (!data || pread(fd, data, length, (off_t)offset) != (ssize_t)length)
-    return NULL;
-  return g_bytes_new_take(g_steal_pointer(&data), length);
-}
-
-GBytes *regular_file_read(const char *path, size_t limit) {
-  size_t size;
-  int fd = regular_file_open(path, &size);
-  if (fd < 0)
-    return NULL;
-  GBytes *contents = size <= limit ? read_range(fd, 0, size) : NULL;
-  close(fd);
-  return contents;
-}
-
-GBytes *regular_file_read_tail(const char *path, size_t limit) {
+static GBytes *read_tail(const char *path, size_t limit, bool must_be_whole) {
   size_t size;
   int fd = regular_file_open(path, &size);
   if (fd < 0)
     return NULL;
   size_t length = MIN(size, limit);
-  GBytes *tail = read_range(fd, size - length, length);
+  g_autofree char *data = length == size || !must_be_whole ? g_try_malloc(length) : NULL;
+  bool is_read = data && pread(fd, data, length, (off_t)(size - length)) == (ssize_t)length;
   close(fd);
-  return tail;
+  return is_read ? g_bytes_new_take(g_steal_pointer(&data), length) : NULL;
+}
+
+GBytes *regular_file_read(const char *path, size_t limit) {
+  return read_tail(path, limit, true);
+}
+
+GBytes *regular_file_read_tail(const char *path, size_t limit) {
+  return read_tail(path, limit, false);
 }

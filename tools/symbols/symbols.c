@@ -19,19 +19,13 @@ struct symbolizer {
   size_t kept_map_bytes;
 };
 
-static void free_module(void *module) {
-  native_module_free(module);
-}
-
-static void free_map(void *map) {
-  source_map_free(map);
-}
-
 struct symbolizer *symbolizer_new(void) {
   struct symbolizer *symbolizer = g_new0(struct symbolizer, 1);
-  symbolizer->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_module);
+  symbolizer->modules =
+      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)native_module_free);
   symbolizer->misses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-  symbolizer->maps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, free_map);
+  symbolizer->maps =
+      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)source_map_free);
   return symbolizer;
 }
 

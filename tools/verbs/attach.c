@@ -9,7 +9,7 @@
 #include "verbs/verbs.h"
 #include "views/text.h"
 
-#define LOOK_INTERVAL (250 * MS) // a little more than a period of the trace
+#define LOOK_INTERVAL (1.25 * REPORT_PERIOD_NS)
 #define LONGEST_SLEEP (50 * MS)
 enum { LOOKS = 8 };
 
@@ -128,17 +128,6 @@ static void record(struct attachment *attachment, const struct plan *plan, char 
   pthread_sigmask(SIG_UNBLOCK, &stoppers, NULL);
 }
 
-static int print_report(char *directory, const struct analyzer_options *options) {
-  struct summary *summary = analysis_load(&directory, 1, options, NULL);
-  if (!summary)
-    return EXIT_TROUBLE;
-  struct terminal out = terminal_for(stdout);
-  text_report(&out, summary, false);
-  terminal_line(&out, STYLE_DIM, "Trace: %s", directory);
-  summary_free(summary);
-  return 0;
-}
-
 static int run(const struct arguments *arguments) {
   struct plan plan = {0};
   if (!read_plan(arguments, &plan))
@@ -147,14 +136,16 @@ static int run(const struct arguments *arguments) {
   bool is_ours = !output || !g_file_test(output, G_FILE_TEST_EXISTS);
   g_autofree char *directory = recording_make_directory(output);
   struct attachment *attachment =
-      directory ? attach_begin_with(plan.pid, directory, &plan.recording) : NULL;
+      directory ? attach_begin(plan.pid, directory, &plan.recording) : NULL;
   if (!attachment) {
     if (directory && is_ours)
       g_rmdir(directory);
     return EXIT_TROUBLE;
   }
   record(attachment, &plan, directory);
-  return option_text(arguments, "quiet") ? 0 : print_report(directory, &plan.analysis);
+  bool is_done = option_text(arguments, "quiet") ||
+                 text_closing_report(stdout, directory, &plan.analysis, false);
+  return is_done ? 0 : EXIT_TROUBLE;
 }
 
 VERB(attach, 40) = {

@@ -11,7 +11,8 @@
 static double stall_to_record(const struct budget *budget) {
   double stall = budget->analysis.stall;
   FOR_EACH_VALUE (const struct limit, limit, budget->limits) {
-    if (limit->metric == METRIC_STALL && limit->most < 10 * MS && (!stall || limit->most < stall))
+    if (limit->metric == METRIC_STALL && limit->most < LONG_SPAN_NS &&
+        (!stall || limit->most < stall))
       stall = MAX(MS, limit->most);
   }
   return stall;

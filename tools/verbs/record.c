@@ -14,19 +14,6 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-static void print_report(char *directory, const struct analyzer_options *options) {
-  struct summary *summary = analysis_load(&directory, 1, options, NULL);
-  if (!summary)
-    return;
-  struct terminal out = terminal_for(stderr);
-  terminal_end_line(&out);
-  text_report(&out, summary, false);
-  if (summary->findings->len)
-    terminal_end_line(&out);
-  terminal_line(&out, STYLE_DIM, "Trace: %s", directory);
-  summary_free(summary);
-}
-
 static int run(const struct arguments *arguments) {
   exit_status_protect(STATUS_OF_COMMAND);
   struct analyzer_options options = {0};
@@ -37,7 +24,7 @@ static int run(const struct arguments *arguments) {
   if (trouble)
     return trouble;
   if (recording.has_trace && !option_text(arguments, "quiet"))
-    print_report(recording.directory, &options);
+    text_closing_report(stderr, recording.directory, &options, true);
   g_free(recording.directory);
   return exit_status_of_command();
 }

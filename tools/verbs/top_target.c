@@ -10,7 +10,7 @@ static bool open_process(struct top_target *target, pid_t pid) {
   g_autoptr(GError) error = NULL;
   if (!(target->folder = g_dir_make_tmp("uvscope-top-XXXXXX", &error)))
     return !fail("%s. Set TMPDIR to a writable folder.", error->message);
-  if ((target->attachment = attach_begin(pid, target->folder)))
+  if ((target->attachment = attach_begin(pid, target->folder, &(struct attach_options){0})))
     return true;
   temporary_trace_remove(target->folder);
   g_clear_pointer(&target->folder, g_free);

@@ -18,7 +18,7 @@ static const char *or_null(const char *text) {
   return text && *text ? text : NULL;
 }
 
-json_t *json_frame(const struct frame *frame) {
+static json_t *json_frame(const struct frame *frame) {
   if (!frame)
     return json_null();
   return json_pack("{s:s, s:s?, s:o, s:b, s:s*}", "function", frame->function, "file", frame->file,

@@ -14,4 +14,3 @@ void json_print(json_t *json, FILE *file);
 // Null for NAN.
 json_t *json_figure(double value);
 json_t *json_milliseconds(double nanoseconds);
-json_t *json_frame(const struct frame *frame);

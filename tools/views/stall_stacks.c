@@ -1,7 +1,5 @@
 #include "views/stall_stacks.h"
 
-#include "summary/wording.h"
-
 // Ties are broken by name, so that one trace always gives the same bytes.
 static int compare_stack_times(const void *a, const void *b) {
   const struct stack_time *first = a;
@@ -24,11 +22,4 @@ GArray *stall_stacks_of(const struct loop_slice *part) {
   }
   g_array_sort(stacks, compare_stack_times);
   return stacks;
-}
-
-const char *say_program(const struct process *process) {
-  if (!process->is_described)
-    return say_process(process);
-  g_autofree char *program = g_path_get_basename(process->program);
-  return say("%s%s%s", program, *process->script ? " " : "", say_path(process, process->script));
 }

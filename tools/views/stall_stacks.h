@@ -6,6 +6,3 @@
 
 // A new array of stack_time, heaviest first.
 GArray *stall_stacks_of(const struct loop_slice *part);
-
-// "node server.js": with no pid, so that the processes of a cluster, and two runs, line up.
-const char *say_program(const struct process *process);

@@ -1,5 +1,6 @@
 #include "views/text.h"
 
+#include "summary/load.h"
 #include "summary/wording.h"
 
 // How many of each are shown without --all.
@@ -315,4 +316,20 @@ void text_report(struct terminal *out, const struct summary *summary, bool show_
     put_processes(&page);
   else
     put_slow_startup(&page);
+}
+
+bool text_closing_report(FILE *file, char *trace, const struct analyzer_options *options,
+                         bool is_set_apart) {
+  struct summary *summary = analysis_load(&trace, 1, options, NULL);
+  if (!summary)
+    return false;
+  struct terminal out = terminal_for(file);
+  if (is_set_apart)
+    terminal_end_line(&out);
+  text_report(&out, summary, false);
+  if (is_set_apart && summary->findings->len)
+    terminal_end_line(&out);
+  terminal_line(&out, STYLE_DIM, "Trace: %s", trace);
+  summary_free(summary);
+  return true;
 }

@@ -43,7 +43,7 @@ static double most_beside(const struct budget *budget) {
     if (limit->metric == METRIC_STALL)
       most = MIN(most, limit->most);
   }
-  return MAX(most, 20 * MS);
+  return MAX(most, 2.0 * SAMPLE_INTERVAL_NS);
 }
 
 const char *allow_stall(const struct budget *budget, const struct stall *stall) {

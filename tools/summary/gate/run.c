@@ -15,9 +15,7 @@ static bool is_allowed(const struct stall *stall, void *context) {
   const char *entry = allow_stall(run->budget, stall);
   if (!entry)
     return false;
-  struct allowance *allowance = g_hash_table_lookup(run->allowances, entry);
-  if (!allowance)
-    g_hash_table_insert(run->allowances, (void *)entry, allowance = g_new0(struct allowance, 1));
+  struct allowance *allowance = table_entry(run->allowances, entry, sizeof *allowance);
   allowance->stalls++;
   allowance->longest = MAX(allowance->longest, stall->duration);
   return true;

@@ -123,8 +123,8 @@ static void take_loop(struct saved *saved, const json_t *loop) {
   take_lags(saved, loop, &listed, time, own_time);
   bounds_raise(&saved->figures->all[WORST_SATURATION],
                corrected(saved, number_at(loop, "saturation"),
-                         distribution_excess(&listed.wall, 10 * MS) / time,
-                         distribution_excess(&listed.own, 10 * MS) / own_time));
+                         distribution_excess(&listed.wall, SATURATED_LAG) / time,
+                         distribution_excess(&listed.own, SATURATED_LAG) / own_time));
   raise_exactly(saved, WORST_UTILIZATION,
                 (number_at(loop, "utilization") * time - listed.set_aside) / own_time);
   distribution_clear(&listed.wall);

@@ -51,9 +51,7 @@ static void put_span(struct export *export, const struct loop *loop, uint64_t st
 // A wait starts where its probe ended, but the shim dates each by its own reading of the clock.
 static uint64_t start_after_last_poll(struct export *export, const struct loop *loop,
                                       const struct poll_event *poll) {
-  uint64_t *end = g_hash_table_lookup(export->poll_ends, loop);
-  if (!end)
-    g_hash_table_insert(export->poll_ends, (void *)loop, end = g_new0(uint64_t, 1));
+  uint64_t *end = table_entry(export->poll_ends, loop, sizeof *end);
   uint64_t start = MAX(poll->start, *end + 1);
   *end = start + poll->duration;
   return start;

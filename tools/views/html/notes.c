@@ -34,13 +34,6 @@ static void add_outline(GArray *outline, const GArray *jobs) {
   }
 }
 
-static void add_poll(GHashTable *polls, const struct moment *moment) {
-  struct poll_calls *calls = g_hash_table_lookup(polls, moment->loop);
-  if (!calls)
-    g_hash_table_insert(polls, (void *)moment->loop, calls = g_new0(struct poll_calls, 1));
-  poll_calls_add(calls, &moment->poll);
-}
-
 static void take_slice(const struct slice *slice, void *context) {
   struct page_notes *page = context;
   struct process_notes *notes = g_hash_table_lookup(page->processes, slice->process);
@@ -57,7 +50,8 @@ static void take_slice(const struct slice *slice, void *context) {
   GArray *kept = timeline_new();
   FOR_EACH_VALUE (const struct moment, moment, slice->timeline) {
     if (moment->kind == MOMENT_POLL)
-      add_poll(page->polls, moment);
+      poll_calls_add(table_entry(page->polls, moment->loop, sizeof(struct poll_calls)),
+                     &moment->poll);
     else if (moment->kind == MOMENT_QUEUE)
       g_array_append_val(notes->queue, moment->queue);
     else

@@ -100,7 +100,7 @@ static void add_stall_view(struct page *page, json_t *json, const struct stall *
 
 static void add_loop_view(struct page *page, json_t *json, const struct loop_slice *part) {
   const struct loop *loop = part->loop;
-  const struct poll_calls *polls = g_hash_table_lookup(page->notes->polls, loop);
+  const struct poll_calls *polls = table_entry(page->notes->polls, loop, sizeof *polls);
   unsigned loop_count = g_hash_table_size(page->loops);
   flame_add_room(page->flame, ALL_NODES / 2 / loop_count);
   cut_list(json, "stalls", ALL_STALLS / loop_count);
@@ -116,7 +116,7 @@ static void add_loop_view(struct page *page, json_t *json, const struct loop_sli
                 loop_timeline_json(g_hash_table_lookup(page->loops, loop), &page->texts), "profile",
                 flame_profile(page->flame, loop->process, stacks, ALL_STACKS / loop_count),
                 "lag_bands", lag_bands_json(&part->activity), "timeout_bands",
-                timeout_bands_json(part, polls ? polls : &(struct poll_calls){0})));
+                timeout_bands_json(part, polls)));
 }
 
 static void add_process_view(struct page *page, json_t *json, const struct process_summary *entry) {

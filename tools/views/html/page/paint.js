@@ -67,7 +67,7 @@ export function keyed(index, name) {
 }
 
 /** @param {number} [scale] */
-export const chartFont = (scale = 1) => `${Math.round(11 * scale)}px system-ui, sans-serif`;
+const chartFont = (scale = 1) => `${Math.round(11 * scale)}px system-ui, sans-serif`;
 
 /**
  * Writes the first of the wordings that fits, if one does, on a plain ground.
