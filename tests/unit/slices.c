@@ -29,7 +29,8 @@ static struct truth write_trace(const char *folder, uint64_t seed, unsigned peri
 static struct summary *load(char *folder, struct analyzer_options options,
                             const struct slice_sink *observer) {
   struct summary *summary = summary_load(&folder, 1, &options, observer, NULL);
-  assert_true(summary && !summary->damage->len);
+  g_assert(summary);
+  assert_int_equal(summary->damage->len, 0);
   return summary;
 }
 

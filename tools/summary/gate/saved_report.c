@@ -66,7 +66,9 @@ static double own_length(const struct budget *budget, const json_t *stall) {
 static struct listed list_stalls(const struct saved *saved, const json_t *loop) {
   struct listed listed = {0};
   const json_t *stall;
-  FOR_EACH_JSON(stall, saved->budget ? loop : NULL, "stalls") {
+  if (!saved->budget)
+    return listed;
+  FOR_EACH_JSON(stall, loop, "stalls") {
     bool was_counted = !json_is_false(json_object_get(stall, "counted"));
     double wall = was_counted ? fmax(0, time_at(stall, NULL, "duration_ms")) : 0;
     double own = own_length(saved->budget, stall);
@@ -106,7 +108,7 @@ static void take_lags(const struct saved *saved, const json_t *loop, const struc
     struct bounds lag =
         corrected(saved, wall, of_wall, distribution_lag(&listed->own, own_time, lags[i].share));
     // Stalls that no longer count may have hidden spans that were too short to be listed.
-    if (of_wall > 0)
+    if (saved->budget && of_wall > 0)
       lag.most = fmax(lag.most, fmin(wall, budget_stall(saved->budget)));
     if (!isnan(wall))
       bounds_raise(&saved->figures->all[lags[i].name], lag);
@@ -163,7 +165,7 @@ static void take_pool(const struct saved *saved, const json_t *process) {
 
 static void take_gaps(const struct saved *saved, const json_t *process) {
   const json_t *gap;
-  FOR_EACH_JSON(gap, saved->budget ? process : NULL, "unmeasured") {
+  FOR_EACH_JSON(gap, process, "unmeasured") {
     const char *name = json_is_string(gap) ? json_string_value(gap) : "";
     const char *unjudgeable = say("Unmeasured: %s.", name);
     if (gap_bears_on(gap_named(name), &(struct limit){METRIC_STALL, .phase = ANY_PHASE},
@@ -198,7 +200,8 @@ void figures_of_report(struct figures *figures, const json_t *report, const stru
       take_loop(&saved, loop);
     }
     take_pool(&saved, item);
-    take_gaps(&saved, item);
+    if (budget)
+      take_gaps(&saved, item);
   }
   // Those that a loop with very many stalls had no room to list.
   FOR_EACH_JSON(item, report, "culprits") {
