@@ -2,9 +2,9 @@
 // Usage: launch_probe read FILE, or launch_probe node FOLDER NODE VARIABLE, which prints PATH.
 #include <stdio.h>
 
-#include "cli/cli.h"
-#include "launch/macho_file.h"
+#include "base/cli.h"
 #include "launch/node_launcher.h"
+#include "target/macho_file.h"
 
 int main(int argc, char **argv) {
   if (argc == 3) {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "launch/exit_status.h"
 #include "launch/signal_notes.h"
 #include "launch/signal_relay.h"

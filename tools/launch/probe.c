@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/cli.h"
+#include "base/cli.h"
 #include "launch/shim_path.h"
 #include "launch/temporary_trace.h"
 #include "signatures.h"
@@ -18,11 +18,11 @@ static void lead_own_group(void *unused) {
   setpgid(0, 0);
 }
 
-static struct model *load_if_complete(char *directory) {
-  struct model *model = model_load(&directory, 1, &(struct model_options){0}, NULL);
-  if (model && ((struct process *)model->processes->pdata[0])->ending == ENDING_NONE)
-    g_clear_pointer(&model, model_free);
-  return model;
+static struct summary *load_if_complete(char *directory) {
+  struct summary *summary = summary_load(&directory, 1, &(struct analyzer_options){0}, NULL, NULL);
+  if (summary && summary_first_process(summary)->ending == ENDING_NONE)
+    g_clear_pointer(&summary, summary_free);
+  return summary;
 }
 
 // With no trace to put a gap in, the shim can only say why on stderr.
@@ -38,12 +38,12 @@ static char *refusal_in(const char *log) {
 static void await_probe(GPid child, char *directory, const char *log, struct probe *probe) {
   gint64 deadline = g_get_monotonic_time() + PATIENCE_US;
   for (siginfo_t info = {0};
-       !info.si_pid && !probe->model && !probe->refusal && g_get_monotonic_time() < deadline;) {
+       !info.si_pid && !probe->summary && !probe->refusal && g_get_monotonic_time() < deadline;) {
     g_usleep(POLL_US);
     waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT);
     probe->fatal_signal = info.si_pid && info.si_code != CLD_EXITED ? info.si_status : 0;
-    probe->model = load_if_complete(directory);
-    probe->refusal = probe->model ? NULL : refusal_in(log);
+    probe->summary = load_if_complete(directory);
+    probe->refusal = probe->summary ? NULL : refusal_in(log);
   }
 }
 

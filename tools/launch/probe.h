@@ -1,12 +1,12 @@
 // Starts a command under the shim only for as long as it takes to try each feature in it.
 #pragma once
 
-#include "analyze/model.h"
+#include "summary/summary.h"
 
 struct probe {
-  struct model *model; // of the first process that finished the test, or NULL
-  char *refusal;       // otherwise why the shim would not record it, to be freed, or NULL
-  int fatal_signal;    // or what the command died of, or 0
+  struct summary *summary; // of the first process that finished the test, or NULL
+  char *refusal;           // otherwise why the shim would not record it, to be freed, or NULL
+  int fatal_signal;        // or what the command died of, or 0
 };
 
 // False, after a message, if the command could not be tried.

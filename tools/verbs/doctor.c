@@ -1,15 +1,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "analyze/measures.h"
-#include "analyze/wording.h"
-#include "launch/inspect.h"
+#include "base/terminal.h"
 #include "launch/loader.h"
 #include "launch/preflight.h"
 #include "launch/probe.h"
 #include "launch/shim_path.h"
 #include "provider.h"
-#include "render/terminal.h"
+#include "summary/wording.h"
+#include "target/inspect.h"
 #include "verbs/verbs.h"
 
 #ifdef UVSCOPE_HAS_ATTACH
@@ -40,50 +39,42 @@ static void put_note(struct checklist *list, const char *item, const char *probl
   list->has_gaps = had_gaps;
 }
 
-static const char *reason_for(const struct process *process, const char *what) {
-  FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
-    if (strcmp(gap->what, what) == 0)
-      return gap->why;
-  }
-  return NULL;
-}
-
 static void put_abilities(struct checklist *list, const struct process *process) {
   static const struct {
-    const char *gap;
     const char *item;
     bool is_for_node;
-  } abilities[] = {
-      {"", "lag, stalls, utilization and poll timeouts", false},
-      {"turns", "turns, and time outside uv_run", false},
-      {"phases", "time in each phase", false},
-      {"pending", "pending callbacks apart from poll callbacks", false},
-      {"pool", "pool jobs and the queue's depth", false},
-      {"startup", "start-up of Workers and ES modules", true},
-      {"native stacks", "native stacks", false},
-      {"running stacks", "stacks of a computing thread", false},
-      {"sleeping stacks", "stacks and system calls of a sleeping thread", false},
-      {"JavaScript stacks", "JavaScript frames", true},
+  } abilities[GAP_COUNT] = {
+      [GAP_TURNS] = {"turns, and time outside uv_run", false},
+      [GAP_PHASES] = {"time in each phase", false},
+      [GAP_PENDING] = {"pending callbacks apart from poll callbacks", false},
+      [GAP_POOL] = {"pool jobs and the queue's depth", false},
+      [GAP_STARTUP] = {"start-up of Workers and ES modules", true},
+      [GAP_NATIVE_STACKS] = {"native stacks", false},
+      [GAP_RUNNING_STACKS] = {"stacks of a computing thread", false},
+      [GAP_SLEEPING_STACKS] = {"stacks and system calls of a sleeping thread", false},
+      [GAP_JAVASCRIPT_STACKS] = {"JavaScript frames", true},
   };
-  if (reason_for(process, "threads")) { // so nothing else was tried
-    put_item(list, "can be recorded", reason_for(process, "threads"));
+  // Only some systems lack these, and there they are told and are no gap.
+  static const char *const extras[GAP_COUNT] = {[GAP_RUN_QUEUE] = "time kept waiting for a CPU",
+                                                [GAP_SPIN] = "a loop that spins, by that name"};
+  if (process_gap_reason(process, GAP_THREADS)) { // so nothing else was tried
+    put_item(list, "can be recorded", process_gap_reason(process, GAP_THREADS));
     return;
   }
-  for (size_t i = 0; i < G_N_ELEMENTS(abilities); i++) {
-    const char *why = reason_for(process, abilities[i].gap);
-    if (!why && strcmp(abilities[i].gap, "pending") == 0)
-      why = reason_for(process, "phases");
-    if (process->is_node || !abilities[i].is_for_node)
-      put_item(list, abilities[i].item, why);
+  put_item(list, "lag, stalls, utilization and poll timeouts", NULL);
+  for (enum gap_id gap = 0; gap < GAP_COUNT; gap++) {
+    const char *why = process_gap_reason(process, gap);
+    if (abilities[gap].item && (process->is_node || !abilities[gap].is_for_node))
+      put_item(list, abilities[gap].item, why);
+    else if (extras[gap] && why)
+      put_note(list, extras[gap], why);
   }
-  // Only some systems lack these, and there they are told and are no gap.
-  static const char *const extras[][2] = {{"run queue", "time kept waiting for a CPU"},
-                                          {"spin", "a loop that spins, by that name"}};
-  for (size_t i = 0; i < G_N_ELEMENTS(extras); i++)
-    if (reason_for(process, extras[i][0]))
-      put_note(list, extras[i][1], reason_for(process, extras[i][0]));
-  if (reason_for(process, "io_uring"))
-    put_item(list, "file calls that go through io_uring", reason_for(process, "io_uring"));
+  // The others are told only where they are found.
+  FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
+    if (!abilities[gap->id].item && !extras[gap->id])
+      put_item(list, gap->id == GAP_IO_URING ? "file calls that go through io_uring" : gap->name,
+               gap->why);
+  }
 }
 
 static int examine_command(struct checklist *list, char *const *command) {
@@ -95,7 +86,7 @@ static int examine_command(struct checklist *list, char *const *command) {
   struct probe probe = {0};
   if (!obstacle && !probe_command(path, command, &probe))
     return EXIT_TROUBLE;
-  const struct process *process = probe.model ? probe.model->processes->pdata[0] : NULL;
+  const struct process *process = probe.summary ? summary_first_process(probe.summary) : NULL;
   if (process)
     terminal_line(&list->out, STYLE_BOLD, "%s: %s%s", process->program,
                   process->is_node ? "Node with libuv " : "libuv ", process->libuv);
@@ -115,7 +106,7 @@ static int examine_command(struct checklist *list, char *const *command) {
     put_item(list, "uses libuv",
              "no libuv was loaded before the command ended, or within 5 s; if it starts the real "
              "program later, or clears the environment as sudo does, run doctor on that program");
-  g_clear_pointer(&probe.model, model_free);
+  g_clear_pointer(&probe.summary, summary_free);
   g_free(probe.refusal);
   return list->has_gaps;
 }
@@ -124,13 +115,13 @@ static int examine_command(struct checklist *list, char *const *command) {
 // These features have been tried in the process itself, as far as its stalls so far have allowed.
 static void put_recording(struct checklist *list, char *trace) {
   put_item(list, say("is being recorded, in %s", trace), NULL);
-  struct model *model = model_load(&trace, 1, &(struct model_options){0}, NULL);
-  if (!model)
+  struct summary *summary = summary_load(&trace, 1, &(struct analyzer_options){0}, NULL, NULL);
+  if (!summary)
     return;
-  FOR_EACH_VALUE (const struct gap, gap, ((struct process *)model->processes->pdata[0])->gaps) {
-    put_item(list, gap->what, gap->why);
+  FOR_EACH_VALUE (const struct gap, gap, summary_first_process(summary)->gaps) {
+    put_item(list, gap->name, gap->why);
   }
-  model_free(model);
+  summary_free(summary);
 }
 
 static void put_filters(struct checklist *list, pid_t pid, const char *libuv) {

@@ -2,9 +2,9 @@
 
 #include "launch/exit_status.h"
 #include "launch/recording.h"
-#include "render/text.h"
-#include "verbs/analysis.h"
+#include "summary/load.h"
 #include "verbs/verbs.h"
+#include "views/text.h"
 
 static const struct option_spec own_options[] = {
     STALL_OPTION,
@@ -14,22 +14,9 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
-static void print_report(char *directory, const struct model_options *options) {
-  struct model *model = analysis_load(&directory, 1, options);
-  if (!model)
-    return;
-  struct terminal out = terminal_for(stderr);
-  terminal_end_line(&out);
-  text_report(&out, model, false);
-  if (model->findings->len)
-    terminal_end_line(&out);
-  terminal_line(&out, STYLE_DIM, "Trace: %s", directory);
-  model_free(model);
-}
-
 static int run(const struct arguments *arguments) {
   exit_status_protect(STATUS_OF_COMMAND);
-  struct model_options options = {0};
+  struct analyzer_options options = {0};
   struct recording recording;
   if (!analysis_read_options(arguments, &options))
     return EXIT_TROUBLE;
@@ -37,7 +24,7 @@ static int run(const struct arguments *arguments) {
   if (trouble)
     return trouble;
   if (recording.has_trace && !option_text(arguments, "quiet"))
-    print_report(recording.directory, &options);
+    text_closing_report(stderr, recording.directory, &options, true);
   g_free(recording.directory);
   return exit_status_of_command();
 }

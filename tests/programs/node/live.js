@@ -25,11 +25,29 @@ function blockAs(name, filename, ms) {
   return timed(() => named(cell, ms));
 }
 
+let names = 0;
+
+/** Calls `inner` below many new functions with long names. */
+function deepen(inner) {
+  for (let depth = 0; depth < 50; depth++) {
+    const name = `f${names++}`.padEnd(1000, '_');
+    inner = vm.runInThisContext(`(next) => function ${name}() { next(); }`, { filename: `/${name}` })(inner);
+  }
+  return inner;
+}
+
+/** One stall whose stacks take much room in the trace. */
+function blockDeep(ms) {
+  const parts = Array.from({ length: 4 }, () => deepen(() => holdLoop(ms / 4)));
+  return timed(() => parts.forEach((part) => part()));
+}
+
 const many = (count, job) => Promise.all(Array.from({ length: count }, () => new Promise(job)));
 
 const commands = {
   block: (ms) => timed(() => holdLoop(ms)),
   blockAs,
+  blockDeep,
   hang: (fifo) => timed(() => waitForRelease(fifo)),
   stat: async (count) => (await many(count, (done) => fs.stat('/', done))).length,
   hash: async (count) =>

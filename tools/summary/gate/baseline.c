@@ -1,0 +1,233 @@
+#include "summary/gate/baseline.h"
+
+#include "summary/gate/explain.h"
+#include "summary/gate/judge.h"
+#include "summary/load.h"
+#include "summary/wording.h"
+
+enum { CULPRITS_SHOWN = 10 };
+
+struct comparison {
+  struct verdict *verdict;
+  const struct judged_run *run;
+  const struct figures *before;
+  struct figures now;
+};
+
+bool baseline_load(struct figures *baseline, const struct budget *budget) {
+  if (g_file_test(budget->baseline, G_FILE_TEST_IS_REGULAR)) {
+    json_t *report = saved_report_load(budget->baseline);
+    if (!report)
+      return false;
+    figures_of_report(baseline, report, budget);
+    json_decref(report);
+    return true;
+  }
+  struct judged_run *run = run_load(budget, (char *[]){(char *)budget->baseline}, 1);
+  if (!run)
+    return false;
+  figures_of_run(baseline, run);
+  run_free(run);
+  return true;
+}
+
+static double most_accepted(const struct budget *budget, enum unit unit, double before) {
+  double floor = unit == UNIT_TIME    ? budget->time_floor
+                 : unit == UNIT_SHARE ? budget->share_floor
+                                      : 4;
+  return before + MAX(before * budget->tolerance, floor);
+}
+
+static const char *say_figure(enum unit unit, struct bounds figure) {
+  const char *least = say_amount(unit, figure.least, NAN);
+  const char *most = say_amount(unit, figure.most, NAN);
+  if (isnan(figure.most))
+    return "not measured";
+  return g_str_equal(least, most) ? most : say("%s to %s", least, most);
+}
+
+static const char *reason_for(const struct reading *reading, const char *baseline_unjudgeable) {
+  if (reading->unjudgeable)
+    return reading->unjudgeable;
+  if (baseline_unjudgeable)
+    return say("The baseline cannot be relied on. %s", baseline_unjudgeable);
+  return "The saved report does not say how much of its wall time would count now. Use its trace "
+         "as the baseline, or save it again on a quiet machine.";
+}
+
+// `before` may be too low if it is in doubt, so that not even a rise is proven then.
+static void compare(const struct comparison *comparison, const char *name,
+                    const struct limit *limit, const struct reading *reading,
+                    struct bounds before) {
+  const struct budget *budget = comparison->run->budget;
+  enum unit unit = metric_unit(limit->metric);
+  const char *unjudgeable = metric_is_of_pool(limit->metric) ? comparison->before->pool_unjudgeable
+                                                             : comparison->before->loop_unjudgeable;
+  double most = most_accepted(budget, unit, before.most);
+  enum outcome outcome =
+      unjudgeable ? OUTCOME_UNKNOWN
+                  : judge_reading(reading, most_accepted(budget, unit, before.least), most);
+  struct result *result = verdict_add(
+      comparison->verdict, outcome, say("baseline %s", name),
+      say("%s, was %s, %s %s", say_reading(limit->metric, reading, most), say_figure(unit, before),
+          outcome == OUTCOME_FAILED ? "over the limit of" : "limit",
+          say_amount(unit, most, reading->value)));
+  if (outcome == OUTCOME_FAILED)
+    explain(result, comparison->run, limit, reading);
+  else if (outcome == OUTCOME_UNKNOWN)
+    remark_add(result->remarks, "reason", reason_for(reading, unjudgeable));
+}
+
+static void compare_metric(const struct comparison *comparison, const char *name,
+                           enum metric metric, struct bounds before) {
+  struct limit limit = {metric, .phase = ANY_PHASE};
+  struct reading reading = reading_of(comparison->run, &limit, NULL);
+  compare(comparison, name, &limit, &reading, before);
+}
+
+static int compare_by_figure(const void *a, const void *b, void *table) {
+  int order = descending(((const struct bounds *)g_hash_table_lookup(table, a))->most,
+                         ((const struct bounds *)g_hash_table_lookup(table, b))->most);
+  return order ? order : g_strcmp0(a, b);
+}
+
+static GList *worst_first(GHashTable *table) {
+  return g_list_sort_with_data(g_hash_table_get_keys(table), compare_by_figure, table);
+}
+
+// A pool that neither run used has nothing to compare. One that only the baseline left unused had
+// no wait then.
+static void compare_pool(const struct comparison *comparison) {
+  struct bounds before = comparison->before->all[WORST_OWN_WAIT];
+  if (isnan(before.most) && isnan(comparison->now.all[WORST_OWN_WAIT].most) &&
+      !comparison->now.pool_unjudgeable)
+    return;
+  bounds_raise(&before, (struct bounds){0, 0});
+  struct limit limit = {METRIC_POOL_WAIT, .phase = ANY_PHASE};
+  struct reading reading = reading_of(comparison->run, &limit, NULL);
+  if (isnan(reading.value) && !comparison->now.pool_unjudgeable)
+    reading.unjudgeable =
+        "The baseline used the pool, and this run did not. Give both the same work.";
+  compare(comparison, "pool wait", &limit, &reading, before);
+}
+
+static bool has_risen(const struct budget *budget, const struct bounds *before, double now) {
+  return now > most_accepted(budget, UNIT_TIME, before->most);
+}
+
+// The longest wait of all can stay as it was while a quick job comes to wait as long.
+static void compare_kinds(const struct comparison *comparison) {
+  g_autoptr(GList) names = worst_first(comparison->now.kinds);
+  for (const GList *name = names; name; name = name->next) {
+    const struct bounds *before = g_hash_table_lookup(comparison->before->kinds, name->data);
+    const struct bounds *now = g_hash_table_lookup(comparison->now.kinds, name->data);
+    struct limit limit = {METRIC_POOL_WAIT, name->data, .phase = ANY_PHASE};
+    if (!before || !has_risen(comparison->run->budget, before, now->most))
+      continue;
+    struct reading reading = reading_of(comparison->run, &limit, NULL);
+    compare(comparison, say("pool wait for %s", limit.scope), &limit, &reading, *before);
+  }
+}
+
+// The baseline's stalls that this run lacks, longest first.
+static GList *culprits_gone(const struct comparison *comparison) {
+  GList *gone = NULL;
+  g_autoptr(GList) names = worst_first(comparison->before->culprits);
+  for (const GList *name = names; name; name = name->next) {
+    const struct bounds *before = g_hash_table_lookup(comparison->before->culprits, name->data);
+    if (before->most >= budget_stall(comparison->run->budget) &&
+        !g_hash_table_contains(comparison->now.culprits, name->data))
+      gone = g_list_prepend(gone, name->data);
+  }
+  return g_list_reverse(gone);
+}
+
+// A culprit is held to its own past. A new one takes the place of one that has gone, as after a
+// rename; failing that, it may have been just short of a stall.
+static struct bounds past_of(const struct comparison *comparison, const char *name, GList **gone) {
+  double unlisted =
+      fmin(budget_stall(comparison->run->budget), comparison->before->all[WORST_LAG].most);
+  struct bounds past = {unlisted, unlisted};
+  const struct bounds *known = g_hash_table_lookup(comparison->before->culprits, name);
+  if (!known && *gone) {
+    known = g_hash_table_lookup(comparison->before->culprits, (*gone)->data);
+    *gone = (*gone)->next;
+  }
+  if (known)
+    bounds_raise(&past, *known);
+  return past;
+}
+
+static void compare_culprit(const struct comparison *comparison, const char *name, GList **gone) {
+  const struct stall *stall = g_hash_table_lookup(comparison->run->culprits, name);
+  if (stall->in_window < budget_stall(comparison->run->budget))
+    return;
+  bool is_new = !g_hash_table_contains(comparison->before->culprits, name);
+  struct bounds past = past_of(comparison, name, gone);
+  struct reading reading = {stall->in_window, stall->in_window, .process = stall->loop->process,
+                            .loop = summary_of_loop(comparison->run->summary, stall->loop),
+                            .stall = stall};
+  if (is_new)
+    remark_add(comparison->verdict->notes, "new",
+               say("%s stalls for %s", say_frame(reading.process, stall->blame.culprit),
+                   say_time(stall->in_window)));
+  if (has_risen(comparison->run->budget, &past, stall->in_window))
+    compare(comparison, say("%s %s", is_new ? "new culprit" : "culprit", name),
+            &(struct limit){METRIC_STALL, .phase = ANY_PHASE}, &reading, past);
+}
+
+static void compare_culprits(const struct comparison *comparison) {
+  g_autoptr(GList) names = worst_first(comparison->now.culprits);
+  g_autoptr(GList) gone = culprits_gone(comparison);
+  GList *unclaimed = gone;
+  guint first = comparison->verdict->results->len;
+  for (const GList *name = names;
+       name && comparison->verdict->results->len - first < CULPRITS_SHOWN; name = name->next)
+    compare_culprit(comparison, name->data, &unclaimed);
+  int shown = 0;
+  for (const GList *name = gone; name && shown++ < CULPRITS_SHOWN; name = name->next) {
+    const struct bounds *before = g_hash_table_lookup(comparison->before->culprits, name->data);
+    remark_add(comparison->verdict->notes, "gone",
+               say("%s stalled for %s", (const char *)name->data, say_time(before->most)));
+  }
+}
+
+// These follow the load and the machine's speed too closely to fail a build by themselves.
+static void note_moves(const struct comparison *comparison) {
+  static const struct {
+    const char *name;
+    enum worst figure;
+    enum unit unit;
+  } shown[] = {{"lag p50", WORST_LAG_P50, UNIT_TIME},
+               {"lag p90", WORST_LAG_P90, UNIT_TIME},
+               {"utilization", WORST_UTILIZATION, UNIT_SHARE},
+               {"pool depth", WORST_DEPTH, UNIT_COUNT}};
+  const struct budget *budget = comparison->run->budget;
+  // The depth comes last, and means nothing unless both runs used the pool.
+  bool has_pools = !isnan(comparison->before->all[WORST_OWN_WAIT].most +
+                          comparison->now.all[WORST_OWN_WAIT].most);
+  for (size_t i = 0; i < G_N_ELEMENTS(shown) - !has_pools; i++) {
+    struct bounds before = comparison->before->all[shown[i].figure];
+    struct bounds now = comparison->now.all[shown[i].figure];
+    if (now.most > most_accepted(budget, shown[i].unit, before.most) ||
+        before.least > most_accepted(budget, shown[i].unit, now.most))
+      remark_add(comparison->verdict->notes, "moved",
+                 say("%s is %s, was %s", shown[i].name, say_figure(shown[i].unit, now),
+                     say_figure(shown[i].unit, before)));
+  }
+}
+
+void baseline_judge(struct verdict *verdict, const struct judged_run *run,
+                    const struct figures *baseline) {
+  struct comparison comparison = {.verdict = verdict, .run = run, .before = baseline};
+  figures_init(&comparison.now);
+  figures_of_run(&comparison.now, run);
+  compare_metric(&comparison, "longest stall", METRIC_STALL, baseline->all[WORST_LAG]);
+  compare_metric(&comparison, "lag p99", METRIC_LAG, baseline->all[WORST_LAG_P99]);
+  compare_metric(&comparison, "saturation", METRIC_SATURATION, baseline->all[WORST_SATURATION]);
+  compare_pool(&comparison);
+  compare_kinds(&comparison);
+  compare_culprits(&comparison);
+  note_moves(&comparison);
+  figures_clear(&comparison.now);
+}

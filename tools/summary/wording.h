@@ -1,0 +1,30 @@
+// How the things in a trace are named, and read in a sentence. Results are those of say(). Text
+// from the traced program passes through unescaped.
+#pragma once
+
+#include "base/say.h"
+#include "summary/summary.h"
+
+extern const char *const phase_names[STALL_PHASE_COUNT];
+extern const char *const role_names[ROLE_COUNT];
+extern const char *const cause_names[CAUSE_COUNT];
+extern const char *const severity_names[];
+extern const char *const reason_names[REASON_COUNT];
+
+const char *stall_phase_name(const struct stall *stall, const char *unknown);
+const char *cause_name(enum cause cause, const char *unknown);
+
+// Relative to where the process ran, if it lies there.
+const char *say_path(const struct process *process, const char *path);
+// "parseBody (src/upload.js:48)".
+const char *say_frame(const struct process *process, const struct frame *frame);
+// "JSON.parse < parseBody (src/upload.js:48) < onRequest (src/server.js:17)". NULL with no stack.
+const char *say_blame(const struct process *process, const struct blame *blame);
+// "node server.js": with no pid, so that the processes of a cluster, and two runs, line up.
+const char *say_program(const struct process *process);
+// "node server.js (pid 4312)".
+const char *say_process(const struct process *process);
+// "main loop", "worker loop (thread 4320)".
+const char *say_loop(const struct loop *loop);
+// "p50 0 ms, p90 2.1 ms, p99 190 ms, max 200 ms".
+const char *say_lags(const struct activity *activity);

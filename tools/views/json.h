@@ -1,0 +1,16 @@
+// The report for programs. docs/json.md describes it.
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "summary/load.h"
+
+json_t *json_report(const struct summary *summary);
+
+// Writes it and releases it.
+void json_print(json_t *json, FILE *file);
+
+// Null for NAN.
+json_t *json_figure(double value);
+json_t *json_milliseconds(double nanoseconds);
