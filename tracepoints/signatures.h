@@ -12,6 +12,7 @@
 
 // How the shim's line on stderr begins when there will be no trace.
 #define NOT_RECORDING "not recording: "
+#define CANNOT_WRITE "cannot write a trace"
 
 // How many events libuv asks for.
 enum { LIBUV_EVENT_CAPACITY = 1024 };

@@ -176,6 +176,23 @@ static void *on_call(void *function, void *second) {
   return second;
 }
 
+// `node --run` has no JavaScript of its own, and the script that it starts must not run.
+static void *on_spawn(void *loop, void *process) {
+  (void)loop;
+  run_and_leave();
+  return process;
+}
+
+static void hook_spawn(struct libuv_symbols *symbols) {
+  struct patch_set set;
+  if (!patch_begin(&set, symbols->image))
+    return;
+  if (patch_add(&set, libuv_symbol(symbols, "uv_spawn"), FILTER(on_spawn)))
+    patch_commit(&set);
+  else
+    patch_abandon(&set);
+}
+
 static bool hook_calls(void) {
   static const char *const names[] = {
       "_ZN2v88Function4CallENS_5LocalINS_7ContextEEENS1_INS_5ValueEEEiPS5_",
@@ -201,6 +218,8 @@ void self_test_prepare(struct libuv_symbols *symbols) {
 #define LOOK_UP(name) uv.name = (__typeof__(name) *)libuv_symbol(symbols, #name);
   FUNCTIONS(LOOK_UP)
   waits_for_v8 = node_startup_is_hooked() && hook_calls();
+  if (waits_for_v8)
+    hook_spawn(symbols);
 }
 
 void self_test_after_install(void) {

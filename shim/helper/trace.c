@@ -8,6 +8,7 @@
 #include "core/process.h"
 #include "ctf_writer.h"
 #include "measure/thread.h"
+#include "signatures.h"
 
 enum { OWN_RING = 128 << 10, MERGE_WIDTH = 64 };
 
@@ -56,11 +57,11 @@ bool trace_open(void) {
   int error = is_jailed ? 0 : open_files();
   has_files = !error && !is_jailed;
   if (is_jailed)
-    warn("cannot write a trace in %s, which is outside this process's root. Mount that folder at "
-         "the same path inside.",
+    warn(CANNOT_WRITE
+         " in %s, which is outside this process's root. Mount that folder at the same path inside.",
          options.directory);
   else if (error)
-    warn("cannot write a trace in %s: %s. Set UVSCOPE_DIR to a folder that this user can write.",
+    warn(CANNOT_WRITE " in %s: %s. Set UVSCOPE_DIR to a folder that this user can write.",
          options.directory, strerror(-error));
   if (error)
     ctf_writer_release(&writer);

@@ -76,6 +76,20 @@ for (const [kind, limit, stalls] of [['threads', 8, 0], ['threads', 40, 1], ['fo
   });
 }
 
+test('start-up that the shim itself cut short is no hang', plainOnly, () => {
+  const { json, trace } = bareAndTraced(['--nproc=8'], ['all-tasks', 'threads'], { UVSCOPE_STALL: '1ms' });
+  assert.deepEqual([json.verdict, json.findings], ['incomplete', []]);
+  assert.equal(h.uvscope(['check', trace, '--max-stall', '1us']).status, 2);
+});
+
+test("doctor names the cause when the command's user cannot write", plainOnly, () => {
+  const shim = path.join(h.scratch(), 'libuvscope.so');
+  fs.copyFileSync(h.shim, shim);
+  for (const open of [path.dirname(path.dirname(shim)), path.dirname(shim)]) fs.chmodSync(open, 0o755);
+  const asNobody = ['setpriv', '--reuid=65534', 'env', `LD_PRELOAD=${shim}`, h.node, '-e', '0'];
+  assert.match(h.uvscope(['doctor', '--', ...asNobody]).stdout, /no {3}can be recorded\n.*cannot write/);
+});
+
 test('a queued job takes at most 64 bytes, which are given back', () => {
   const count = 500_000;
   const { self, pool } = h.record(hardened('long-queue', count), { env: { UV_THREADPOOL_SIZE: '1' } });

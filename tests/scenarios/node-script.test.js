@@ -60,3 +60,10 @@ test('a program that may only embed Node keeps no argument, and its start-up sti
   assert.equal(traced.script, null);
   assert.equal(h.onlyStall(main).culprit.function, 'hold');
 });
+
+test('doctor does not start the script of `node --run`', () => {
+  const cwd = h.scratch({ 'package.json': JSON.stringify({ scripts: { start: 'touch ran' } }) });
+  const { stdout } = h.uvscope(['doctor', '--', h.node, '--run', 'start'], { cwd });
+  assert.match(stdout, /yes {2}stacks of a computing thread[^]*ran no JavaScript/);
+  assert.deepEqual(fs.readdirSync(cwd), ['package.json']);
+});

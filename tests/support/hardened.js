@@ -33,7 +33,7 @@ let lastUser = 50000 + (process.pid % 10000) * 100;
  * Runs a scenario as a new user under these `prlimit` options, alone and then under the shim. That
  * user may not be able to reach the build, so it gets copies.
  */
-function bareAndTraced(limits, args) {
+function bareAndTraced(limits, args, env) {
   const folder = h.scratch();
   for (const open of [path.dirname(folder), folder]) fs.chmodSync(open, 0o777);
   const [program, shim] = [h.program('hardened'), h.shim].map((file) => {
@@ -44,7 +44,7 @@ function bareAndTraced(limits, args) {
   const [bare, traced] = [[], [`LD_PRELOAD=${shim}`, `UVSCOPE_DIR=${trace}`]].map((variables) => {
     const user = ++lastUser;
     const become = ['setpriv', `--reuid=${user}`, `--regid=${user}`, '--clear-groups'];
-    const result = h.run([...become, 'prlimit', ...limits, 'env', ...variables, program, ...args], { cwd: folder });
+    const result = h.run([...become, 'prlimit', ...limits, 'env', ...variables, program, ...args], { cwd: folder, env });
     assert.deepEqual([result.status, result.stderr], [0, '']);
     return JSON.parse(result.stdout);
   });

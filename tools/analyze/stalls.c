@@ -284,7 +284,8 @@ void stalls_judge_rest(struct process *process) {
     if (!loop->tracker->startup_is_judged && loop->stage == STAGE_READY)
       judge_startup(loop, loop->ready, true);
     else if (!loop->tracker->startup_is_judged && loop->stage != STAGE_LOADING)
-      judge_startup(loop, process->end, process->ending == ENDING_EXEC);
+      judge_startup(loop, process->end,
+                    process->ending == ENDING_EXEC || process->ending == ENDING_DETACH);
     judge_spans(loop, UINT64_MAX, true);
     judge_open_span(loop);
     judge_idle_pauses(loop, UINT64_MAX);

@@ -28,8 +28,12 @@ static struct summary *load_if_complete(char *directory) {
 // With no trace to put a gap in, the shim can only say why on stderr.
 static char *refusal_in(const char *log) {
   g_autofree char *text = NULL;
-  const char *said =
-      g_file_get_contents(log, &text, NULL, NULL) ? strstr(text, NOT_RECORDING) : NULL;
+  if (!g_file_get_contents(log, &text, NULL, NULL))
+    return NULL;
+  if (strstr(text, CANNOT_WRITE))
+    return g_strdup("It cannot write to a folder of this user's; run uvscope as the user, and in "
+                    "the root, that the program starts in.");
+  const char *said = strstr(text, NOT_RECORDING);
   return said ? g_strndup(said + strlen(NOT_RECORDING), strcspn(said + strlen(NOT_RECORDING), "\n"))
               : NULL;
 }
