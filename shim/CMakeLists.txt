@@ -1,47 +1,37 @@
-# A layer is a folder, built as one library on the one below it. Files under LINUX or APPLE are
-# for that system alone.
+# Sources that are for another system or CPU, or are added to the shim itself below.
+set(others linux darwin x86_64 arm64)
+list(REMOVE_ITEM others ${UVSCOPE_OS} ${UVSCOPE_CPU})
+list(JOIN others "|" others)
+set(left_out "_(${others})[._]|/gaps_|/interpose_process")
+if(APPLE)
+  string(APPEND left_out "|/(elf_file|image_elf|modules|native_unwind|proc_thread|sample_timer"
+         "|signal_stack|system_calls|interpose_(epoll|exec|limits|namespaces|sandbox|sockets))\\.c$")
+else()
+  string(APPEND left_out "|macho|/interpose_kevent")
+endif()
+
+# A layer is a folder, built as one library on the one below it. Nothing calls into the top two, so
+# a linker would take nothing out of an archive of them.
 function(add_shim_layer name type below)
-  cmake_parse_arguments(PARSE_ARGV 3 only "" "" "LINUX;APPLE")
-  set(sources ${only_UNPARSED_ARGUMENTS})
-  if(APPLE)
-    list(APPEND sources ${only_APPLE})
-  else()
-    list(APPEND sources ${only_LINUX})
-  endif()
-  list(TRANSFORM sources PREPEND ${name}/)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} ${name}/*.c)
+  list(FILTER sources EXCLUDE REGEX "${left_out}")
   add_library(uvscope_${name} ${type} ${sources})
   target_link_libraries(uvscope_${name} PUBLIC uvscope_${below})
 endfunction()
 
-add_shim_layer(os STATIC format image.c os_${UVSCOPE_OS}.c
-  LINUX elf_file.c filter_linux.c image_elf.c limits_linux.c modules.c pages_linux.c proc_linux.c
-        rights_linux.c signal_linux.c
-  APPLE image_darwin.c image_macho.c macho.c macho_symbols.c modules_darwin.c)
-add_shim_layer(core STATIC os clock.c emit.c gaps.c options.c process.c rouse.c)
-add_shim_layer(patch STATIC core arch_${UVSCOPE_CPU}.c libuv_symbols.c patch.c patch_${UVSCOPE_OS}.c)
-add_shim_layer(stacks STATIC patch
-  cpu_${UVSCOPE_CPU}.c frame_memo.c gc_log.c memory.c registers_${UVSCOPE_OS}_${UVSCOPE_CPU}.c
-  sampler.c snapshot_${UVSCOPE_OS}.c v8_api.c v8_frames.c v8_function.c v8_heap.c v8_isolate.c
-  v8_layout.c v8_lines.c v8_positions.c walk.c
-  LINUX native_unwind.c proc_thread.c sample_timer.c signal_stack.c system_calls.c
-  APPLE native_unwind_darwin.c system_calls_darwin.c)
-add_shim_layer(measure STATIC stacks
-  callbacks.c job.c job_kinds.c job_sites.c loop.c loop_registry.c pool.c proxy_loop.c thread.c)
-add_shim_layer(node STATIC measure disposal.c entry_script.c startup.c)
-add_shim_layer(helper STATIC node
-  helper.c probe.c report.c report_loops.c report_pool.c session.c spin.c stack_table.c trace.c
-  watchdog.c)
-# Nothing calls into these two, so a linker would take nothing out of an archive. On macOS
-# constructors run in the order of their files, and that of the last starts the recording.
-add_shim_layer(entry OBJECT helper install.c self_test.c
-  LINUX interpose_epoll.c interpose_exec.c interpose_limits.c interpose_namespaces.c
-        interpose_sandbox.c interpose_sockets.c interpose_process.c
-  APPLE interpose_kevent.c interpose_process.c)
+add_shim_layer(os STATIC format)
+add_shim_layer(core STATIC os)
+add_shim_layer(patch STATIC core)
+add_shim_layer(stacks STATIC patch)
+add_shim_layer(measure STATIC stacks)
+add_shim_layer(node STATIC measure)
+add_shim_layer(helper STATIC node)
+add_shim_layer(entry OBJECT helper)
 if(UVSCOPE_GLIBC)
-  add_shim_layer(attach OBJECT entry
-    control_channel.c injected.c install_late.c isolates.c live_patch.c other_threads.c
-    phase_from_stack.c proxy_watch.c redirect.c)
+  add_shim_layer(attach OBJECT entry)
 endif()
+# Last, since on macOS constructors run in this order, and its own starts the recording.
+target_sources(uvscope_entry PRIVATE entry/interpose_process.c)
 
 target_include_directories(uvscope_os PUBLIC .)
 target_link_libraries(uvscope_os PUBLIC Threads::Threads ${CMAKE_DL_LIBS})

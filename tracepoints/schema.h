@@ -6,7 +6,7 @@
 // the end of a list: a reader then fills what an older trace lacks with zeros.
 #pragma once
 
-#define TRACE_FORMAT 1
+#define TRACE_FORMAT 2
 
 // clang-format off
 #define TRACE_EVENTS(EVENT) \
@@ -34,7 +34,9 @@
   EVENT(pause) \
   EVENT(spin) \
   EVENT(job_site) \
-  EVENT(folded_stalls)
+  EVENT(folded_stalls) \
+  EVENT(cpu_summary) \
+  EVENT(heap)
 
 #define FIELDS_process(FIELD, E) \
   FIELD(E, u32, format) \
@@ -72,7 +74,8 @@
   FIELD(E, u8, stage) \
   FIELD(E, u64, start) \
   FIELD(E, u64, ready) \
-  FIELD(E, u64, end)
+  FIELD(E, u64, end) \
+  FIELD(E, u8, is_job_worker)
 
 #define FIELDS_loop_summary(FIELD, E) \
   FIELD(E, u32, loop) \
@@ -100,7 +103,8 @@
   FIELD(E, u8, loading) \
   FIELD(E, phases, phases) \
   FIELD(E, u64, cpu_clock) \
-  FIELD(E, u64, gc)
+  FIELD(E, u64, gc) \
+  FIELD(E, u8, was_dead)
 
 #define FIELDS_short_span(FIELD, E) \
   FIELD(E, u32, loop) \
@@ -128,7 +132,8 @@
   FIELD(E, u64, end) \
   FIELD(E, u32, size) \
   FIELD(E, u32, max_depth) \
-  FIELD(E, u32, depth)
+  FIELD(E, u32, depth) \
+  FIELD(E, u32, asked_size)
 
 #define FIELDS_job_summary(FIELD, E) \
   FIELD(E, u32, kind) \
@@ -202,7 +207,8 @@
   FIELD(E, u32, tid) \
   FIELD(E, u64, time) \
   FIELD(E, u64, cpu_clock) \
-  FIELD(E, u64, run_queue_clock)
+  FIELD(E, u64, run_queue_clock) \
+  FIELD(E, u64, process_cpu_clock)
 
 #define FIELDS_pause(FIELD, E) \
   FIELD(E, u64, earliest) \
@@ -229,6 +235,27 @@
   FIELD(E, u64, stall) \
   FIELD(E, u64, count) \
   FIELD(E, u64, time)
+
+#define FIELDS_cpu_summary(FIELD, E) \
+  FIELD(E, u64, begin) \
+  FIELD(E, u64, end) \
+  FIELD(E, u32, cpus) \
+  FIELD(E, u32, quota_millicores) \
+  FIELD(E, u64, throttled) \
+  FIELD(E, u64, total) \
+  FIELD(E, u64, main_loop) \
+  FIELD(E, u64, other_loops) \
+  FIELD(E, u64, pool) \
+  FIELD(E, u64, runtime) \
+  FIELD(E, u64, io_uring) \
+  FIELD(E, u64, other_threads)
+
+#define FIELDS_heap(FIELD, E) \
+  FIELD(E, u32, tid) \
+  FIELD(E, u64, time) \
+  FIELD(E, u64, used) \
+  FIELD(E, u64, limit) \
+  FIELD(E, u64, gc_clock)
 // clang-format on
 
 enum phase {
@@ -252,7 +279,7 @@ enum loop_stage {
   STAGE_READY,
 };
 
-enum process_ending { ENDING_NONE, ENDING_EXIT, ENDING_EXEC, ENDING_DETACH };
+enum process_ending { ENDING_NONE, ENDING_EXIT, ENDING_EXEC, ENDING_DETACH, ENDING_FULL_HEAP };
 
 enum job_family {
   FAMILY_LIBUV,    // `label` is the whole name

@@ -70,7 +70,7 @@ static void read_usage(const struct thread *thread, struct watch *watch, bool is
     memmove(watch->unwritten, watch->unwritten + 1,
             --watch->unwritten_count * sizeof *watch->unwritten);
   watch->unwritten[watch->unwritten_count++] =
-      (struct usage_event){thread->tid, os_monotonic_ns(), usage.cpu, usage.run_queue};
+      (struct usage_event){thread->tid, os_monotonic_ns(), usage.cpu, usage.run_queue, 0};
   if (!is_wanted)
     return;
   for (size_t i = 0; i < watch->unwritten_count; i++)

@@ -28,7 +28,7 @@ static THREAD_LOCAL struct {
 } worker;
 
 void pool_forget(void) {
-  pool = (struct pool){0};
+  memset(&pool, 0, sizeof pool);
 }
 
 // As libuv does it, and at the same moment: just before the first job.
@@ -95,9 +95,10 @@ static bool submit(struct thread *thread, uv_req_t *request, uv_req_type type, u
 // Its usage costs system calls, so a worker reads it at most once a millisecond, and less often in
 // a flood of quick jobs.
 static inline void start(struct job *job) {
-  static _Atomic uint16_t worker_count;
-  if (UNLIKELY(!worker.number))
-    worker.number = ++worker_count;
+  if (UNLIKELY(!worker.number)) {
+    worker.number = ++pool.worker_count;
+    pool.worker_tids[worker.number <= POOL_SIZE_MAX ? worker.number : 0] = os_thread_id();
+  }
   uint64_t now = clock_ticks();
   uint64_t age = clock_to_ns(now - worker.read_at);
   worker.early_jobs += age <= CPU_READING_INTERVAL;

@@ -13,6 +13,8 @@ struct pool {
   _Atomic uint32_t max_depth; // the helper takes it, leaving 0
   _Atomic uint32_t size;
   _Alignas(64) _Atomic uint64_t dequeued;
+  _Atomic uint16_t worker_count;                // of those that have been seen to take a job
+  _Atomic pid_t worker_tids[POOL_SIZE_MAX + 1]; // by their numbers, which start at 1
 };
 
 extern struct pool pool;

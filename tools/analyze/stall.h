@@ -1,9 +1,10 @@
 // A long span with its cause and the code behind it, and such spans grouped by culprit.
 #pragma once
 
+#include "analyze/frame.h"
 #include "analyze/process.h"
 
-enum { STALL_PHASE_STARTUP = PHASE_COUNT, STALL_PHASE_COUNT };
+enum { STALL_PHASE_STARTUP = PHASE_COUNT, STALL_PHASE_SHUTDOWN, STALL_PHASE_COUNT };
 
 enum cause {
   CAUSE_CPU,
@@ -14,24 +15,6 @@ enum cause {
   CAUSE_DESCHEDULED,
   CAUSE_COUNT,
   CAUSE_UNKNOWN = CAUSE_COUNT,
-};
-
-enum owner { OWNER_RUNTIME, OWNER_DEPENDENCY, OWNER_USER };
-
-struct frame {
-  const char *function;
-  const char *file;        // or the binary, for native code without debug information; may be NULL
-  unsigned line;           // 0 if unknown
-  unsigned function_start; // tells apart a script's functions of one name, or of none
-  bool is_native;
-  enum owner owner;
-  const char *package; // of a dependency
-};
-
-// Stacks and stalls are GLib's counted boxes. Each profile holds its stacks.
-struct stack {
-  size_t depth;
-  struct frame frames[]; // innermost first
 };
 
 struct stack_time {

@@ -8,7 +8,7 @@ struct finding *finding_add(struct summary *summary, struct finding finding, con
   finding.pattern =
       finding.pattern ? text_intern(say("%s %s", finding.kind, finding.pattern)) : NULL;
   finding.summary = g_strdup(title);
-  finding.advice = g_strdup(advice);
+  finding.advice = g_strdup(advice ? advice : "");
   finding.details = g_ptr_array_new_with_free_func(g_free);
   struct finding *kept = g_memdup2(&finding, sizeof finding);
   g_ptr_array_add(summary->findings, kept);

@@ -1,7 +1,7 @@
 #include "summary/wording.h"
 
 const char *const phase_names[] = {"timers", "pending", "idle",    "prepare", "poll",
-                                   "check",  "close",   "outside", "startup"};
+                                   "check",  "close",   "outside", "startup", "shutdown"};
 const char *const role_names[] = {"main", "worker", "nested", "internal"};
 const char *const cause_names[] = {"cpu",       "sync-wait", "microtasks",
                                    "callbacks", "gc",        "descheduled"};
@@ -10,7 +10,7 @@ const char *const reason_names[] = {"workers-busy", "slow-io-cap"};
 
 const char *stall_phase_name(const struct stall *stall, const char *unknown) {
   bool is_known =
-      stall->phase == STALL_PHASE_STARTUP || !process_lacks(stall->loop->process, FIGURE_PHASES);
+      stall->phase >= PHASE_COUNT || !process_lacks(stall->loop->process, FIGURE_PHASES);
   return is_known ? phase_names[stall->phase] : unknown;
 }
 

@@ -21,8 +21,9 @@ static const char *or_null(const char *text) {
 static json_t *json_frame(const struct frame *frame) {
   if (!frame)
     return json_null();
-  return json_pack("{s:s, s:s?, s:o, s:b, s:s*}", "function", frame->function, "file", frame->file,
-                   "line", count(frame->line ? frame->line : NAN), "native", frame->is_native,
+  return json_pack("{s:s, s:s?, s:o, s:o*, s:b, s:s*}", "function", frame->function, "file",
+                   frame->file, "line", count(frame->line ? frame->line : NAN), "column",
+                   frame->column ? json_integer(frame->column) : NULL, "native", frame->is_native,
                    "package", frame->package);
 }
 

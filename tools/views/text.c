@@ -65,7 +65,8 @@ static void put_findings(const struct page *page) {
     FOR_EACH (const char, detail, finding->details) {
       terminal_line(page->out, STYLE_PLAIN, "     %s", detail);
     }
-    terminal_paragraph(page->out, STYLE_PLAIN, 5, finding->advice);
+    if (*finding->advice)
+      terminal_paragraph(page->out, STYLE_PLAIN, 5, finding->advice);
   }
   note_hidden(page, 0, findings->len - shown, "finding");
 }

@@ -1,0 +1,7 @@
+// What to do about a finding.
+#pragma once
+
+#include "summary/summary.h"
+
+// For stalls whose cause is the code's own. NULL if no remedy is known.
+const char *advice_for_stalls(const struct stall_group *group);
