@@ -43,7 +43,7 @@ const char *install_late(void) {
   const char *refusal = options.is_injected ? install_injected(&image) : NULL;
   if (refusal)
     return refusal;
-  install_exclusively(phase_from_stack_load, &image);
+  phase_from_stack_load(&image);
   sampler_load();
   signal_stack_look_for_coroutines();
   isolates_load();

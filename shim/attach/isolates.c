@@ -6,7 +6,7 @@
 
 #include "attach/other_threads.h"
 #include "node/disposal.h"
-#include "node/startup.h"
+#include "node/hooks.h"
 #include "os/image.h"
 #include "os/os.h"
 #include "stacks/v8_api.h"
@@ -63,7 +63,7 @@ void isolates_load(void) {
 
 void *isolates_hold(uintptr_t control_block, bool is_main_thread) {
   void *const *disposed = disposal_hold();
-  if (!own_slot || !control_block || !(is_main_thread || node_startup_is_hooked()))
+  if (!own_slot || !control_block || !(is_main_thread || node_is_hooked()))
     return NULL;
   void *isolate = other_thread_word(control_block, (const void *)own_slot);
   return isolate == other_thread_word(control_block, (const void *)disposed) ? NULL : isolate;

@@ -46,7 +46,7 @@ static void sync_cores(void) {
 
 // `first_cpu` is 0 at the first look. State D may be a page fault, which can strike anywhere.
 static bool has_moved_on(pid_t tid, uint64_t *first_cpu) {
-  char state = other_thread_state(tid);
+  char state = proc_thread_state(tid);
   struct thread_sleep sleep;
   struct os_usage usage;
   if (state == 'S' || state == 'Z' || !os_thread_usage(tid, &usage) ||

@@ -33,15 +33,7 @@ ssize_t other_threads_list(pid_t tids[OTHER_THREADS_MAX]) {
 
 // A main thread that has ended stays listed, as a zombie.
 bool other_threads_exist(void) {
-  return os_thread_count() != 2 || other_thread_state(getpid()) != 'Z';
-}
-
-char other_thread_state(pid_t tid) {
-  char path[48];
-  char text[96];
-  snprintf(path, sizeof path, "/proc/self/task/%d/stat", tid);
-  const char *name_end = os_read_file(path, text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
-  return name_end ? name_end[2] : 0;
+  return os_thread_count() != 2 || proc_thread_state(getpid()) != 'Z';
 }
 
 static uintptr_t robust_list_of(pid_t tid) {

@@ -12,9 +12,6 @@ enum { OTHER_THREADS_MAX = 8192 };
 ssize_t other_threads_list(pid_t tids[OTHER_THREADS_MAX]);
 bool other_threads_exist(void);
 
-// The kernel's letter for the thread's state, such as R or S. 0 if the thread is gone.
-char other_thread_state(pid_t tid);
-
 // The thread's pthread_t, or 0.
 uintptr_t other_thread_control_block(pid_t tid);
 

@@ -10,6 +10,7 @@
 #include "measure/loop_registry.h"
 #include "node/disposal.h"
 #include "os/os_linux.h"
+#include "stacks/proc_thread.h"
 #include "stacks/sampler.h"
 
 #define FIRST_LOOKS MILLISECONDS(250)
@@ -50,9 +51,9 @@ void proxy_watch_open(void) {
 }
 
 static uint64_t cpu_of(const struct thread *thread) {
-  struct timespec cpu = {0};
-  clock_gettime(os_thread_cpu_clock(thread->tid), &cpu);
-  return (uint64_t)cpu.tv_sec * 1000000000 + cpu.tv_nsec;
+  uint64_t cpu;
+  os_cpu_of_thread(thread->tid, &cpu);
+  return cpu;
 }
 
 // ---- These change the loop's record, under the threads' lock ----
@@ -157,7 +158,7 @@ static void look_at(struct thread *thread) {
     take_sample(thread, place, polled);
   else if (proxy->is_active && proxy->loop)
     follow(thread, polled);
-  else if (proxy->is_active && other_thread_state(thread->tid) == 'S')
+  else if (proxy->is_active && proc_thread_state(thread->tid) == 'S')
     proxy->seen_at = clock_ticks(); // where /proc hides its call, it may be idle
   if (!proxy->is_active && !proxy->is_claimed)
     thread->has_exited = true;

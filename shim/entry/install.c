@@ -12,7 +12,7 @@
 #include "measure/callbacks.h"
 #include "measure/loop.h"
 #include "measure/pool.h"
-#include "node/startup.h"
+#include "node/hooks.h"
 #include "patch/libuv_symbols.h"
 #include "patch/patch.h"
 #include "patch/poller.h"
@@ -125,7 +125,7 @@ static const char *hook_libuv(struct libuv_symbols *symbols, uintptr_t run, unsi
     return "this version of libuv is not supported; use 1.44 or a later 1.x";
   const char *failure = arch_open_decoder() ? patch_libuv(symbols, run) : arch_decoder_failure;
   if (!failure) {
-    node_startup_install();
+    node_hooks_install();
     self_test_prepare(symbols);
   }
   arch_close_decoder();
@@ -161,12 +161,6 @@ bool install_in(const struct image *image) {
   bool is_in = install(image) || install_is_unpatched_libuv(image->start);
   pthread_mutex_unlock(&install_lock);
   return is_in;
-}
-
-void install_exclusively(void (*work)(const struct image *), const struct image *image) {
-  pthread_mutex_lock(&install_lock);
-  work(image);
-  pthread_mutex_unlock(&install_lock);
 }
 
 void install_at_load(void) {

@@ -18,9 +18,6 @@ void install_for_caller(uintptr_t return_address);
 bool install_in(const struct image *image);
 extern const char install_no_safe_moment[];
 
-// For other work with the decoder, which one thread at a time may use.
-void install_exclusively(void (*work)(const struct image *), const struct image *image);
-
 // It imports what any build of libuv does, so that others that poll are passed over at once.
 bool install_may_be_libuv(const struct image *image);
 

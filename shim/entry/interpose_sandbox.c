@@ -32,18 +32,17 @@ int capset(void *header, const void *sets);
 // Only once: a folder that another user has had may hold anything.
 static void give_trace_to(uid_t user) {
   static _Atomic pid_t given_in;
-  if (user == SAME_USER || user == 0 || options.is_on_demand || !session_is_own_recording() ||
-      user == getuid() || atomic_exchange(&given_in, getpid()) == getpid() || !os_may_give_files())
-    return;
-  trace_note_user(user);
-  session_await_look();
+  if (user != SAME_USER && user != 0 && !options.is_on_demand && session_is_own_recording() &&
+      user != getuid() && atomic_exchange(&given_in, getpid()) != getpid() && os_may_give_files())
+    trace_note_user(user);
 }
 
-// The trace must be open while the process still has the right to open it.
+// The trace and the threads' files must be open while the process has the right to open them.
 static void before_change_of_rights(uid_t user) {
   int saved_errno = errno;
   session_await_helper();
   give_trace_to(user);
+  session_await_look();
   os_share_rights();
   errno = saved_errno;
 }
@@ -164,6 +163,8 @@ static void before_filter(bool is_strict, long program) {
 }
 
 static void before_prctl(const long arguments[6]) {
+  if ((int)arguments[0] == PR_SET_DUMPABLE)
+    before_change_of_rights(SAME_USER);
   if ((int)arguments[0] == PR_SET_SECCOMP)
     before_filter(arguments[1] == SECCOMP_MODE_STRICT, arguments[2]);
 }

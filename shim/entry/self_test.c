@@ -10,7 +10,7 @@
 #include "helper/session.h"
 #include "measure/loop.h"
 #include "measure/pool.h"
-#include "node/startup.h"
+#include "node/hooks.h"
 #include "patch/patch.h"
 #include "stacks/sampler.h"
 #include "stacks/v8_api.h"
@@ -217,7 +217,7 @@ void self_test_prepare(struct libuv_symbols *symbols) {
     return;
 #define LOOK_UP(name) uv.name = (__typeof__(name) *)libuv_symbol(symbols, #name);
   FUNCTIONS(LOOK_UP)
-  waits_for_v8 = node_startup_is_hooked() && hook_calls();
+  waits_for_v8 = node_is_hooked() && hook_calls();
   if (waits_for_v8)
     hook_spawn(symbols);
 }

@@ -71,7 +71,7 @@ static void serve(void) {
     } else {
       trace_collect();
     }
-    if (ending == ENDING_EXIT || ending == ENDING_DETACH)
+    if (ending != ENDING_NONE && ending != ENDING_EXEC)
       return;
     announce(&flushes_done, asked);
     watchdog_sleep(choose_sleep(plan, clock_between(os_monotonic_ns(), next_report)));

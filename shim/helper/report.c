@@ -20,7 +20,8 @@ static struct progress {
 
 void report_start(void) {
   progress = (struct progress){.process = this_process, .until = this_process.start};
-  progress.process.millicores = os_usable_millicores();
+  report_cpu_start();
+  progress.process.millicores = report_cpu_millicores();
   progress.repeated_at = emit_lttng_is_listening() ? progress.until : 0;
   emit(trace_ring(), EVENT_process, &progress.process);
   report_pool_start();
@@ -76,6 +77,7 @@ static void report_threads(const struct period *period) {
     bool is_done = thread->has_exited && job_store_in_flight(&thread->jobs) == 0;
     report_loop_identities(thread, false);
     report_loops(thread, period);
+    report_heap(thread);
     report_jobs(thread, period);
     if (is_done) {
       watchdog_retire(thread);
@@ -96,6 +98,7 @@ void report_period(enum process_ending ending) {
   report_gaps(watchdog_saw_work(), period.is_last);
   report_threads(&period);
   report_pool(&period);
+  report_cpu(&period, watchdog_saw_trouble());
   report_job_kinds(false);
   watchdog_end_period();
   stack_table_name_frames();

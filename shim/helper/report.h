@@ -20,8 +20,15 @@ void report_loop_identities(struct thread *thread, bool again);
 void report_job_kinds(bool again);
 
 void report_loops(struct thread *thread, const struct period *period);
+void report_heap(struct thread *thread);
 void report_jobs(struct thread *thread, const struct period *period);
 void report_pool(const struct period *period);
 void report_pool_start(void);
 // Has the next period list the open jobs even if they are the same.
 void report_pool_again(void);
+
+void report_cpu_start(void);
+// The cores that the process may use: its affinity, cut by any cgroup quota.
+uint32_t report_cpu_millicores(void);
+// A period in which a loop was held up gets a summary of its own.
+void report_cpu(const struct period *period, bool is_troubled);

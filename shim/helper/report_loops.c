@@ -17,7 +17,10 @@ static void abandon_other_records(const struct loop *moved) {
 void report_loop_identities(struct thread *thread, bool again) {
   FOR_EACH_LOOP (loop, thread) {
     struct loop_event *known = &loop->announced;
-    struct loop_event now = {.loop = loop->id, .tid = thread->tid, .role = loop->role};
+    struct loop_event now = {.loop = loop->id,
+                             .tid = thread->tid,
+                             .role = loop->role,
+                             .is_job_worker = loop_is_job_worker(loop)};
     now.stage = loop->stage; // read before the times that go with it
     now.start = loop->start;
     now.ready = loop->ready;
@@ -25,7 +28,7 @@ void report_loop_identities(struct thread *thread, bool again) {
     if (again) {
       emit(NULL, EVENT_loop, &now);
     } else if (!known->loop || now.stage != known->stage || now.ready != known->ready ||
-               now.end != known->end) {
+               now.end != known->end || now.is_job_worker != known->is_job_worker) {
       if (!known->loop && loop->uv)
         abandon_other_records(loop);
       *known = now;
@@ -98,7 +101,8 @@ static void report_open_span(const struct loop *loop, const struct period *perio
   struct span_event span = {.loop = loop->id,
                             .serial = start,
                             .start = clock_instant(start),
-                            .loading = loop->stage != STAGE_READY};
+                            .loading = loop->stage != STAGE_READY,
+                            .was_dead = loop->was_dead};
   uint64_t attributed = 0;
   for (int i = 0; i < PHASE_COUNT; i++)
     attributed += span.phases[i] = clock_to_ns(loop->span_phases[i]);
@@ -106,6 +110,14 @@ static void report_open_span(const struct loop *loop, const struct period *perio
   span.gc = sampler_gc_ns_since(loop->thread->sampler, span.start);
   if (loop->span_start == start)
     emit(trace_ring(), EVENT_span, &span);
+}
+
+void report_heap(struct thread *thread) {
+  struct heap_event heap = {.tid = thread->tid};
+  if (!sampler_take_heap(thread->sampler, &heap.time, &heap.used, &heap.limit))
+    return;
+  heap.gc_clock = sampler_gc_ns(thread->sampler);
+  emit(trace_ring(), EVENT_heap, &heap);
 }
 
 void report_loops(struct thread *thread, const struct period *period) {

@@ -67,9 +67,14 @@ static void end_with_last_thread(void) {
   session_end(ENDING_EXIT);
 }
 
+static void end_with_full_heap(void) {
+  session_end(ENDING_FULL_HEAP);
+}
+
 bool session_prepare(void) {
   if (state == UNSTARTED && is_admitted()) {
-    thread_owner = (struct thread_owner){session_is_recording, end_with_last_thread};
+    thread_owner =
+        (struct thread_owner){session_is_recording, end_with_last_thread, end_with_full_heap};
     callbacks_load();
     clock_start();
     state = PREPARED;

@@ -15,7 +15,7 @@ static struct activity read_activity(const struct thread *thread, const struct l
     uint64_t waited = loop->running.waited;
     uint64_t wait_start = loop->wait_start;
     activity.waited += waited + (wait_start ? clock_between(wait_start, clock_ticks()) : 0);
-    activity.turns += loop->running.turns + loop->loading.turns;
+    activity.turns += loop->running.turns + loop->loading.turns + loop->repeats;
     activity.progress += loop->progress;
     if (!*busiest || (*busiest)->end)
       *busiest = loop;

@@ -25,6 +25,7 @@ enum { UNWRITTEN_USAGES = 3 };
 
 struct watch {
   uint64_t busy_serial; // names the span or start-up in progress; 0 if there is none
+  bool has_files;       // in /proc, opened while the process has the right to
   uint64_t sample_due;
   uint64_t sampled_at;
   bool sample_is_of_long_span;

@@ -24,7 +24,9 @@ _Static_assert((int)SAMPLE_RUNNING == THREAD_RUNNING && (int)SAMPLE_SLEEPING == 
 
 static uint64_t own_run_queue;
 static uint64_t last_long_span;
+static bool lacks_run_queue;
 static bool saw_work;
+static bool saw_trouble;
 
 struct busy {
   uint64_t serial;
@@ -47,7 +49,7 @@ static struct busy read_loops(const struct thread *thread) {
   FOR_EACH_LOOP (loop, thread) {
     if (!loop_is_watched(loop))
       continue;
-    busy.turns += PEEK(loop->running.turns) + PEEK(loop->loading.turns);
+    busy.turns += PEEK(loop->running.turns) + PEEK(loop->loading.turns) + PEEK(loop->repeats);
     busy.long_spans += loop->long_spans;
     busy.callbacks += PEEK(loop->callbacks);
     uint64_t span_start = loop->is_abandoned ? 0 : loop->span_start;
@@ -69,8 +71,9 @@ static void read_usage(const struct thread *thread, struct watch *watch, bool is
   if (watch->unwritten_count == UNWRITTEN_USAGES)
     memmove(watch->unwritten, watch->unwritten + 1,
             --watch->unwritten_count * sizeof *watch->unwritten);
-  watch->unwritten[watch->unwritten_count++] =
-      (struct usage_event){thread->tid, os_monotonic_ns(), usage.cpu, usage.run_queue, 0};
+  watch->unwritten[watch->unwritten_count++] = (struct usage_event){
+      thread->tid, os_monotonic_ns(), usage.cpu, usage.run_queue, os_process_cpu_ns()};
+  lacks_run_queue |= !usage.has_run_queue;
   if (!is_wanted)
     return;
   for (size_t i = 0; i < watch->unwritten_count; i++)
@@ -166,6 +169,7 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
   }
   plan->loops_are_active |= has_moved;
   saw_work |= has_moved || is_due;
+  saw_trouble |= is_due || ended_long_span;
   last_long_span = is_due || ended_long_span ? now : last_long_span;
   uint64_t wait = clock_between(now, watch->sample_due);
   if (!is_calm(now) || clock_between(busy.since, now) >= PROMISING_AGE)
@@ -183,6 +187,10 @@ struct watchdog_plan watchdog_look(bool is_last) {
     job_sites_take(thread, write_job_site);
     if (!thread->watch && (thread->watch = os_pages_alloc(sizeof *thread->watch)))
       thread->watch->sample_due = NEVER;
+    if (thread->watch && !thread->has_exited && thread->loops && !thread->watch->has_files) {
+      os_keep_thread_files(thread->tid);
+      thread->watch->has_files = true;
+    }
     if (thread->watch && !thread->has_exited)
       look_at(thread, is_last, &plan);
   }
@@ -205,19 +213,25 @@ void watchdog_sleep(uint64_t duration) {
   if (overrun < MILLISECONDS(1) || !os_thread_usage(os_thread_id(), &usage) || !usage.has_run_queue)
     return;
   uint64_t stopped = clock_between(counter_take(usage.run_queue, &own_run_queue), overrun);
-  if (stopped >= SHORTEST_PAUSE)
-    EMIT(trace_ring(), pause, .earliest = start, .latest = now, .duration = stopped);
+  if (stopped < SHORTEST_PAUSE)
+    return;
+  EMIT(trace_ring(), pause, .earliest = start, .latest = now, .duration = stopped);
+  saw_trouble = true;
 }
 
 bool watchdog_saw_work(void) {
   return saw_work;
 }
 
+bool watchdog_saw_trouble(void) {
+  return saw_trouble;
+}
+
 void watchdog_end_period(void) {
   struct os_usage usage;
   if (saw_work && os_thread_usage(os_thread_id(), &usage))
     own_run_queue = usage.run_queue;
-  saw_work = false;
+  saw_work = saw_trouble = false;
   FOR_EACH_THREAD (thread) {
     if (thread->watch && !thread->has_exited)
       watch_judge_period(thread, thread->watch);
@@ -230,6 +244,9 @@ void watchdog_report_gaps(void) {
       gap_report(gap, sampler_gap(gap));
   for (const struct os_gap *gap = os_gaps; gap->why; gap++)
     gap_report(gap->what, gap->why);
+  if (lacks_run_queue)
+    gap_report(GAP_RUN_QUEUE, "/proc does not tell how long a thread waited for a CPU; mount it in "
+                              "the process's own pid namespace, on a kernel that has schedstat");
 }
 
 void watchdog_retire(struct thread *thread) {

@@ -19,8 +19,9 @@ struct watchdog_plan watchdog_look(bool is_last);
 // Sleeps, and records any time for which the whole process was stopped meanwhile.
 void watchdog_sleep(uint64_t duration);
 
-// Whether any loop has worked in this period.
+// Whether any loop has worked in this period, and whether any was held up.
 bool watchdog_saw_work(void);
+bool watchdog_saw_trouble(void);
 void watchdog_end_period(void);
 void watchdog_report_gaps(void);
 void watchdog_retire(struct thread *thread);

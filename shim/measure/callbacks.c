@@ -140,16 +140,12 @@ static void wrap_handle(uv_handle_t *handle) {
     WRAP_FIELD(((uv_check_t *)handle)->check_cb, PHASE_CHECK);
 }
 
-// Not uv_walk, which passes over libuv's own handles and relinks every one.
-static void wrap_handles(const uv_loop_t *uv) {
-  const void *head = &uv->handle_queue;
-  for (char *link = *(char *const *)head; link != head; link = *(char **)link)
-    wrap_handle((uv_handle_t *)(link - offsetof(uv_handle_t, handle_queue)));
-}
-
 void callbacks_check_wrapped(const uv_loop_t *uv) {
-  if (options.is_on_demand)
-    wrap_handles(uv);
+  if (options.is_on_demand) {
+    UV_FOR_EACH_HANDLE (handle, uv) {
+      wrap_handle(handle);
+    }
+  }
   const uv_timer_t *timer = uv_earliest_timer(uv);
   if ((timer && !is_thunk((handle_callback)timer->timer_cb)) || !is_wrapped(&uv->idle_handles) ||
       !is_wrapped(&uv->prepare_handles) || !is_wrapped(&uv->check_handles))

@@ -37,13 +37,25 @@ static void copy_phases(const struct loop *loop, uint64_t *nanoseconds) {
     nanoseconds[i] = clock_to_ns(PEEK(loop->span_phases[i]));
 }
 
+void loop_look_for_socket(struct loop *loop) {
+  if (!loop_is_job_worker(loop))
+    return;
+  UV_FOR_EACH_HANDLE (handle, loop->uv) {
+    if (handle->type == UV_TCP || handle->type == UV_UDP || handle->type == UV_NAMED_PIPE)
+      loop->thread->is_serving = true;
+  }
+}
+
 __attribute__((cold, noinline)) static void emit_long_span(struct loop *loop, uint64_t start) {
   struct span_event span = {.loop = loop->id,
                             .serial = start,
                             .start = clock_instant(start),
                             .finished = true,
                             .loading = loop->stage != STAGE_READY,
-                            .cpu_clock = os_thread_cpu_ns()};
+                            .cpu_clock = os_thread_cpu_ns(),
+                            .was_dead = loop->was_dead};
+  if (loop->is_running) // or it may have been freed
+    loop_look_for_socket(loop);
   span.gc = sampler_gc_ns_since(loop->thread->sampler, span.start);
   copy_phases(loop, span.phases);
   discard_span(loop);
@@ -92,6 +104,7 @@ __attribute__((cold)) static void become_ready(struct loop *loop) {
 void loop_switch_phase(struct loop *loop, unsigned phase) {
   if (UNLIKELY(PEEK(loop->phase) == PHASE_STARTUP)) {
     become_ready(loop);
+    loop_look_for_socket(loop);
     open_span(loop, clock_ticks(), phase);
     rouse_helper();
     return;
@@ -113,6 +126,7 @@ void loop_enter_entry_module(void) {
   if (!loop)
     return;
   loop->end = 0;
+  loop->was_dead = false;
   discard_span(loop);
   loop->phase = PHASE_STARTUP;
   loop->stage = STAGE_ENTERED;
@@ -161,8 +175,10 @@ void loop_hook_io_poll(uv_loop_t *uv, int timeout, void (*original)(uv_loop_t *,
   loop->fd = uv->backend_fd;
   loop->has_poll_hook = true;
   begin_poll(loop, uv, timeout);
-  if (uv_queue_has_items(&uv->watcher_queue)) // registering them takes system calls
+  if (uv_queue_has_items(&uv->watcher_queue)) { // registering them takes system calls
     loop_enter_phase(loop, PHASE_POLL);
+    loop_look_for_socket(loop);
+  }
   original(uv, timeout);
   if (LIKELY(current_loop == loop))
     loop_leave_callback(loop, uv, PHASE_POLL);
@@ -208,6 +224,8 @@ static inline void count_wake(struct loop *loop, int timeout, int event_count) {
       BUMP(tally->by_event, 1);
     else
       BUMP(tally->by_signal, 1);
+  } else if (UNLIKELY(event_count > 0)) {
+    BUMP(loop->repeats, 1);
   }
   bool found_nothing = timeout == 0 && event_count <= 0 && !loop->is_woken;
   if (LIKELY(loop->has_poll_hook)) {
@@ -216,6 +234,13 @@ static inline void count_wake(struct loop *loop, int timeout, int event_count) {
     loop->is_probing = found_nothing && loop->uv && uv_probes_before_waiting(loop->uv);
     loop->will_repeat = event_count == FULL_BATCH || (event_count < 0 && timeout != 0);
   }
+}
+
+// In this order, so that the helper never counts a wait both as running and as done.
+static inline void end_wait(struct loop *loop, uint64_t ticks) {
+  struct tally *tally = PEEK(loop->tally);
+  POKE(loop->wait_start, 0);
+  atomic_store_explicit(&tally->waited, PEEK(tally->waited) + ticks, memory_order_release);
 }
 
 void loop_call_end(struct loop *loop, int timeout, int event_count, int first_ready_fd) {
@@ -227,13 +252,25 @@ void loop_call_end(struct loop *loop, int timeout, int event_count, int first_re
   count_wake(loop, timeout, event_count);
   POKE(loop->last_ready_fd, first_ready_fd);
   open_span(loop, now, event_count > 0 ? PHASE_POLL : PHASE_UNCLAIMED);
-  if (timeout == 0) {
+  if (timeout == 0)
     BUMP(tally->probed, ticks);
-  } else {
-    // In this order, so that the helper never counts a wait both as running and as done.
-    POKE(loop->wait_start, 0);
-    atomic_store_explicit(&tally->waited, PEEK(tally->waited) + ticks, memory_order_release);
-  }
+  else
+    end_wait(loop, ticks);
+  rouse_helper();
+}
+
+void loop_wait_begin(struct loop *loop) {
+  end_startup(loop);
+  uint64_t now = clock_ticks();
+  close_span(loop, now);
+  POKE(loop->wait_start, now);
+}
+
+void loop_wait_end(struct loop *loop) {
+  uint64_t now = clock_ticks();
+  uint64_t ticks = clock_between(PEEK(loop->wait_start), now);
+  open_span(loop, now, PEEK(loop->phase));
+  end_wait(loop, ticks);
   rouse_helper();
 }
 
@@ -244,18 +281,25 @@ void loop_note_job_outside(uint64_t ticks) {
 }
 
 // A loop that was dead when uv_run returned is alive again from when it was given a job or a timer.
-// Node reads the loop's clock anew for each timer, which dates the last of them.
 static void count_revival(struct loop *loop, uint64_t now) {
   const uv_loop_t *uv = loop->uv;
   uint64_t since = uv->active_reqs.count && first_job_outside ? first_job_outside : now;
   const uv_timer_t *timer = uv_earliest_timer(uv);
-  bool is_dated = MILLISECONDS(uv->time) > loop->end || this_process.is_node;
-  if (timer && uv_keeps_loop_alive(timer) && is_dated) {
+  if (timer && uv_keeps_loop_alive(timer) && MILLISECONDS(uv->time) > loop->end) {
     uint64_t age = clock_from_ns(clock_between(MILLISECONDS(uv->time + 1), os_monotonic_ns()));
     since = now - age < since ? now - age : since;
   }
   if (since < now && clock_instant(since) >= loop->end)
     open_span(loop, since, PHASE_OUTSIDE);
+}
+
+// Node runs JavaScript while its loop is dead too, and also just waits. Only samples tell which, so
+// a span that is too short for any counts for nothing.
+static void close_dead_span(struct loop *loop, uint64_t now) {
+  if (clock_to_ns(clock_between(PEEK(loop->span_start), now)) >= options.long_span)
+    close_span(loop, now);
+  discard_span(loop);
+  loop->was_dead = false;
 }
 
 static void start_running(struct loop *loop, const void *frame) {
@@ -273,6 +317,9 @@ static void start_running(struct loop *loop, const void *frame) {
     if (loop->uv) // where polls are all that is seen, the loop was only hidden by another
       discard_span(loop);
     loop->is_abandoned = false;
+    loop->was_dead = false;
+  } else if (UNLIKELY(PEEK(loop->was_dead))) {
+    close_dead_span(loop, now);
   } else if (UNLIKELY(PEEK(loop->end)) && loop->uv && loop->role != ROLE_NESTED) {
     count_revival(loop, now);
   }
@@ -288,13 +335,18 @@ static void start_running(struct loop *loop, const void *frame) {
   rouse_helper();
 }
 
+static bool loop_runs_javascript(const struct loop *loop) {
+  return this_process.is_node && (loop->role == ROLE_MAIN || loop->role == ROLE_WORKER);
+}
+
 static void stop_running(struct loop *loop, bool is_alive) {
   end_startup(loop);
   uint64_t now = clock_ticks();
   close_span(loop, now);
-  if (is_alive && loop->role != ROLE_NESTED)
+  loop->was_dead = !is_alive && loop_runs_javascript(loop);
+  if (loop->was_dead || (is_alive && loop->role != ROLE_NESTED))
     open_span(loop, now, PHASE_OUTSIDE);
-  else
+  if (!is_alive || loop->role == ROLE_NESTED)
     POKE(loop->end, os_monotonic_ns());
   loop->is_running = false;
   loop->is_probing = false;
@@ -387,6 +439,9 @@ void loop_leave_all(void) {
       become_ready(loop);
     if (!loop->end)
       loop->end = loop->span_start ? clock_instant(loop->span_start) : os_monotonic_ns();
+    loop->was_dead = true;
+    if (loop_runs_javascript(loop) && loop->uv && !loop->is_abandoned)
+      close_dead_span(loop, clock_ticks());
     discard_span(loop);
   }
 }

@@ -7,6 +7,7 @@
 
 #include "core/clock.h"
 #include "core/counters.h"
+#include "core/process.h"
 #include "measure/thread.h"
 #include "measure/uv_layout.h"
 
@@ -49,6 +50,8 @@ struct loop {
   _Atomic uintptr_t last_callback;
   _Atomic int last_ready_fd;
   _Atomic uint64_t long_spans;
+  _Atomic uint64_t repeats;  // calls that a poll made again after it had been woken
+  _Atomic bool was_dead;     // as the span opened
   _Atomic uint64_t progress; // jobs delivered, and socket calls that the kernel's totals leave out
 
   // The poll in progress.
@@ -93,6 +96,10 @@ void loop_hook_io_poll(uv_loop_t *uv, int timeout, void (*original)(uv_loop_t *,
 void loop_call_begin(struct loop *loop, int timeout);
 void loop_call_end(struct loop *loop, int timeout, int event_count, int first_ready_fd);
 
+// Around a wait outside the poll call, in which a Worker has nothing else to do.
+void loop_wait_begin(struct loop *loop);
+void loop_wait_end(struct loop *loop);
+
 // Takes up a loop that is polling with no uv_run seen. NULL if nothing is being recorded.
 struct loop *loop_adopt(uv_loop_t *uv, int fd, const void *hook_frame);
 
@@ -109,6 +116,14 @@ void loop_note_job_outside(uint64_t ticks);
 
 // The calling thread is ending, perhaps from inside callbacks.
 void loop_leave_all(void);
+
+// A Worker that is there to compute. It is taken to be one only once its handles have been seen.
+static inline bool loop_is_job_worker(const struct loop *loop) {
+  return this_process.is_node && loop->role == ROLE_WORKER && loop->uv && !loop->thread->is_serving;
+}
+
+// On the loop's thread, whenever it may have opened a socket.
+void loop_look_for_socket(struct loop *loop);
 
 // Time that no callback has claimed goes to the poll phase.
 static inline unsigned loop_attributed_phase(const struct loop *loop) {

@@ -127,5 +127,6 @@ struct loop *loop_registry_find(uv_loop_t *uv, int fd) {
     loop_registry_retire(loop);
   if (uv)
     callbacks_check_wrapped(uv);
+  loop_look_for_socket(loop);
   return loop;
 }

@@ -13,7 +13,9 @@ struct thread {
   _Atomic(struct thread *) next;
   pid_t tid;
   bool is_main;
-  bool is_leaving; // under the lock
+  bool is_leaving;         // under the lock
+  bool runs_javascript;    // under the lock
+  _Atomic bool is_serving; // it has a socket or runs tests, so it is no job Worker
   bool predates_recording;
   _Atomic bool is_stale; // its recording has ended, and the thread is to let go of it
   uint64_t birth;
@@ -34,6 +36,7 @@ extern THREAD_LOCAL struct thread *current_thread;
 extern struct thread_owner {
   bool (*is_recording)(void);
   void (*on_last_exit)(void); // on the last thread to leave, once the main thread has
+  void (*on_full_heap)(void);
 } thread_owner;
 
 // Changed under the lock, and read without it by the helper, which alone removes any.

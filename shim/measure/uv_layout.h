@@ -3,9 +3,20 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <uv.h>
 
+// Not uv_walk, which passes over libuv's own handles and relinks every one.
+#define UV_FOR_EACH_HANDLE(handle, uv)                                                             \
+  for (uv_handle_t *handle = uv_handle_after(&(uv)->handle_queue);                                 \
+       (const void *)&handle->handle_queue != &(uv)->handle_queue;                                 \
+       handle = uv_handle_after(&handle->handle_queue))
+
 // A queue is a ring of links whose first word is the next link.
+static inline uv_handle_t *uv_handle_after(const void *link) {
+  return (uv_handle_t *)(*(char *const *)link - offsetof(uv_handle_t, handle_queue));
+}
+
 static inline bool uv_queue_has_items(const void *queue) {
   return *(const void *const *)queue != queue;
 }

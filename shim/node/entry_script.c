@@ -97,11 +97,19 @@ static bool resolve(const char *argument, char out[PATH_MAX]) {
          realpath(argument, out);
 }
 
-// PM2 starts each app through a wrapper of its own, and names the app in a variable.
+// PM2 starts each app through a wrapper of its own, and names the app in a variable. For a cluster,
+// all such variables come in one, as JSON.
 static void look_behind_pm2(void) {
-  const char *app = getenv("pm_exec_path");
+  static const char key[] = "\"pm_exec_path\":\"";
+  const char *all = getenv("pm2_env");
+  const char *in_json = all ? strstr(all, key) : NULL;
+  const char *named = in_json ? in_json + strlen(key) : getenv("pm_exec_path");
+  char app[PATH_MAX];
   char resolved[PATH_MAX];
-  if (app && strstr(path, "/pm2/lib/ProcessContainer") && resolve(app, resolved))
+  if (!named || !strstr(path, "/pm2/lib/ProcessContainer"))
+    return;
+  snprintf(app, sizeof app, "%.*s", (int)strcspn(named, in_json ? "\"" : ""), named);
+  if (resolve(app, resolved))
     memcpy(path, resolved, PATH_MAX);
 }
 

@@ -4,44 +4,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/gaps.h"
-#include "measure/job_kinds.h"
 #include "measure/loop.h"
-#include "node/disposal.h"
+#include "measure/runtime_threads.h"
 #include "node/entry_script.h"
-#include "patch/patch.h"
+#include "node/workers.h"
 #include "stacks/sampler.h"
 #include "stacks/v8_api.h"
 
-#define COMPILER "_ZN2v814ScriptCompiler"
-#define COMPILE_OPTIONS "NS0_14CompileOptionsENS0_13NoCacheReasonE"
-#define FUNCTION_PARAMETERS                                                                        \
-  "ENS_5LocalINS_7ContextEEEPNS0_6SourceEmPNS1_INS_6StringEEEmPNS1_INS_6ObjectEEE" COMPILE_OPTIONS
-#define SCRIPT_PARAMETERS "EPNS_7IsolateEPNS0_6SourceE" COMPILE_OPTIONS
-#define EVALUATE_MODULE "_ZN2v86Module8EvaluateENS_5LocalINS_7ContextEEE"
-
-// The start of v8::ScriptCompiler::Source, from include/v8-script.h.
-struct source {
-  void *text;
-  void *name;
-};
-
 enum entry_state { ENTRY_AWAITED, ENTRY_COMPILED, ENTRY_RAN_AS_SCRIPT, ENTRY_RAN };
 
-static bool is_installed;
 static THREAD_LOCAL enum entry_state entry_state;
 static THREAD_LOCAL uint64_t entry_name_hash;
-
-bool node_startup_is_hooked(void) {
-  return is_installed;
-}
 
 // A single-executable app or a snapshot runs its main code before the loop.
 static bool has_no_entry_to_await(const struct thread *thread) {
   return thread && thread->is_main && !entry_script_expected();
 }
 
-static bool awaits_entry(void) {
+bool startup_awaits_entry(void) {
   return entry_state < ENTRY_RAN_AS_SCRIPT && v8_current_isolate() &&
          !has_no_entry_to_await(thread_self());
 }
@@ -90,12 +70,15 @@ static void on_compile(const struct source *source, bool is_module) {
   if (!thread)
     return;
   sampler_thread_bind_isolate(thread->sampler);
+  if (thread->is_main && !thread->runs_javascript && !thread->predates_recording)
+    runtime_threads_note();
+  char name[PATH_MAX];
+  v8_string_copy(source->name, name, sizeof name);
+  workers_note_script(thread, name);
   if (thread->predates_recording || has_no_entry_to_await(thread))
     entry_state = ENTRY_RAN;
   if (entry_state != ENTRY_AWAITED && !(is_module && entry_state == ENTRY_RAN_AS_SCRIPT))
     return;
-  char name[PATH_MAX];
-  v8_string_copy(source->name, name, sizeof name);
   decode_file_url(name);
   if (entry_state == ENTRY_RAN_AS_SCRIPT) {
     // Node tries a file of unknown type as CommonJS first, and comes back if that fails to parse.
@@ -112,71 +95,23 @@ static void on_compile(const struct source *source, bool is_module) {
   }
 }
 
-static const void *on_compile_script(void *isolate_or_context, const struct source *source) {
+const void *startup_on_compile_script(void *isolate_or_context, const struct source *source) {
   (void)isolate_or_context;
   on_compile(source, false);
   return source;
 }
 
-static const void *on_compile_module(void *isolate, const struct source *source) {
+const void *startup_on_compile_module(void *isolate, const struct source *source) {
   (void)isolate;
   on_compile(source, true);
   return source;
 }
 
 // Node's built-in modules are evaluated too, while the entry's imports are still loading.
-static void *on_evaluate_module(void *module, void *context) {
+void *startup_on_evaluate_module(void *module, void *context) {
   if (entry_state == ENTRY_COMPILED && v8_module_is_source_text(module)) {
     entry_state = ENTRY_RAN;
     loop_enter_entry_module();
   }
   return context;
-}
-
-static void *on_dispose_isolate(void *isolate, void *unused) {
-  disposal_note(isolate);
-  sampler_isolate_disposing(isolate);
-  return unused;
-}
-
-static bool patch_v8(const struct image *image) {
-  const struct {
-    const char *name;
-    struct hook hook;
-    bool is_in_every_version;
-  } hooks[] = {
-      {COMPILER "15CompileFunction" FUNCTION_PARAMETERS, FILTER(on_compile_script), true},
-      {COMPILER "24CompileFunctionInContext" FUNCTION_PARAMETERS "PNS1_INS_14ScriptOrModuleEEE",
-       FILTER(on_compile_script), false},
-      {COMPILER "20CompileUnboundScript" SCRIPT_PARAMETERS, FILTER(on_compile_script), true},
-      {COMPILER "13CompileModule" SCRIPT_PARAMETERS, FILTER(on_compile_module), true},
-      {EVALUATE_MODULE, FILTER(on_evaluate_module), true},
-      {"_ZN2v87Isolate7DisposeEv", FILTER(on_dispose_isolate), true},
-      {"_ZN2v87Isolate12DeinitializeEv", FILTER(on_dispose_isolate), false},
-  };
-  struct patch_set set;
-  if (!patch_begin(&set, image))
-    return false;
-  for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++) {
-    uintptr_t function = image_export(image, hooks[i].name);
-    if ((function || hooks[i].is_in_every_version) && !patch_add(&set, function, hooks[i].hook)) {
-      patch_abandon(&set);
-      return false;
-    }
-  }
-  return patch_commit(&set) == 0;
-}
-
-void node_startup_install(void) {
-  struct image image;
-  if (is_installed || !v8_api_load())
-    return;
-  if (image_exporting("napi_queue_async_work", &image))
-    job_kinds_set_node_range(image.start, image.end);
-  is_installed = image_exporting(EVALUATE_MODULE, &image) && patch_v8(&image);
-  if (is_installed)
-    loop_awaits_entry = awaits_entry;
-  else
-    gap_report(GAP_STARTUP, "this V8 could not be hooked, so the top-level code of Workers and ES "
-                            "modules may count as a stall; update uvscope");
 }

@@ -4,7 +4,16 @@
 
 #include <stdbool.h>
 
-// With the decoder open. Does nothing unless the process is Node.
-void node_startup_install(void);
+// The start of v8::ScriptCompiler::Source, from include/v8-script.h.
+struct source {
+  void *text;
+  void *name;
+};
 
-bool node_startup_is_hooked(void);
+// HOOK_FILTER handlers.
+const void *startup_on_compile_script(void *isolate_or_context, const struct source *source);
+const void *startup_on_compile_module(void *isolate, const struct source *source);
+void *startup_on_evaluate_module(void *module, void *context);
+
+// True on a JavaScript thread whose entry module has not run yet.
+bool startup_awaits_entry(void);

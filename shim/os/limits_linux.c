@@ -15,6 +15,7 @@ struct search {
   const char *controller;
   long (*allowance_in)(const char *folder); // LONG_MAX if the group sets none
   long least;
+  char *tightest; // NULL, or gets the folder that sets it
 };
 
 // The file's first and second numbers. "max" reads as 0, and so does a file that is missing.
@@ -54,12 +55,16 @@ static void search_hierarchy(char *line, void *context) {
   for (char *end = strchr(folder, '\0'); end; end = strrchr(folder + root, '/')) {
     *end = '\0';
     long allowance = search->allowance_in(folder);
+    if (allowance < search->least && search->tightest)
+      memcpy(search->tightest, folder, PATH_MAX);
     search->least = allowance < search->least ? allowance : search->least;
   }
 }
 
-static long lower_by_groups(long most, const char *controller, long (*allowance_in)(const char *)) {
-  struct search search = {controller, allowance_in, most};
+// NOLINTNEXTLINE(readability-non-const-parameter): search_hierarchy writes it
+static long least_in_groups(const char *controller, long (*allowance_in)(const char *),
+                            char *tightest) {
+  struct search search = {controller, allowance_in, LONG_MAX, tightest};
   os_each_line("/proc/self/cgroup", search_hierarchy, &search);
   return search.least;
 }
@@ -72,12 +77,37 @@ static long millicores_in(const char *folder) {
   return quota > 0 && period > 0 ? quota * 1000 / period : LONG_MAX;
 }
 
-uint32_t os_usable_millicores(void) {
+static char quota_folder[PATH_MAX];
+
+void os_read_throttling(struct os_cpu_limit *limit) {
+  char path[PATH_MAX + 16];
+  char text[1024];
+  if (!limit->millicores)
+    return;
+  snprintf(path, sizeof path, "%s/cpu.stat", quota_folder);
+  const char *line =
+      os_read_file(path, text, sizeof text) > 0 ? strstr(text, "\nthrottled_") : NULL;
+  limit->is_known = line != NULL;
+  if (line) // throttled_usec in version 2, and throttled_time in version 1
+    limit->throttled =
+        strtoull(strchrnul(line, ' '), NULL, 10) * (strstr(text, "throttled_usec") ? 1000 : 1);
+}
+
+static bool has_file(const char *path) {
+  return fstatat(AT_FDCWD, path, &(struct stat){0}, 0) == 0;
+}
+
+struct os_cpu_limit os_find_cpu_limit(void) {
   cpu_set_t allowed;
-  long cores = sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0
-                   ? CPU_COUNT(&allowed)
-                   : sysconf(_SC_NPROCESSORS_ONLN);
-  return (uint32_t)lower_by_groups(cores * 1000, "cpu", millicores_in);
+  long millicores = least_in_groups("cpu", millicores_in, quota_folder);
+  struct os_cpu_limit limit = {.cpus = sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0
+                                           ? CPU_COUNT(&allowed)
+                                           : sysconf(_SC_NPROCESSORS_ONLN),
+                               .is_known = has_file("/sys/fs/cgroup/cgroup.controllers") ||
+                                           has_file("/sys/fs/cgroup/cpu"),
+                               .millicores = millicores < UINT32_MAX ? millicores : 0};
+  os_read_throttling(&limit);
+  return limit;
 }
 
 static long spare_tasks_in(const char *folder) {
@@ -115,5 +145,5 @@ static bool user_has_spare(long wanted) {
 }
 
 bool os_has_spare_threads(unsigned wanted) {
-  return user_has_spare(wanted) && lower_by_groups(LONG_MAX, "pids", spare_tasks_in) >= wanted;
+  return user_has_spare(wanted) && least_in_groups("pids", spare_tasks_in, NULL) >= wanted;
 }

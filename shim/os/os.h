@@ -47,6 +47,7 @@ bool os_random(void *out, size_t size);
 
 uint64_t os_monotonic_ns(void);
 uint64_t os_thread_cpu_ns(void);
+uint64_t os_process_cpu_ns(void);
 // How often the calling thread has given up its CPU of its own accord.
 uint64_t os_thread_sleeps(void);
 
@@ -76,14 +77,22 @@ void os_drop_stderr(void);
 // True if the kernel itself keeps time by the CPU's counter, which is then safe to read directly.
 bool os_trusts_cycle_counter(void);
 
-// The cores that this process may use, in thousandths: its affinity, cut by any cgroup quota.
-uint32_t os_usable_millicores(void);
+struct os_cpu_limit {
+  uint32_t cpus;       // that its affinity allows
+  bool is_known;       // whether it has a quota
+  uint32_t millicores; // the tightest quota of its cgroups, or 0
+  uint64_t throttled;  // ns for which that group has been held back, summed over CPUs
+};
+// For the helper. The second brings `throttled` up to date, in the group that the first last found.
+struct os_cpu_limit os_find_cpu_limit(void);
+void os_read_throttling(struct os_cpu_limit *limit);
 
 // False if a limit on processes is known to leave room for fewer new threads than this.
 bool os_has_spare_threads(unsigned wanted);
 
 // True if a kernel thread serves an io_uring submission queue of this process.
 bool os_has_io_uring_poller(void);
+bool os_is_io_uring_poller(pid_t tid);
 
 // The first thing that the helper calls. The second is for when it is gone, as in a forked child.
 void os_become_helper(void);
@@ -116,11 +125,18 @@ size_t os_command_line(char *out, size_t capacity);
 bool os_executable_path(char *out, size_t capacity);
 uint32_t os_thread_count(void);
 
+// Where the system lists them.
+void os_each_thread(void (*visit)(pid_t tid, void *context), void *context);
+bool os_cpu_of_thread(pid_t tid, uint64_t *cpu);
+
+// For the helper: opens what it will read about a thread. A change of user takes the right away.
+void os_keep_thread_files(pid_t tid);
+
 // What a thread of this process has used so far.
 struct os_usage {
   uint64_t cpu;       // ns on a CPU
   uint64_t run_queue; // ns ready to run but kept waiting; grows only as the thread gets a CPU
-  bool has_run_queue; // false on a system that never tells
+  bool has_run_queue; // false where the system does not tell
 };
 bool os_thread_usage(pid_t tid, struct os_usage *usage);
 

@@ -163,8 +163,12 @@ bool os_trusts_cycle_counter(void) {
   return false; // the system's clock reads the counter itself, with no system call
 }
 
-uint32_t os_usable_millicores(void) {
-  return (uint32_t)sysconf(_SC_NPROCESSORS_ONLN) * 1000;
+struct os_cpu_limit os_find_cpu_limit(void) {
+  return (struct os_cpu_limit){.cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN), .is_known = true};
+}
+
+void os_read_throttling(struct os_cpu_limit *limit) {
+  (void)limit;
 }
 
 bool os_has_spare_threads(unsigned wanted) {
@@ -174,6 +178,23 @@ bool os_has_spare_threads(unsigned wanted) {
 
 bool os_has_io_uring_poller(void) {
   return false;
+}
+
+bool os_is_io_uring_poller(pid_t tid) {
+  (void)tid;
+  return false;
+}
+
+void os_each_thread(void (*visit)(pid_t tid, void *context), void *context) {
+  (void)visit, (void)context;
+}
+
+void os_keep_thread_files(pid_t tid) {
+  (void)tid;
+}
+
+uint64_t os_process_cpu_ns(void) {
+  return clock_gettime_nsec_np(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 uint32_t os_thread_count(void) {
@@ -246,6 +267,13 @@ bool os_thread_usage(pid_t tid, struct os_usage *usage) {
     return false;
   *usage = (struct os_usage){.cpu = to_ns(info.user_time) + to_ns(info.system_time)};
   return true;
+}
+
+bool os_cpu_of_thread(pid_t tid, uint64_t *cpu) {
+  struct os_usage usage = {0};
+  bool is_known = os_thread_usage(tid, &usage);
+  *cpu = usage.cpu;
+  return is_known;
 }
 
 bool os_thread_traffic(pid_t tid, uint64_t *bytes) {

@@ -72,9 +72,14 @@ uint64_t os_monotonic_ns(void) {
   return clock_ns(CLOCK_MONOTONIC);
 }
 
-// These two are also called for jobs that outlive a recording which a new filter has ended.
+// The two for a thread are also called for jobs that outlive a recording which a new filter has
+// ended.
 uint64_t os_thread_cpu_ns(void) {
   return os_may(CALL_clock_gettime) ? clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;
+}
+
+uint64_t os_process_cpu_ns(void) {
+  return clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 uint64_t os_thread_sleeps(void) {

@@ -45,6 +45,10 @@ bool os_may_give_files(void);
 // Reads a small file into `out` as a string. Returns its length, or a negative errno.
 ssize_t os_read_file(const char *path, char *out, size_t capacity);
 
+// The same for a thread's file, such as "stat". The helper reads one that it has kept open, and
+// with `keeps_it` goes on to keep it; `name` must then last.
+ssize_t os_read_thread_file(pid_t tid, const char *name, bool keeps_it, char *out, size_t capacity);
+
 // The number on one line of a `status` file in /proc, such as "Seccomp:". False if it has none.
 bool os_read_status(const char *path, const char *label, int base, uint64_t *value);
 

@@ -14,7 +14,7 @@
 
 // Opening a thread's file costs more than all else that the helper does at a look. Files are kept
 // open only in a descriptor table that the host cannot reach.
-enum { KEPT_FILES = 16 };
+enum { KEPT_FILES = 48 };
 static THREAD_LOCAL bool has_own_descriptors;
 static int own_folder = -1;
 static struct kept_file {
@@ -147,14 +147,22 @@ bool os_thread_name(pid_t tid, char *out, size_t capacity) {
   return os_read_file(path, out, capacity) > 0;
 }
 
-static void note_poller(pid_t tid, void *found) {
+void os_each_thread(void (*visit)(pid_t tid, void *context), void *context) {
+  os_each_number("/proc/self/task", visit, context);
+}
+
+bool os_is_io_uring_poller(pid_t tid) {
   char name[32];
-  *(bool *)found |= os_thread_name(tid, name, sizeof name) && strncmp(name, "iou-sqp-", 8) == 0;
+  return os_thread_name(tid, name, sizeof name) && strncmp(name, "iou-sqp-", 8) == 0;
+}
+
+static void note_poller(pid_t tid, void *found) {
+  *(bool *)found |= os_is_io_uring_poller(tid);
 }
 
 bool os_has_io_uring_poller(void) {
   bool found = false;
-  os_each_number("/proc/self/task", note_poller, &found);
+  os_each_thread(note_poller, &found);
   return found;
 }
 
@@ -174,52 +182,75 @@ uint32_t os_thread_count(void) {
   return fstatat(folder, path, &tasks, 0) == 0 ? (uint32_t)tasks.st_nlink - 2 : 0;
 }
 
-static bool read_kept(const struct kept_file *file, char *out, size_t capacity) {
+static ssize_t read_kept(const struct kept_file *file, char *out, size_t capacity) {
   ssize_t length = pread(file->fd, out, capacity - 1, 0);
   out[length < 0 ? 0 : length] = '\0';
-  return length > 0;
+  return length < 0 ? -errno : length;
 }
 
 static struct kept_file *find_kept(pid_t tid, const char *name) {
   for (struct kept_file *file = kept_files; file < kept_files + KEPT_FILES; file++)
-    if (file->tid == tid && file->name == name)
+    if (file->tid == tid && strcmp(file->name, name) == 0)
       return file;
   return NULL;
 }
 
-static bool read_task_file(pid_t tid, const char *name, char *out, size_t capacity) {
+// The main thread's are never given up.
+static struct kept_file *next_to_replace(void) {
   static unsigned replaced;
+  pid_t main_thread = getpid();
+  while (kept_files[++replaced % KEPT_FILES].tid == main_thread) {
+  }
+  return &kept_files[replaced % KEPT_FILES];
+}
+
+ssize_t os_read_thread_file(pid_t tid, const char *name, bool keeps_it, char *out,
+                            size_t capacity) {
   struct kept_file *file = has_own_descriptors ? find_kept(tid, name) : NULL;
-  if (file && read_kept(file, out, capacity)) // or its thread is gone, and another has the number
-    return true;
+  ssize_t length = file ? read_kept(file, out, capacity) : 0;
+  if (length > 0) // or its thread is gone, and another has the number
+    return length;
   char path[64];
   snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
-  if (!has_own_descriptors)
-    return os_read_file(path, out, capacity) > 0;
-  file = file ? file : &kept_files[replaced++ % KEPT_FILES];
-  if (file->name && file->fd >= 0)
+  if (!has_own_descriptors || !keeps_it)
+    return os_read_file(path, out, capacity);
+  int fd = open_to_read(path);
+  if (fd < 0)
+    return -errno;
+  file = file ? file : next_to_replace();
+  if (file->name)
     close(file->fd);
-  *file = (struct kept_file){name, tid, open_to_read(path)};
+  *file = (struct kept_file){name, tid, fd};
   return read_kept(file, out, capacity);
 }
 
+void os_keep_thread_files(pid_t tid) {
+  char text[256];
+  os_read_thread_file(tid, "syscall", true, text, sizeof text);
+  os_read_thread_file(tid, "io", true, text, sizeof text);
+}
+
+bool os_cpu_of_thread(pid_t tid, uint64_t *cpu) {
+  struct timespec time = {0};
+  bool is_there = clock_gettime(os_thread_cpu_clock(tid), &time) == 0;
+  *cpu = (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+  return is_there;
+}
+
+// A thread that has just ended has lost its files, which says nothing of the system.
 bool os_thread_usage(pid_t tid, struct os_usage *usage) {
-  struct timespec cpu;
-  if (clock_gettime(os_thread_cpu_clock(tid), &cpu) != 0)
-    return false;
-  usage->cpu = (uint64_t)cpu.tv_sec * 1000000000 + cpu.tv_nsec;
-  usage->has_run_queue = true;
-  char fields[96];
-  usage->run_queue = read_task_file(tid, "schedstat", fields, sizeof fields)
-                         ? strtoull(strchrnul(fields, ' '), NULL, 10)
-                         : 0;
-  return true;
+  char fields[96] = "";
+  usage->has_run_queue = os_read_thread_file(tid, "schedstat", true, fields, sizeof fields) > 0;
+  usage->run_queue = strtoull(strchrnul(fields, ' '), NULL, 10);
+  return os_cpu_of_thread(tid, &usage->cpu) &&
+         (usage->has_run_queue ||
+          os_read_thread_file(os_thread_id(), "schedstat", false, fields, sizeof fields) <= 0);
 }
 
 bool os_thread_traffic(pid_t tid, uint64_t *bytes) {
   char text[256];
   const char *written =
-      read_task_file(tid, "io", text, sizeof text) ? strstr(text, "wchar:") : NULL;
+      os_read_thread_file(tid, "io", true, text, sizeof text) > 0 ? strstr(text, "wchar:") : NULL;
   if (!written)
     return false;
   *bytes =

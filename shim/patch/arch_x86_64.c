@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "os/os.h"
 #include "patch/arch.h"
 #include "private_library.h"
 
@@ -22,7 +23,7 @@ static const uint8_t endbr64[] = {0xf3, 0x0f, 0x1e, 0xfa};
 static const uint8_t stub_mark[] = {0x0f, 0x1f, 0x80, 'u', 'v', 's', 'c'};
 
 // Loaded only for a moment, so that processes without libuv never pay for it.
-static struct {
+static THREAD_LOCAL struct {
   void *library;
   ZydisDecoder decoder;
   __typeof__(ZydisDecoderDecodeInstruction) *decode;

@@ -14,11 +14,10 @@
 
 // The formats are those of proc(5).
 static ssize_t read_task_file(pid_t pid, pid_t tid, const char *name, char *out, size_t capacity) {
+  if (!pid)
+    return os_read_thread_file(tid, name, false, out, capacity);
   char path[64];
-  if (pid)
-    snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
-  else
-    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
+  snprintf(path, sizeof path, "/proc/%d/task/%d/%s", pid, tid, name);
   return os_read_file(path, out, capacity);
 }
 
@@ -41,6 +40,13 @@ enum thread_activity proc_thread_activity(pid_t tid, struct thread_sleep *sleep)
   sleep->sp = strtoul(rest, &rest, 16);
   sleep->pc = strtoul(rest, &rest, 16);
   return sleep->sp ? THREAD_ASLEEP : THREAD_UNKNOWN;
+}
+
+char proc_thread_state(pid_t tid) {
+  char text[96];
+  const char *name_end =
+      read_task_file(0, tid, "stat", text, sizeof text) > 0 ? strrchr(text, ')') : NULL;
+  return name_end ? name_end[2] : 0;
 }
 
 // An emulator such as qemu-user passes the host's file through, with the host's numbers and

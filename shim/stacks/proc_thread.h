@@ -24,6 +24,9 @@ struct thread_sleep {
 // Fills `sleep` for a thread that is asleep.
 enum thread_activity proc_thread_activity(pid_t tid, struct thread_sleep *sleep);
 
+// As ps shows it, or 0 if the thread is gone. Any user may read it.
+char proc_thread_state(pid_t tid);
+
 // True if what proc_thread_activity() tells is about an emulator, and not about this program.
 bool proc_thread_is_emulated(void);
 

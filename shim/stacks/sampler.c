@@ -88,9 +88,18 @@ static void before_gc(void *isolate, int type, int flags) {
 }
 
 static void after_gc(void *isolate, int type, int flags) {
-  (void)isolate, (void)flags;
-  if (sampler_self)
-    gc_log_end(&sampler_self->gc, type & V8_FULL_COLLECTION, os_monotonic_ns());
+  (void)flags;
+  struct sampler_thread *thread = sampler_self;
+  if (!thread)
+    return;
+  uint64_t now = os_monotonic_ns();
+  gc_log_end(&thread->gc, type & V8_FULL_COLLECTION, now);
+  if (!(type & V8_FULL_COLLECTION))
+    return;
+  struct v8_heap_size heap = v8_isolate_heap_size(isolate);
+  thread->heap_used = heap.used;
+  thread->heap_limit = heap.limit;
+  thread->heap_time = heap.limit ? now : 0;
 }
 
 void sampler_thread_bind_isolate(struct sampler_thread *thread) {
@@ -208,6 +217,15 @@ bool sampler_here(struct sample *out) {
   here_in_use = false;
   errno = saved_errno;
   return found;
+}
+
+bool sampler_take_heap(struct sampler_thread *thread, uint64_t *time, uint64_t *used,
+                       uint64_t *limit) {
+  if (!thread || !(*time = atomic_exchange(&thread->heap_time, 0)))
+    return false;
+  *used = thread->heap_used;
+  *limit = thread->heap_limit;
+  return true;
 }
 
 uint64_t sampler_gc_ns(const struct sampler_thread *thread) {

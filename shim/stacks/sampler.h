@@ -66,6 +66,10 @@ void sampler_cancel(struct sampler_thread *thread);
 // For a thread that is known to run JavaScript: notes a gap if its isolate was never found.
 void sampler_expect_javascript(const struct sampler_thread *thread);
 
+// The heap's bytes after the latest full collection. False if there was none since the last call.
+bool sampler_take_heap(struct sampler_thread *thread, uint64_t *time, uint64_t *used,
+                       uint64_t *limit);
+
 // Call after sampler_thread_exit().
 void sampler_thread_free(struct sampler_thread *thread);
 

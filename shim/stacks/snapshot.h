@@ -29,6 +29,8 @@ struct sampler_thread {
   uint64_t first_request;
   _Atomic enum stage stage;
   struct gc_log gc;
+  _Atomic uint64_t heap_used, heap_limit; // after the last full collection
+  _Atomic uint64_t heap_time;             // 0 once the helper has taken them
   struct capture capture;
 };
 

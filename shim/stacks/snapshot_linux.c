@@ -151,9 +151,16 @@ bool snapshot_disarm(struct sampler_thread *thread) {
 }
 
 static uint64_t cpu_time(const struct sampler_thread *thread) {
-  struct timespec time = {0};
-  clock_gettime(os_thread_cpu_clock(thread->tid), &time);
-  return (uint64_t)time.tv_sec * 1000000000 + time.tv_nsec;
+  uint64_t cpu;
+  os_cpu_of_thread(thread->tid, &cpu);
+  return cpu;
+}
+
+static bool capture_bare_sleep(struct capture *capture) {
+  capture->registers.known = 0;
+  capture->call = "";
+  capture->subject[0] = '\0';
+  return true;
 }
 
 // That the thread sleeps is true, but the call and the registers are the emulator's own.
@@ -161,26 +168,30 @@ static bool capture_emulated_sleep(struct capture *capture) {
   sampler_gaps[GAP_SLEEPING_STACKS] =
       "Waits in system calls have no stacks, because the process runs in an emulator; run it on "
       "the processor that it was built for.";
-  capture->registers.known = 0;
-  capture->call = "";
-  capture->subject[0] = '\0';
-  return true;
+  return capture_bare_sleep(capture);
 }
 
-// False if the thread has run since `cpu_before`, so that the copy may be torn.
+// False if the thread has run since `cpu_before`, so that the copy may be torn. `sleep` is NULL
+// where /proc tells only that it sleeps.
 static bool capture_sleep(struct sampler_thread *thread, const struct thread_sleep *sleep,
                           uint64_t cpu_before) {
   struct capture *capture = &thread->capture;
   capture->registers = (struct registers){0};
-  registers_set(&capture->registers, CPU_SP, sleep->sp);
-  registers_set(&capture->registers, CPU_PC, sleep->pc);
+  registers_set(&capture->registers, CPU_SP, sleep ? sleep->sp : 0);
+  registers_set(&capture->registers, CPU_PC, sleep ? sleep->pc : 0);
   sampler_capture_state(thread);
+  if (!sleep)
+    return capture_bare_sleep(capture);
   if (proc_thread_is_emulated())
     return capture_emulated_sleep(capture);
   uint64_t busy_ns = capture->time - thread->first_request + FIRST_REQUEST_DELAY_NS;
   capture->call =
       system_call_describe(thread->tid, sleep, busy_ns, capture->subject, sizeof capture->subject);
   return cpu_time(thread) == cpu_before;
+}
+
+static bool is_sleeping(char state) {
+  return state == 'S' || state == 'D';
 }
 
 // True if there is a capture now, or is about to be.
@@ -197,11 +208,12 @@ static bool try_sleeping(struct sampler_thread *thread) {
       sampler_gaps[GAP_SLEEPING_STACKS] = "Waits in system calls have no stacks, because /proc "
                                           "does not show the process's threads; "
                                           "mount it in the process's own root and pid namespace.";
-    if (activity != THREAD_ASLEEP)
+    bool is_hidden_sleep = activity == THREAD_HIDDEN && is_sleeping(proc_thread_state(thread->tid));
+    if (activity != THREAD_ASLEEP && !is_hidden_sleep)
       return false;
     if (!snapshot_disarm(thread))
       return true;
-    if (capture_sleep(thread, &sleep, cpu_before))
+    if (capture_sleep(thread, is_hidden_sleep ? NULL : &sleep, cpu_before))
       return advance(thread, IDLE, READY);
   }
   return false;

@@ -36,6 +36,7 @@ static struct {
   void *(*microtask_queue)(void *context);
   void *(*environment)(void *context);
   double (*async_id)(void *isolate);
+  void (*heap_statistics)(void *isolate, size_t *statistics);
 } api;
 
 void v8_isolate_load(void) {
@@ -52,6 +53,8 @@ void v8_isolate_load(void) {
   api.environment =
       dlsym(RTLD_DEFAULT, "_ZN4node21GetCurrentEnvironmentEN2v85LocalINS0_7ContextEEE");
   api.async_id = dlsym(RTLD_DEFAULT, "_ZN4node29AsyncHooksGetExecutionAsyncIdEPN2v87IsolateE");
+  api.heap_statistics =
+      dlsym(RTLD_DEFAULT, "_ZN2v87Isolate17GetHeapStatisticsEPNS_14HeapStatisticsE");
   dlerror(); // the host must not find a failure of ours there
 }
 
@@ -78,6 +81,15 @@ void v8_isolate_watch_gc(void *address, v8_gc_callback *before, v8_gc_callback *
     return;
   api.add_prologue(address, before, PAUSE_TYPES);
   api.add_epilogue(address, after, PAUSE_TYPES);
+}
+
+// v8::HeapStatistics (include/v8-statistics.h) has only ever grown at its end.
+struct v8_heap_size v8_isolate_heap_size(void *address) {
+  enum { USED = 4, LIMIT, ROOM = 64 };
+  size_t statistics[ROOM] = {0};
+  if (api.heap_statistics)
+    api.heap_statistics(address, statistics);
+  return (struct v8_heap_size){statistics[USED], statistics[LIMIT]};
 }
 
 void v8_isolate_bind(struct v8_isolate *isolate, void *address) {

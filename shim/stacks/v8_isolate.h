@@ -42,3 +42,9 @@ struct v8_job v8_isolate_job(const struct v8_isolate *isolate);
 
 // The isolate's thread: the frame by which JavaScript called the running native code, or 0.
 uintptr_t v8_isolate_exit_frame(const struct v8_isolate *isolate, struct memory *memory);
+
+// In bytes, or 0 if unknown. On the isolate's thread.
+struct v8_heap_size {
+  size_t used, limit;
+};
+struct v8_heap_size v8_isolate_heap_size(void *address);

@@ -1,0 +1,91 @@
+#include "node/hooks.h"
+
+#include "core/gaps.h"
+#include "measure/job_kinds.h"
+#include "measure/loop.h"
+#include "node/disposal.h"
+#include "node/startup.h"
+#include "node/workers.h"
+#include "stacks/sampler.h"
+#include "stacks/v8_api.h"
+
+#define COMPILER "_ZN2v814ScriptCompiler"
+#define COMPILE_OPTIONS "NS0_14CompileOptionsENS0_13NoCacheReasonE"
+#define FUNCTION_PARAMETERS                                                                        \
+  "ENS_5LocalINS_7ContextEEEPNS0_6SourceEmPNS1_INS_6StringEEEmPNS1_INS_6ObjectEEE" COMPILE_OPTIONS
+#define SCRIPT_PARAMETERS "EPNS_7IsolateEPNS0_6SourceE" COMPILE_OPTIONS
+#define EVALUATE_MODULE "_ZN2v86Module8EvaluateENS_5LocalINS_7ContextEEE"
+#define OUT_OF_MEMORY "_ZN4node15OOMErrorHandlerEPKc"
+
+static bool is_installed;
+
+bool node_is_hooked(void) {
+  return is_installed;
+}
+
+static void *on_dispose_isolate(void *isolate, void *unused) {
+  disposal_note(isolate);
+  sampler_isolate_disposing(isolate);
+  return unused;
+}
+
+// The process aborts next.
+static const bool *on_out_of_memory(void *location, const bool *is_of_heap) {
+  (void)location;
+  if (*is_of_heap)
+    thread_owner.on_full_heap();
+  return is_of_heap;
+}
+
+// Node 18 passes the flag itself, and not details that begin with it.
+static uintptr_t on_out_of_memory_flag(void *location, uintptr_t flag) {
+  on_out_of_memory(location, &(bool){(uint8_t)flag});
+  return flag;
+}
+
+static bool patch_v8(const struct image *image) {
+  const struct {
+    const char *name;
+    struct hook hook;
+    bool is_in_every_version;
+  } hooks[] = {
+      {COMPILER "15CompileFunction" FUNCTION_PARAMETERS, FILTER(startup_on_compile_script), true},
+      {COMPILER "24CompileFunctionInContext" FUNCTION_PARAMETERS "PNS1_INS_14ScriptOrModuleEEE",
+       FILTER(startup_on_compile_script), false},
+      {COMPILER "20CompileUnboundScript" SCRIPT_PARAMETERS, FILTER(startup_on_compile_script),
+       true},
+      {COMPILER "13CompileModule" SCRIPT_PARAMETERS, FILTER(startup_on_compile_module), true},
+      {EVALUATE_MODULE, FILTER(startup_on_evaluate_module), true},
+      {"_ZN2v87Isolate7DisposeEv", FILTER(on_dispose_isolate), true},
+      {"_ZN2v87Isolate12DeinitializeEv", FILTER(on_dispose_isolate), false},
+  };
+  struct patch_set set;
+  if (!patch_begin(&set, image))
+    return false;
+  for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++) {
+    uintptr_t function = image_export(image, hooks[i].name);
+    if ((function || hooks[i].is_in_every_version) && !patch_add(&set, function, hooks[i].hook)) {
+      patch_abandon(&set);
+      return false;
+    }
+  }
+  patch_add(&set, image_export(image, OUT_OF_MEMORY "RKN2v810OOMDetailsE"),
+            FILTER(on_out_of_memory));
+  patch_add(&set, image_export(image, OUT_OF_MEMORY "b"), FILTER(on_out_of_memory_flag));
+  workers_add_hook(&set);
+  return patch_commit(&set) == 0;
+}
+
+void node_hooks_install(void) {
+  struct image image;
+  if (is_installed || !v8_api_load())
+    return;
+  if (image_exporting("napi_queue_async_work", &image))
+    job_kinds_set_node_range(image.start, image.end);
+  is_installed = image_exporting(EVALUATE_MODULE, &image) && patch_v8(&image);
+  if (is_installed)
+    loop_awaits_entry = startup_awaits_entry;
+  else
+    gap_report(GAP_STARTUP, "this V8 could not be hooked, so the top-level code of Workers and ES "
+                            "modules may count as a stall; update uvscope");
+}
