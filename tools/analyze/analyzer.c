@@ -11,7 +11,7 @@
 #include "symbols/symbols.h"
 
 enum { GAPS_MAX = 64, DAMAGE_MAX = 20 };
-enum { DETAIL_PER_SLICE = 1024 };
+enum { DETAIL_PER_SLICE = 1024, ENDED_LOOPS_PER_SLICE = 1024 };
 // Unless a length is asked for. Long slices cost less to merge, but a timeline must stay small.
 #define SLICE_LENGTH (600 * SECOND)
 #define TIMELINE_LENGTH (10 * SECOND)
@@ -189,7 +189,9 @@ static void finish_loops(struct process *process) {
 // Slices end where a multiple of their length is near, so that those of all processes line up.
 static bool is_slice_due(const struct process *process) {
   uint64_t length = (uint64_t)options_of(process)->slice_length;
-  return time_between(process->tracker->slice->begin, process->end) >= (double)length ||
+  const struct slice *slice = process->tracker->slice;
+  return slice->loops->len > process->tracker->live_loops->len + ENDED_LOOPS_PER_SLICE ||
+         time_between(slice->begin, process->end) >= (double)length ||
          (process->end + REPORT_PERIOD_NS) / length != process->end / length;
 }
 
