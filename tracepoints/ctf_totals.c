@@ -9,6 +9,7 @@
 enum { LOOP_SLOTS = 1024 };
 
 // Loops that have ended are added to one of these, by role. They cannot meet a real id.
+enum { RETIRED_JOB_WORKERS = ROLE_COUNT, RETIRED_COUNT };
 #define RETIRED_ID(role) (UINT32_MAX - (role))
 
 struct loop_total {
@@ -33,7 +34,7 @@ struct folding {
   uint8_t packet[PACKET_MAX];
   uint8_t record[RECORD_MAX];
   struct bucket_writer writers[3];
-  struct loop_total loops[LOOP_SLOTS + ROLE_COUNT];
+  struct loop_total loops[LOOP_SLOTS + RETIRED_COUNT];
   struct job_summary_event kinds[JOB_KIND_MAX];
   struct job_times_sums times;
 };
@@ -86,16 +87,19 @@ static void note_live_loop(struct folding *folding, const struct event *event) {
 static struct loop_total *total_of_loop(struct folding *folding, uint32_t id) {
   const struct loop_event *live = find_live(folding, id);
   const struct loop_event *seen = &folding->current[id % LOOP_SLOTS];
-  unsigned role = id > RETIRED_ID(ROLE_COUNT)                   ? UINT32_MAX - id
+  unsigned role = id > RETIRED_ID(RETIRED_COUNT)                ? UINT32_MAX - id
+                  : seen->loop == id && seen->is_job_worker     ? RETIRED_JOB_WORKERS
                   : seen->loop == id && seen->role < ROLE_COUNT ? seen->role
                                                                 : ROLE_WORKER;
   struct loop_total *total =
       &folding->loops[live ? (size_t)(live - folding->live) : LOOP_SLOTS + role];
   if (!total->identity.loop)
-    total->identity =
-        live ? *live
-             : (struct loop_event){
-                   .loop = RETIRED_ID(role), .role = role, .stage = STAGE_READY, .end = 1};
+    total->identity = live ? *live
+                           : (struct loop_event){.loop = RETIRED_ID(role),
+                                                 .role = role < ROLE_COUNT ? role : ROLE_WORKER,
+                                                 .stage = STAGE_READY,
+                                                 .end = 1,
+                                                 .is_job_worker = role == RETIRED_JOB_WORKERS};
   return total;
 }
 
@@ -211,7 +215,7 @@ static void put_loop(struct folding *folding, struct loop_total *total) {
 static void put_totals(struct folding *folding) {
   for (size_t i = 0; i < folding->live_count; i++)
     put_loop(folding, total_of_loop(folding, folding->live[i].loop));
-  for (size_t role = 0; role < ROLE_COUNT; role++)
+  for (size_t role = 0; role < RETIRED_COUNT; role++)
     if (folding->loops[LOOP_SLOTS + role].identity.loop)
       put_loop(folding, &folding->loops[LOOP_SLOTS + role]);
   for (uint32_t kind = 0; kind < JOB_KIND_MAX; kind++) {

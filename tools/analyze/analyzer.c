@@ -44,6 +44,7 @@ static struct process *process_new(struct analyzer *analyzer, unsigned origin, u
       .live_loops = g_ptr_array_new(),
       .threads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)evidence_free),
       .pauses = g_array_new(false, false, sizeof(struct pause_event)),
+      .cpu_summaries = g_array_new(false, false, sizeof(struct cpu_summary_event)),
       .stacks = stack_store_new(process, analyzer->tracker->symbolizer),
       .pool = pool_tracker_new(),
       .catch_up = analyzer->options.follow_for ? catch_up_new() : NULL};
@@ -61,6 +62,7 @@ static void process_free(struct process *process) {
   g_array_unref(process->gaps);
   stack_store_free(tracker->stacks);
   g_array_unref(tracker->pauses);
+  g_array_unref(tracker->cpu_summaries);
   g_hash_table_unref(tracker->threads);
   g_hash_table_unref(tracker->loops);
   g_ptr_array_unref(tracker->live_loops);
@@ -231,6 +233,9 @@ static void dispatch(struct process *process, const struct event *event) {
   case EVENT_heartbeat:
     take_heartbeat(process, &event->as.heartbeat);
     break;
+  case EVENT_cpu_summary:
+    cpu_use_take(process, &event->as.cpu_summary);
+    break;
   case EVENT_module:
   case EVENT_frame:
   case EVENT_stack:
@@ -246,6 +251,7 @@ static void dispatch(struct process *process, const struct event *event) {
   case EVENT_folded_stalls:
   case EVENT_span:
   case EVENT_spin:
+  case EVENT_heap:
     loops_take(process, event);
     break;
   default:

@@ -15,6 +15,7 @@ struct analyzer_options {
   double from, to; // since each trace began; `to` is 0 for its end
   double stall;    // 0 for what each process was recorded with
   bool count_startup;
+  bool count_workers;
   bool excuse_descheduled;
   // A stall that this accepts is shown, and counts toward nothing.
   bool (*is_allowed)(const struct stall *stall, void *context);

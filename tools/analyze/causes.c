@@ -2,12 +2,8 @@
 
 #include "analyze/blame.h"
 #include "analyze/evidence.h"
+#include "analyze/off_cpu.h"
 #include "analyze/stacks.h"
-
-struct samples {
-  const struct sample *first;
-  const struct sample *end;
-};
 
 // The sampled time in each way of being busy or asleep.
 struct seen {
@@ -57,21 +53,36 @@ static enum cause cause_of(const struct sample *sample, struct samples all) {
   return is_in_flood(sample, before, after) ? CAUSE_MICROTASKS : CAUSE_CALLBACKS;
 }
 
-static struct seen read_samples(struct stall *stall, struct samples samples) {
-  struct stack_store *stacks = stall->loop->process->tracker->stacks;
+static struct seen read_samples(const struct stall *stall, struct samples samples) {
   struct seen seen = {0};
-  double named = 0;
   for (const struct sample *sample = samples.first; sample < samples.end; sample++) {
     double weight = weight_of(sample, samples, stall->start);
     seen.causes[cause_of(sample, samples)] += weight;
     seen.total += weight;
-    const struct stack *stack = stack_store_get(stacks, sample->stack);
-    named += stack ? weight : 0;
-    profile_add(stall->profile, stack, weight);
   }
-  if (named < seen.total - named) // most samples have no stack; the rest could blame the wrong code
-    g_array_set_size(stall->profile, 0);
   return seen;
+}
+
+// A sample of a sleeping thread speaks only for the time asleep, and the others only for the rest.
+static void make_profile(struct stall *stall, struct samples samples, const struct seen *seen) {
+  struct stack_store *stacks = stall->loop->process->tracker->stacks;
+  double own = stall->duration - stall->causes[CAUSE_DESCHEDULED];
+  double asleep = stall->causes[CAUSE_SYNC_WAIT];
+  double awake = -asleep;
+  for (enum cause cause = 0; cause < CAUSE_DESCHEDULED; cause++)
+    awake += stall->causes[cause];
+  double named = 0;
+  for (const struct sample *sample = samples.first; sample < samples.end; sample++) {
+    double time =
+        weight_of(sample, samples, stall->start) *
+        (sample->state == THREAD_SLEEPING ? asleep / seen->causes[CAUSE_SYNC_WAIT]
+                                          : awake / (seen->total - seen->causes[CAUSE_SYNC_WAIT]));
+    const struct stack *stack = time > 0 ? stack_store_get(stacks, sample->stack) : NULL;
+    named += stack ? time : 0;
+    profile_add(stall->profile, stack, time);
+  }
+  if (named < own / 2) // the part that has stacks could blame the wrong code
+    g_array_set_size(stall->profile, 0);
 }
 
 // The Boyer-Moore vote: the majority if there is one, and otherwise still one that was seen.
@@ -92,6 +103,7 @@ struct usage {
   bool is_known;
   double cpu;
   double run_queue;
+  double process_cores; // how many the whole process kept busy, or NAN
 };
 
 // The span began between two readings. What the thread used between them is the span's only as far
@@ -105,6 +117,13 @@ static struct usage_event usage_at_start(const struct usage_event *before,
   return (struct usage_event){.time = start,
                               .cpu_clock = after->cpu_clock - cpu,
                               .run_queue_clock = after->run_queue_clock - queued};
+}
+
+static double cores_between(const struct usage_event *first, const struct usage_event *last) {
+  return first->process_cpu_clock && last->time > first->time
+             ? time_between(first->process_cpu_clock, last->process_cpu_clock) /
+                   time_between(first->time, last->time)
+             : NAN;
 }
 
 // Readings bracket the span to within a watchdog tick, so both numbers can only be too high.
@@ -129,23 +148,33 @@ static struct usage usage_during(const struct stall *stall, const struct evidenc
   double scale = stall->duration / covered;
   return (struct usage){
       true, scale * time_between(first.cpu_clock, cpu_clock ? cpu_clock : last->cpu_clock),
-      scale * time_between(first.run_queue_clock, last->run_queue_clock)};
+      scale * time_between(first.run_queue_clock, last->run_queue_clock),
+      cores_between(&all[before], last)};
+}
+
+// `idle` is time in which the thread neither ran nor queued: it slept, or a quota or a hypervisor
+// held it back. Only samples that would have shown a sleep can rule one out.
+static double time_asleep(const struct process *process, double idle, double throttled,
+                          struct span_facts facts, const struct seen *seen) {
+  double seen_asleep = seen->causes[CAUSE_SYNC_WAIT];
+  if (seen->total && !seen_asleep && !process_gap_reason(process, GAP_SLEEPING_STACKS))
+    return MIN(idle, facts.gc); // a collector waits for its helpers
+  return MAX(idle - MAX(0, throttled - facts.stopped), MIN(idle, 1.25 * seen_asleep));
 }
 
 // The clocks say how long the thread ran, queued and slept. The samples say only what it ran.
 static void split_time(struct stall *stall, struct span_facts facts, struct usage usage,
-                       const struct seen *seen) {
+                       double throttled, const struct seen *seen) {
+  const struct process *process = stall->loop->process;
   double left = stall->duration - MIN(facts.stopped, stall->duration);
   double awake_share = seen->total ? 1 - seen->causes[CAUSE_SYNC_WAIT] / seen->total : 1;
   double cpu = usage.is_known ? MIN(usage.cpu, left) : left * awake_share;
-  double asleep = MAX(0, left - cpu - usage.run_queue);
-  // Never seen asleep, it was kept off the CPU in a way that Linux does not count as queueing:
-  // by a hypervisor, or a quota. A collector waits for its helpers, though.
-  if (seen->total && !seen->causes[CAUSE_SYNC_WAIT])
-    asleep = MIN(asleep, facts.gc);
+  double asleep =
+      time_asleep(process, MAX(0, left - cpu - usage.run_queue), throttled, facts, seen);
   double own = cpu + asleep;
   double gc = MIN(facts.gc * own / stall->duration, own);
-  double waiting = !seen->total || seen->causes[CAUSE_SYNC_WAIT] ? MIN(asleep, own - gc) : 0;
+  bool may_have_slept = !seen->total || seen->causes[CAUSE_SYNC_WAIT] || asleep > facts.gc;
+  double waiting = may_have_slept ? MIN(asleep, own - gc) : 0;
   double running = own - gc - waiting;
   double seen_running =
       seen->causes[CAUSE_CPU] + seen->causes[CAUSE_MICROTASKS] + seen->causes[CAUSE_CALLBACKS];
@@ -153,7 +182,9 @@ static void split_time(struct stall *stall, struct span_facts facts, struct usag
     stall->causes[cause] = running * seen->causes[cause] / seen_running;
   stall->causes[CAUSE_CPU] =
       MAX(0, running - stall->causes[CAUSE_MICROTASKS] - stall->causes[CAUSE_CALLBACKS]);
-  stall->causes[CAUSE_SYNC_WAIT] = waiting;
+  // With no clock for queueing either, that time has no known cause, and is not excused.
+  bool is_known = seen->causes[CAUSE_SYNC_WAIT] || !process_gap_reason(process, GAP_RUN_QUEUE);
+  stall->causes[CAUSE_SYNC_WAIT] = is_known ? waiting : 0;
   stall->causes[CAUSE_GC] = gc;
   stall->causes[CAUSE_DESCHEDULED] = stall->duration - own;
 }
@@ -164,38 +195,45 @@ static void choose_cause(struct stall *stall) {
     stall->duration -= stall->excused;
     stall->causes[CAUSE_DESCHEDULED] = 0;
   }
-  // The code's own causes are weighed together against the time that it was kept off the CPU.
-  stall->cause = causes_leading(stall->causes);
-  // A second of its own is critical whatever else went on, as with a hang on a busy host.
   double own = stall->duration - stall->causes[CAUSE_DESCHEDULED];
-  if ((own < stall->duration / 2 && own < SECOND) || stall->duration <= 0)
+  double explained = 0;
+  for (enum cause cause = 0; cause < CAUSE_DESCHEDULED; cause++)
+    explained += stall->causes[cause];
+  // Time off the CPU never hides what would have been a stall without it.
+  if (own < MIN(stall->duration / 2, stall->loop->process->stall_threshold) || stall->duration <= 0)
     stall->cause = CAUSE_DESCHEDULED;
+  else
+    stall->cause = explained < own / 2 ? CAUSE_UNKNOWN : causes_leading(stall->causes);
+}
+
+static void find_blame(struct stall *stall, struct samples samples, const struct seen *seen) {
+  bool used_quota = stall->off_cpu == OFF_CPU_QUOTA && stall->cpu_user == cpu_user_of(stall->loop);
+  if (stall->cause == CAUSE_DESCHEDULED && !used_quota)
+    return;
+  make_profile(stall, samples, seen);
+  // In a flood the runtime's share is large, and is still the doing of the code that feeds it.
+  bool is_flood = stall->cause == CAUSE_MICROTASKS || stall->cause == CAUSE_CALLBACKS;
+  struct blame blame = blame_profile(stall->profile, is_flood ? 0 : 0.2);
+  if (stall->cause == CAUSE_DESCHEDULED)
+    stall->busy_in = blame.culprit;
+  else
+    stall->blame = blame;
+  if (stall->cause == CAUSE_SYNC_WAIT)
+    name_the_wait(stall, samples);
 }
 
 void causes_explain(struct stall *stall, struct span_facts facts) {
-  const struct evidence *evidence = evidence_of(stall->loop->process, stall->loop->tid);
-  struct samples samples = {0};
-  if (evidence && evidence->samples->len) {
-    const struct sample *all = &g_array_index(evidence->samples, struct sample, 0);
-    samples.first = all + evidence_samples_before(evidence, stall->start);
-    samples.end = all + evidence_samples_before(evidence, stall->start + (uint64_t)stall->duration);
-  }
+  const struct process *process = stall->loop->process;
+  uint64_t end = stall->start + (uint64_t)stall->duration;
+  struct samples samples = evidence_samples(process, stall->loop->tid, stall->start, end);
   struct seen seen = read_samples(stall, samples);
-  struct usage usage = usage_during(stall, evidence, facts.cpu_clock);
+  struct usage usage = usage_during(stall, evidence_of(process, stall->loop->tid), facts.cpu_clock);
   if (!seen.total && !usage.is_known && facts.stopped + facts.gc < stall->duration / 2)
     return;
-  split_time(stall, facts, usage, &seen);
+  struct off_cpu_facts off = {cpu_use_around(process, stall->start, end), facts.stopped,
+                              usage.run_queue, usage.cpu, usage.process_cores};
+  split_time(stall, facts, usage, off.use.throttled, &seen);
+  off_cpu_explain(stall, &off);
   choose_cause(stall);
-  if (stall->cause == CAUSE_DESCHEDULED) {
-    g_array_set_size(stall->profile, 0);
-    return;
-  }
-  FOR_EACH_VALUE (struct stack_time, entry, stall->profile) {
-    entry->time *= (stall->duration - stall->causes[CAUSE_DESCHEDULED]) / seen.total;
-  }
-  // In a flood the runtime's share is large, and is still the doing of the code that feeds it.
-  bool is_flood = stall->cause == CAUSE_MICROTASKS || stall->cause == CAUSE_CALLBACKS;
-  stall->blame = blame_profile(stall->profile, is_flood ? 0 : 0.2);
-  if (stall->cause == CAUSE_SYNC_WAIT)
-    name_the_wait(stall, samples);
+  find_blame(stall, samples, &seen);
 }

@@ -71,8 +71,18 @@ static guint count_before(GArray *array, size_t time_offset, uint64_t instant) {
   return low;
 }
 
-guint evidence_samples_before(const struct evidence *evidence, uint64_t instant) {
+static guint samples_before(const struct evidence *evidence, uint64_t instant) {
   return count_before(evidence->samples, offsetof(struct sample, time), instant);
+}
+
+struct samples evidence_samples(const struct process *process, uint32_t tid, uint64_t begin,
+                                uint64_t end) {
+  const struct evidence *evidence = evidence_of(process, tid);
+  if (!evidence || !evidence->samples->len)
+    return (struct samples){0};
+  const struct sample *all = &g_array_index(evidence->samples, struct sample, 0);
+  return (struct samples){all + samples_before(evidence, begin),
+                          all + samples_before(evidence, end)};
 }
 
 guint evidence_usages_before(const struct evidence *evidence, uint64_t instant) {
@@ -93,7 +103,7 @@ void evidence_forget(struct process *process, uint32_t tid) {
     return;
   evidence->is_needed = false;
   uint64_t instant = evidence->needed_since;
-  guint samples = evidence_samples_before(evidence, instant);
+  guint samples = samples_before(evidence, instant);
   guint usages = evidence_usages_before(evidence, instant);
   if (samples)
     g_array_remove_range(evidence->samples, 0, samples);

@@ -14,6 +14,13 @@ const struct evidence *evidence_of(const struct process *process, uint32_t tid);
 void evidence_keep(struct process *process, uint32_t tid, uint64_t since);
 void evidence_forget(struct process *process, uint32_t tid);
 
-// How many of the samples, or readings, are older than `instant`.
-guint evidence_samples_before(const struct evidence *evidence, uint64_t instant);
+// Those of a thread from `begin` up to `end`.
+struct samples {
+  const struct sample *first;
+  const struct sample *end;
+};
+struct samples evidence_samples(const struct process *process, uint32_t tid, uint64_t begin,
+                                uint64_t end);
+
+// How many of the readings are older than `instant`.
 guint evidence_usages_before(const struct evidence *evidence, uint64_t instant);

@@ -66,6 +66,7 @@ static void take_identity(struct loop *loop, const struct loop_event *event) {
   loop->start = event->start;
   loop->ready = event->ready;
   loop->end = event->end;
+  loop->is_set_aside = event->is_job_worker && !options_of(loop->process)->count_workers;
 }
 
 void loop_note_summary(struct loop *loop, const struct loop_summary_event *summary) {
@@ -107,6 +108,14 @@ static void take_span(struct loop *loop, const struct span_event *span) {
   }
 }
 
+static void take_heap(struct process *process, const struct heap_event *heap) {
+  FOR_EACH (struct loop, loop, process->tracker->live_loops) {
+    if (loop->tid == heap->tid && loop_serves_program(loop) &&
+        window_holds(process, heap->time, heap->time))
+      heap_course_add(&part_of(loop)->heap, heap);
+  }
+}
+
 void loops_take(struct process *process, const struct event *event) {
   if (event->id == EVENT_loop)
     take_identity(loops_find(process, event->as.loop.loop), &event->as.loop);
@@ -114,6 +123,8 @@ void loops_take(struct process *process, const struct event *event) {
     take_summary(loops_find(process, event->as.loop_summary.loop), &event->as.loop_summary);
   else if (event->id == EVENT_span)
     take_span(loops_find(process, event->as.span.loop), &event->as.span);
+  else if (event->id == EVENT_heap)
+    take_heap(process, &event->as.heap);
   else if (event->id == EVENT_folded_stalls)
     loops_find(process, event->as.folded_stalls.loop)->tracker->folded = event->as.folded_stalls;
   else
@@ -177,7 +188,7 @@ void loops_forget_ended(struct process *process) {
     const struct loop *loop = process->loops->pdata[i];
     double rest = time_between(MAX(loop->end, loop->tracker->summarized_until), process->end);
     if (!loop->end || loop->tracker->is_live ||
-        rest <= (loop_is_judged(loop) ? options_of(process)->follow_for : SECOND))
+        rest <= (loop_serves_program(loop) ? options_of(process)->follow_for : SECOND))
       continue;
     if (!thread_has_other_loop(loop))
       g_hash_table_remove(process->tracker->threads, GUINT_TO_POINTER(loop->tid));

@@ -18,8 +18,9 @@ struct loop {
   enum loop_role role;
   enum loop_stage stage;
   uint64_t start, ready, end;
-  double startup;  // its length
-  bool is_waiting; // as of the last heartbeat
+  double startup;    // its length
+  bool is_set_aside; // a job Worker, whose stalls are shown and do not count
+  bool is_waiting;   // as of the last heartbeat
   struct loop_tracker *tracker;
 };
 
@@ -55,8 +56,12 @@ struct process {
 };
 
 // Whether a loop serves the program, as against Node's own or one inside a blocking call.
-static inline bool loop_is_judged(const struct loop *loop) {
+static inline bool loop_serves_program(const struct loop *loop) {
   return loop->role == ROLE_MAIN || loop->role == ROLE_WORKER;
+}
+
+static inline bool loop_is_judged(const struct loop *loop) {
+  return loop_serves_program(loop) && !loop->is_set_aside;
 }
 
 static inline bool process_lacks(const struct process *process, enum figure figure) {

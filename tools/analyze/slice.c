@@ -141,6 +141,7 @@ static void merge_loop(struct loop_slice *into, const struct loop_slice *from) {
   }
   episode_keep_longer(&into->overload, &from->overload);
   episode_keep_longer(&into->spin, &from->spin);
+  heap_course_merge(&into->heap, &from->heap);
 }
 
 void job_kind_add_counts(struct job_kind *kind, const struct job_summary_event *summary) {
@@ -185,6 +186,7 @@ void slice_merge(struct slice *into, const struct slice *from) {
   into->begin = MIN(into->begin, from->begin);
   into->end = MAX(into->end, from->end);
   into->lost += from->lost;
+  cpu_use_merge(&into->cpu, &from->cpu);
   FOR_EACH (const struct loop_slice, part, from->loops) {
     merge_loop(slice_loop(into, part->loop), part);
   }

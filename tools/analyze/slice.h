@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyze/activity.h"
+#include "analyze/heap.h"
 #include "analyze/stall.h"
 
 // A stretch in which a loop was overloaded, or spun.
@@ -28,11 +29,12 @@ struct loop_slice {
   double stall_count;
   struct stall_totals folded; // those among them of which the size cap left only the totals
   GPtrArray *stalls;          // the longest, longest first
-  // Of the spans that count, stalls or not; and start-up, whether or not it counts.
+  // Of the spans that count, stalls or not; and start-up and shutdown, whether or not they do.
   struct stall *longest_in_phase[STALL_PHASE_COUNT];
   struct stall *open_stall;      // only from analyzer_peek()
   GHashTable *profile;           // stack to its time in all stalls that count, a double
   struct episode overload, spin; // the longest
+  struct heap_course heap;
 };
 
 struct job {
@@ -105,6 +107,7 @@ struct slice {
   GHashTable *by_loop;
   GHashTable *groups; // of stall_group
   struct pool_slice pool;
+  struct cpu_use cpu;
   double lost;      // events, not counting detail
   GArray *timeline; // of moment; merging leaves it behind
 };

@@ -1,6 +1,7 @@
 #include "analyze/stall.h"
 
 #include "analyze/blame.h"
+#include "analyze/callers.h"
 
 enum { GROUPS_MAX = 4096 };
 
@@ -14,6 +15,7 @@ struct stall *stall_new(struct loop *loop, uint64_t start, double duration, unsi
                           .finished = true,
                           .counts = true,
                           .cause = CAUSE_UNKNOWN,
+                          .cpu_user = CPU_USER_UNKNOWN,
                           .profile = profile_new()};
   return stall;
 }
@@ -62,7 +64,7 @@ static gboolean is_same_group(const void *a, const void *b) {
          g_strcmp0(first->function, second->function) == 0 &&
          g_strcmp0(first->file, second->file) == 0 &&
          first->function_start == second->function_start &&
-         (first->function || first->cause == second->cause);
+         (first->function || (first->cause == second->cause && first->off_cpu == second->off_cpu));
 }
 
 static void group_free(void *item) {
@@ -70,6 +72,8 @@ static void group_free(void *item) {
   stall_unref(group->longest);
   for (size_t i = 0; i < G_N_ELEMENTS(group->longest_by_cause); i++)
     stall_unref(group->longest_by_cause[i]);
+  stall_unref(group->longest_off_cpu);
+  g_array_unref(group->callers);
   g_hash_table_unref(group->loops);
   g_free(group);
 }
@@ -80,7 +84,9 @@ GHashTable *groups_new(void) {
 
 // A new culprit for which there is no room goes by its cause.
 static struct stall_group *group_like(GHashTable *groups, const struct stall_group *like) {
-  struct stall_group key = {.cause = like->cause, .is_below_threshold = like->is_below_threshold};
+  struct stall_group key = {.cause = like->cause,
+                            .off_cpu = like->off_cpu,
+                            .is_below_threshold = like->is_below_threshold};
   if (g_hash_table_size(groups) < GROUPS_MAX || g_hash_table_contains(groups, like)) {
     key.function = like->function;
     key.file = like->file;
@@ -89,12 +95,13 @@ static struct stall_group *group_like(GHashTable *groups, const struct stall_gro
   struct stall_group *group = g_hash_table_lookup(groups, &key);
   if (!group) {
     key.loops = table_of_doubles();
+    key.callers = callers_new();
     g_hash_table_add(groups, group = g_memdup2(&key, sizeof key));
   }
   return group;
 }
 
-// All but the times of its loops.
+// All but its callers and the times of its loops.
 static struct stall_group *add_group(GHashTable *groups, const struct stall_group *from) {
   struct stall_group *group = group_like(groups, from);
   group->count += from->count;
@@ -106,6 +113,7 @@ static struct stall_group *add_group(GHashTable *groups, const struct stall_grou
   if (group->function)
     group->cause = causes_leading(group->causes);
   stall_keep_longer(&group->longest, from->longest);
+  stall_keep_longer(&group->longest_off_cpu, from->longest_off_cpu);
   for (int i = 0; i <= CAUSE_UNKNOWN; i++)
     stall_keep_longer(&group->longest_by_cause[i], from->longest_by_cause[i]);
   return group;
@@ -117,23 +125,32 @@ void groups_add_stall(GHashTable *groups, struct stall *stall, double count, dou
                               culprit->file,
                               culprit->function_start,
                               .cause = stall->cause,
+                              .off_cpu = stall->cause == CAUSE_DESCHEDULED ? stall->off_cpu
+                                                                           : OFF_CPU_UNKNOWN,
                               .is_below_threshold = !span_is_stall(stall),
                               .has_unfinished = !stall->finished,
                               .has_folded = stall->is_folded,
                               .count = count,
                               .total = total,
-                              .longest = stall};
+                              .longest = stall,
+                              .longest_off_cpu = stall->off_cpu ? stall : NULL};
   alone.longest_by_cause[stall->cause] = stall;
   for (int i = 0; stall->duration > 0 && i < CAUSE_COUNT; i++)
     alone.causes[i] = stall->causes[i] * (total / stall->duration);
-  table_add(add_group(groups, &alone)->loops, stall->loop, total);
+  struct stall_group *group = add_group(groups, &alone);
+  table_add(group->loops, stall->loop, total);
+  if (group->function)
+    callers_add_stall(group->callers, stall, total / stall->duration);
 }
 
 void groups_merge(GHashTable *into, GHashTable *from) {
-  FOR_EACH_ENTRY (key, group, from) {
-    GHashTable *loops = add_group(into, group)->loops;
-    FOR_EACH_ENTRY (loop, time, ((struct stall_group *)group)->loops) {
-      table_add(loops, loop, *(double *)time);
+  FOR_EACH_ENTRY (key, value, from) {
+    const struct stall_group *part = value;
+    struct stall_group *group = add_group(into, part);
+    if (group->function)
+      callers_merge(group->callers, part->callers);
+    FOR_EACH_ENTRY (loop, time, part->loops) {
+      table_add(group->loops, loop, *(double *)time);
     }
   }
 }

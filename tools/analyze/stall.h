@@ -1,6 +1,7 @@
 // A long span with its cause and the code behind it, and such spans grouped by culprit.
 #pragma once
 
+#include "analyze/cpu_use.h"
 #include "analyze/frame.h"
 #include "analyze/process.h"
 
@@ -15,6 +16,15 @@ enum cause {
   CAUSE_DESCHEDULED,
   CAUSE_COUNT,
   CAUSE_UNKNOWN = CAUSE_COUNT,
+};
+
+enum off_cpu {
+  OFF_CPU_UNKNOWN, // or it was hardly off the CPU at all
+  OFF_CPU_QUOTA,
+  OFF_CPU_OWN_THREADS,
+  OFF_CPU_OTHER_PROCESSES,
+  OFF_CPU_STOPPED,
+  OFF_CPU_COUNT,
 };
 
 struct stack_time {
@@ -35,23 +45,29 @@ struct stall {
   double duration;
   double in_window; // the part of `duration` that every figure and finding goes by
   double excused;   // taken out of `duration`, for analyzer_options.excuse_descheduled
-  unsigned phase;   // an enum phase, or STALL_PHASE_STARTUP
+  unsigned phase;   // an enum phase, or one of STALL_PHASE_
   bool finished;
   bool counts;    // toward lag and findings
   bool is_folded; // it stands for stalls of which the size cap left only the totals
   enum cause cause;
   double causes[CAUSE_COUNT];
+  enum off_cpu off_cpu;
+  enum cpu_user cpu_user;      // for a quota or its own threads: what had the CPU
+  double quota;                // in cores
+  const struct frame *busy_in; // the loop's code, if that used up the quota and is no culprit
   struct blame blame;
   const char *call; // for a sync-wait: the system call, and its file or child
   const char *subject;
   GArray *profile; // of stack_time
 };
 
-// The stalls of one culprit. Those that have none are grouped by cause.
+// The stalls of one culprit. Those that have none are grouped by cause, and by why they were off
+// the CPU.
 struct stall_group {
   const char *function, *file; // NULL with no culprit
   unsigned function_start;
   enum cause cause;        // the leading one; never CAUSE_DESCHEDULED where there is a culprit
+  enum off_cpu off_cpu;    // only with CAUSE_DESCHEDULED
   bool is_below_threshold; // spans that are too short to be stalls, but add to lag
   bool has_unfinished;
   bool has_folded; // such a group has no culprit, so one that has is the better explanation
@@ -60,7 +76,9 @@ struct stall_group {
   double causes[CAUSE_COUNT];
   struct stall *longest;
   struct stall *longest_by_cause[CAUSE_UNKNOWN + 1];
-  GHashTable *loops; // to their time in this group, a double
+  struct stall *longest_off_cpu; // of those with a reason
+  GArray *callers;               // of caller
+  GHashTable *loops;             // to their time in this group, a double
 };
 
 // One that is finished and counts, with no cause yet.

@@ -4,6 +4,7 @@
 #include "analyze/episodes.h"
 #include "analyze/evidence.h"
 #include "analyze/loops.h"
+#include "analyze/span_parts.h"
 #include "analyze/timeline.h"
 
 enum { UNJUDGED_MAX = 4096 };
@@ -17,7 +18,7 @@ static void list_stall(struct loop_slice *part, struct stall *stall, double shar
   }
 }
 
-// `share` is how much of the span lies in the window. Start-up and stops have no `phases`.
+// `share` is how much of the span lies in the window. Start-up and idle stops have no `phases`.
 static void account(struct stall *stall, double share, const uint64_t *phases) {
   struct loop_slice *part = part_of(stall->loop);
   const struct analyzer_options *options = options_of(stall->loop->process);
@@ -33,10 +34,11 @@ static void account(struct stall *stall, double share, const uint64_t *phases) {
     part->excused += stall->excused * share;
     part->set_aside += phases || is_startup ? stall->excused * share : 0;
   }
-  if (loop_is_judged(stall->loop)) {
+  if (loop_serves_program(stall->loop)) {
     if (span_is_stall(stall))
       list_stall(part, stall, share);
-    if ((stall->counts || is_startup) && stall->in_window > 0)
+    stall->counts &= loop_is_judged(stall->loop);
+    if ((stall->counts || stall->phase >= PHASE_COUNT) && stall->in_window > 0)
       stall_keep_longer(&part->longest_in_phase[stall->phase], stall);
     if (stall->counts)
       groups_add_stall(stall->loop->process->tracker->slice->groups, stall, 1, stall->in_window);
@@ -112,44 +114,62 @@ static void judge_idle_pauses(struct loop *loop, uint64_t until) {
   }
 }
 
-static double length_of(const struct span_event *span) {
-  return MIN((double)span_length(span->phases), LONGEST_DURATION);
-}
-
-static uint64_t end_of(const struct span_event *span) {
-  return span->start + (uint64_t)length_of(span);
-}
-
-static struct stall *explain_span(struct loop *loop, const struct span_event *span,
-                                  double stopped) {
-  enum phase phase = span_main_phase(span->phases);
+static struct stall *explain_part(struct loop *loop, const struct span_part *part, double stopped) {
+  const struct span_event *span = &part->span;
+  unsigned phase = span_main_phase(span->phases);
   if (phase == PHASE_PENDING && process_lacks(loop->process, FIGURE_PENDING))
     phase = PHASE_POLL;
-  struct stall *stall = stall_new(loop, span->start, length_of(span), phase);
+  struct stall *stall = stall_new(loop, span->start, span_duration(span),
+                                  part->kind == PART_SHUTDOWN ? STALL_PHASE_SHUTDOWN : phase);
   stall->finished = span->finished;
+  stall->counts = part->kind == PART_BUSY;
   causes_explain(stall, (struct span_facts){span->cpu_clock, (double)span->gc, stopped});
   return stall;
 }
 
-static void judge_span(struct loop *loop, const struct span_event *span) {
-  double length = length_of(span);
-  judge_idle_pauses(loop, span->start);
-  double stopped = time_stopped(loop, span->start, end_of(span));
-  double inside = MIN(length, window_overlap(loop->process, span->start, end_of(span) + 1));
+static void judge_part(struct loop *loop, const struct span_part *part) {
+  const struct span_event *span = &part->span;
+  double length = span_duration(span);
+  if (part->kind == PART_BUSY)
+    timeline_add_span(loop, MOMENT_SPAN, span->start, span->phases);
+  if (part->kind == PART_DEAD)
+    return;
+  double stopped = time_stopped(loop, span->start, span_end(span));
+  double inside = MIN(length, window_overlap(loop->process, span->start, span_end(span) + 1));
   if (inside <= 0 || (span->loading && loop->stage > STAGE_LOADING))
     return;
-  episodes_add_time(loop, span->start, inside, 0, inside);
-  account(explain_span(loop, span, stopped), inside / length, span->phases);
+  if (part->kind == PART_WAITING) {
+    episodes_add_time(loop, span->start, 0, inside, 0);
+    part_of(loop)->activity.waited += inside;
+    return;
+  }
+  if (part->kind == PART_BUSY)
+    episodes_add_time(loop, span->start, inside, 0, inside);
+  account(explain_part(loop, part, stopped), inside / length, span->phases);
+}
+
+static void judge_span(struct loop *loop, const struct span_event *span) {
+  judge_idle_pauses(loop, span->start);
+  g_autoptr(GArray) parts = span_parts(loop, span);
+  FOR_EACH_VALUE (const struct span_part, part, parts) {
+    judge_part(loop, part);
+  }
 }
 
 static bool is_still_open(const struct loop *loop, const struct span_event *span) {
-  return span->serial && end_of(span) + (uint64_t)MS >= loop->process->end &&
-         !(loop->end && loop->end >= span->start);
+  return span->serial && span_end(span) + (uint64_t)MS >= loop->process->end &&
+         (span->was_dead || !(loop->end && loop->end >= span->start));
 }
 
 static struct stall *stall_in_progress(struct loop *loop) {
-  if (is_still_open(loop, &loop->tracker->open_span))
-    return explain_span(loop, &loop->tracker->open_span, 0);
+  if (is_still_open(loop, &loop->tracker->open_span)) {
+    g_autoptr(GArray) parts = span_parts(loop, &loop->tracker->open_span);
+    const struct span_part *last =
+        parts->len ? &g_array_index(parts, struct span_part, parts->len - 1) : NULL;
+    return last && (last->kind == PART_BUSY || last->kind == PART_SHUTDOWN)
+               ? explain_part(loop, last, 0)
+               : NULL;
+  }
   if (loop->stage != STAGE_STARTING && loop->stage != STAGE_ENTERED)
     return NULL;
   struct stall *stall = stall_new(loop, loop->start, time_between(loop->start, loop->process->end),
@@ -159,15 +179,25 @@ static struct stall *stall_in_progress(struct loop *loop) {
   return stall;
 }
 
+static void peek_span(struct loop_slice *into, const struct span_event *span) {
+  if (span->loading)
+    return;
+  g_autoptr(GArray) parts = span_parts(into->loop, span);
+  FOR_EACH_VALUE (const struct span_part, part, parts) {
+    if (part->kind == PART_BUSY)
+      activity_add_span(&into->activity, part->span.phases, span_duration(&part->span));
+    into->activity.waited += part->kind == PART_WAITING ? span_duration(&part->span) : 0;
+  }
+}
+
 void stalls_peek(struct loop_slice *part) {
   struct loop *loop = part->loop;
   const struct span_event *open = &loop->tracker->open_span;
   FOR_EACH_VALUE (const struct span_event, span, loop->tracker->spans) {
-    if (!span->loading)
-      activity_add_span(&part->activity, span->phases, length_of(span));
+    peek_span(part, span);
   }
-  if (open->serial && !open->loading && !loop->process->tracker->is_finished)
-    activity_add_span(&part->activity, open->phases, length_of(open));
+  if (open->serial && !loop->process->tracker->is_finished)
+    peek_span(part, open);
   // A Worker that was terminated as it started has ended with no more said.
   if (loop->process->ending == ENDING_NONE && !(loop->end && loop->stage != STAGE_READY))
     part->open_stall = stall_in_progress(loop);
@@ -181,7 +211,7 @@ static void judge_startup(struct loop *loop, uint64_t end, bool is_finished) {
   double stopped = time_stopped(loop, start, end);
   double inside = window_overlap(loop->process, start, end);
   loop->startup = MIN(time_between(start, end), LONGEST_DURATION);
-  if (!loop_is_judged(loop) || !start || inside <= 0)
+  if (!loop_serves_program(loop) || !start || inside <= 0)
     return;
   struct stall *stall = stall_new(loop, start, loop->startup, STALL_PHASE_STARTUP);
   stall->finished = is_finished;
@@ -199,7 +229,7 @@ static void judge_spans(struct loop *loop, uint64_t until, bool is_last) {
     const struct span_event *span = &g_array_index(spans, struct span_event, count);
     // It may yet turn out to have been part of start-up.
     bool may_be_startup = loop->stage == STAGE_LOADING && !loop_counts_loading(loop);
-    if (!is_last && spans->len - count < UNJUDGED_MAX && (end_of(span) > until || may_be_startup))
+    if (!is_last && spans->len - count < UNJUDGED_MAX && (span_end(span) > until || may_be_startup))
       break;
     judge_span(loop, span);
   }
@@ -220,7 +250,7 @@ static uint64_t unjudged_since(const struct loop *loop, uint64_t until) {
 static void judge_loop(struct loop *loop, uint64_t until) {
   struct loop_tracker *tracker = loop->tracker;
   // A span that is still open is written anew in each period. This one was abandoned.
-  if (tracker->open_span.serial && end_of(&tracker->open_span) + (uint64_t)MS < until)
+  if (tracker->open_span.serial && span_end(&tracker->open_span) + (uint64_t)MS < until)
     tracker->open_span.serial = 0;
   if (!loop_role_is_settled(loop) && tracker->spans->len < UNJUDGED_MAX)
     return;
@@ -245,6 +275,7 @@ static void forget_judged(struct process *process, uint64_t until) {
   FOR_EACH (const struct loop, loop, live) {
     evidence_forget(process, loop->tid);
   }
+  cpu_use_forget(process, oldest);
   GArray *pauses = process->tracker->pauses;
   while (pauses->len && g_array_index(pauses, struct pause_event, 0).latest < oldest)
     g_array_remove_index(pauses, 0);
@@ -274,7 +305,6 @@ static void judge_open_span(struct loop *loop) {
   if (left_by_itself && span->phases[PHASE_OUTSIDE])
     return;
   span->finished = loop->process->ending == ENDING_EXEC;
-  timeline_add_span(loop, MOMENT_SPAN, span->start, span->phases);
   judge_span(loop, span);
 }
 

@@ -53,7 +53,6 @@ static void add_period(const struct process *process, const struct loop_summary_
 }
 
 void timeline_take(struct process *process, const struct event *event) {
-  const struct span_event *span = &event->as.span;
   const struct short_span_event *short_span = &event->as.short_span;
   const struct poll_event *poll = &event->as.poll;
   const struct pool_summary_event *queue = &event->as.pool_summary;
@@ -61,8 +60,6 @@ void timeline_take(struct process *process, const struct event *event) {
   struct moment *moment;
   if (event->id == EVENT_loop_summary) {
     add_period(process, &event->as.loop_summary);
-  } else if (event->id == EVENT_span && span->finished) {
-    timeline_add_span(process_loop(process, span->loop), MOMENT_SPAN, span->start, span->phases);
   } else if (event->id == EVENT_short_span) {
     timeline_add_span(process_loop(process, short_span->loop), MOMENT_SHORT_SPAN, short_span->start,
                       short_span->phases);

@@ -32,6 +32,7 @@ struct process_tracker {
   GPtrArray *live_loops; // those that may have spans to judge
   GHashTable *threads;   // evidence, by tid
   GArray *pauses;        // of pause_event, not yet judged
+  GArray *cpu_summaries; // of cpu_summary_event, for the spans that are not
   struct stack_store *stacks;
   struct pool_tracker *pool;
   struct catch_up *catch_up; // only when following

@@ -60,6 +60,7 @@ void findings_draw(struct summary *summary) {
   findings_of_loops(summary);
   FOR_EACH (const struct process_summary, entry, summary->processes) {
     findings_of_pool(summary, &entry->pool);
+    findings_of_ending(summary, entry);
   }
   g_ptr_array_sort(summary->findings, compare_findings);
   merge_repeats(summary->findings);

@@ -12,4 +12,5 @@ struct finding *finding_add(struct summary *summary, struct finding finding, con
 void finding_add_detail(struct finding *finding, const char *line);
 
 void findings_of_loops(struct summary *summary);
+void findings_of_ending(struct summary *summary, const struct process_summary *entry);
 void findings_of_pool(struct summary *summary, const struct pool *pool);

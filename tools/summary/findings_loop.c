@@ -1,4 +1,6 @@
+#include "analyze/callers.h"
 #include "summary/advice.h"
+#include "summary/cpu_wording.h"
 #include "summary/findings.h"
 #include "summary/wording.h"
 
@@ -37,8 +39,47 @@ static const char *say_group(const struct stall_group *group) {
   return group->has_unfinished ? say("%s, and still blocked when the trace ended", text) : text;
 }
 
+// NULL unless there are several that matter.
+static const char *say_callers(const struct process *process, const struct stall_group *group) {
+  enum { SHOWN = 4 };
+  g_autoptr(GArray) callers = callers_by_share(group->callers);
+  const char *text = "called from";
+  guint shown = 0;
+  FOR_EACH_VALUE (const struct caller, caller, callers) {
+    if (shown < SHOWN && caller->time >= 0.02)
+      text = say("%s%s %s %s", text, shown++ ? "," : "", say_frame(process, &caller->frame),
+                 say_share(caller->time));
+  }
+  return shown > 1 ? text : NULL;
+}
+
+// One stall's callers would pass for those of all.
+static void add_code(struct finding *finding, const struct stall_group *group) {
+  const struct stall *example = stall_group_example(group);
+  const struct process *process = example->loop->process;
+  const char *where = say_blame(process, &example->blame);
+  const char *callers = say_callers(process, group);
+  const char *culprit = callers ? say_frame(process, example->blame.culprit) : NULL;
+  const char *at = culprit ? strstr(where, culprit) : NULL;
+  if (at)
+    where = say("%.*s%s", (int)(at - where), where, culprit);
+  if (where && (!example->blame.culprit || strstr(where, " < ")))
+    finding_add_detail(finding, where);
+  finding_add_detail(finding, callers);
+}
+
+static void add_off_cpu(struct finding *finding, const struct stall_group *group) {
+  double off = group->causes[CAUSE_DESCHEDULED];
+  if (!group->longest_off_cpu || off < 0.1 * group->total)
+    return;
+  const char *reason = say_off_cpu(group->longest_off_cpu);
+  finding_add_detail(finding, group->cause == CAUSE_DESCHEDULED
+                                  ? reason
+                                  : say("off the CPU for %s of that: %s", say_time(off), reason));
+}
+
 static void add_group_details(const struct summary *summary, struct finding *finding,
-                              const struct stall_group *group, const char *where) {
+                              const struct stall_group *group) {
   const struct stall *example = stall_group_example(group);
   const struct process *process = example->loop->process;
   const char *phase = stall_phase_name(example, NULL);
@@ -47,8 +88,7 @@ static void add_group_details(const struct summary *summary, struct finding *fin
   if (group->longest->in_window < group->longest->duration)
     finding_add_detail(finding, say("that is the part in the window, of a stall of %s",
                                     say_time(group->longest->duration)));
-  if (where && (!example->blame.culprit || strstr(where, " < ")))
-    finding_add_detail(finding, where);
+  add_code(finding, group);
   if (example->blame.package)
     finding_add_detail(finding, say("most of the time was inside %s", example->blame.package));
   if (example->call && example->subject && g_str_has_prefix(example->call, "epoll_"))
@@ -56,6 +96,7 @@ static void add_group_details(const struct summary *summary, struct finding *fin
   else if (example->call)
     finding_add_detail(finding, say("asleep in %s%s%s", example->call, example->subject ? ": " : "",
                                     example->subject ? say_path(process, example->subject) : ""));
+  add_off_cpu(finding, group);
   const struct loop *loop = group->longest->loop;
   guint loop_count = g_hash_table_size(group->loops);
   finding_add_detail(finding, loop_count > 1
@@ -68,7 +109,6 @@ static void add_group(struct summary *summary, const struct stall_group *group,
                       enum severity of_lag) {
   const struct stall *longest = group->longest;
   const struct stall *example = stall_group_example(group);
-  const char *where = say_blame(example->loop->process, &example->blame);
   struct finding finding = {.kind = group->cause == CAUSE_DESCHEDULED  ? "descheduled"
                                     : group->cause == CAUSE_MICROTASKS ? "starvation"
                                                                        : "blocking",
@@ -80,8 +120,8 @@ static void add_group(struct summary *summary, const struct stall_group *group,
                             .length = longest->duration,
                             .culprit = example->blame.culprit};
   const char *advice =
-      group->cause == CAUSE_DESCHEDULED ? "No code is at fault." : advice_for_stalls(group);
-  add_group_details(summary, finding_add(summary, finding, say_group(group), advice), group, where);
+      group->cause == CAUSE_DESCHEDULED ? say_off_cpu_remedy(example) : advice_for_stalls(group);
+  add_group_details(summary, finding_add(summary, finding, say_group(group), advice), group);
 }
 
 // A loop's lag is laid to the group that took the most of its time.

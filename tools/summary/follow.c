@@ -152,7 +152,7 @@ bool loop_is_shown(const struct loop *loop) {
       !loop->process->is_node && loop->role == ROLE_MAIN && loop->stage == STAGE_STARTING;
   FOR_EACH (const struct loop, other, loop->process->loops) {
     if (!may_be_unused || other->role == ROLE_WORKER)
-      return !may_be_unused && loop_is_judged(loop);
+      return !may_be_unused && loop_serves_program(loop);
   }
   return true;
 }

@@ -8,11 +8,13 @@ const struct option_spec analysis_options[] = {
     {"to", 0, "TIME", "Leave out what came after it"},
     STALL_OPTION,
     {"startup", 0, NULL, "Count start-up toward lag, findings and limits"},
+    WORKERS_OPTION,
     {0},
 };
 
 bool analysis_read_options(const struct arguments *arguments, struct analyzer_options *options) {
   options->count_startup |= option_text(arguments, "startup") != NULL;
+  options->count_workers |= option_text(arguments, "workers") != NULL;
   if (!option_time(arguments, "from", &options->from) ||
       !option_time(arguments, "to", &options->to) ||
       !option_time(arguments, "stall", &options->stall))

@@ -6,6 +6,8 @@
 #include "base/cli.h"
 #include "summary/summary.h"
 
+#define WORKERS_OPTION                                                                             \
+  { "workers", 0, NULL, "Count the stalls of Workers that only run jobs" }
 #define STALL_OPTION                                                                               \
   { "stall", 0, "TIME", "The shortest busy span that is a stall (default 50ms)" }
 

@@ -18,6 +18,7 @@ static const struct option_spec own_options[] = {
     {"duration", 'd', "TIME", "Stop after this long (default: at Ctrl-C)"},
     {"detail", 0, "full|default", "\"full\" writes an event for every span, poll and job"},
     STALL_OPTION,
+    WORKERS_OPTION,
     {"quiet", 'q', NULL, "Print no report"},
     {0},
 };

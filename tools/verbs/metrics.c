@@ -17,6 +17,7 @@ enum { UPDATE_INTERVAL_MS = 1000 };
 static const struct option_spec own_options[] = {
     {"listen", 'l', "ADDR", "PORT or HOST:PORT (default " LISTEN_DEFAULT "); port 0 takes any"},
     STALL_OPTION,
+    WORKERS_OPTION,
     {0},
 };
 

@@ -8,6 +8,7 @@
 
 static const struct option_spec own_options[] = {
     STALL_OPTION,
+    WORKERS_OPTION,
     {"startup", 0, NULL, "Count start-up toward lag and findings"},
     {"start", 0, "on|off", "With \"off\", record only while `uvscope attach` asks"},
     {"quiet", 'q', NULL, "Print no report"},

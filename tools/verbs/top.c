@@ -14,6 +14,7 @@ enum { REFRESH_MS = 400 };
 static const struct option_spec own_options[] = {
     {"once", 0, NULL, "Print one frame as plain text; the default when not on a terminal"},
     STALL_OPTION,
+    WORKERS_OPTION,
     {0},
 };
 

@@ -1,5 +1,7 @@
 #include "views/json.h"
 
+#include "analyze/callers.h"
+#include "summary/cpu_wording.h"
 #include "summary/wording.h"
 
 json_t *json_figure(double value) {
@@ -52,14 +54,14 @@ static json_t *stall_json(const struct stall *stall) {
   json_t *stack = json_array();
   for (size_t i = 0; stall->blame.stack && i < stall->blame.stack->depth; i++)
     json_array_append_new(stack, json_frame(&stall->blame.stack->frames[i]));
-  return json_pack("{s:o, s:o, s:s?, s:b, s:b, s:s?, s:o, s:s?, s:s?, s:o, s:s?, s:o}", "start_ms",
-                   json_milliseconds(process_offset(stall->loop->process, stall->start)),
-                   "duration_ms", json_milliseconds(stall->duration), "phase",
-                   stall_phase_name(stall, NULL), "finished", stall->finished, "counted",
-                   stall->counts, "cause", cause_name(stall->cause, NULL), "causes_ms",
-                   causes(stall->cause, stall->causes), "system_call", stall->call, "subject",
-                   stall->subject, "culprit", json_frame(stall->blame.culprit), "package",
-                   stall->blame.package, "stack", stack);
+  return json_pack(
+      "{s:o, s:o, s:s?, s:b, s:b, s:s?, s:o, s:s?, s:s?, s:s?, s:o, s:s?, s:o}", "start_ms",
+      json_milliseconds(process_offset(stall->loop->process, stall->start)), "duration_ms",
+      json_milliseconds(stall->duration), "phase", stall_phase_name(stall, NULL), "finished",
+      stall->finished, "counted", stall->counts, "cause", cause_name(stall->cause, NULL),
+      "causes_ms", causes(stall->cause, stall->causes), "off_cpu", off_cpu_names[stall->off_cpu],
+      "system_call", stall->call, "subject", stall->subject, "culprit",
+      json_frame(stall->blame.culprit), "package", stall->blame.package, "stack", stack);
 }
 
 static json_t *poll_json(const struct activity *activity, const struct loop *loop) {
@@ -73,6 +75,19 @@ static json_t *poll_json(const struct activity *activity, const struct loop *loo
       "signal", count(activity->woken_by_signal));
 }
 
+static json_t *heap_json(const struct loop_slice *part) {
+  json_t *course = json_array();
+  const struct heap_event *readings[HEAP_MILESTONES];
+  for (size_t i = 0, total = heap_course_list(&part->heap, readings); i < total; i++)
+    json_array_append_new(
+        course, json_pack("{s:o, s:o, s:o, s:o}", "at_ms",
+                          json_milliseconds(process_offset(part->loop->process, readings[i]->time)),
+                          "used_bytes", count((double)readings[i]->used), "limit_bytes",
+                          count((double)readings[i]->limit), "pauses_ms",
+                          json_milliseconds((double)readings[i]->gc_clock)));
+  return course;
+}
+
 static json_t *loop_json(const struct loop_slice *part) {
   const struct loop *loop = part->loop;
   const struct activity *activity = &part->activity;
@@ -84,16 +99,16 @@ static json_t *loop_json(const struct loop_slice *part) {
   FOR_EACH (const struct stall, stall, part->stalls) {
     json_array_append_new(stalls, stall_json(stall));
   }
-  return json_pack("{s:s, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "role",
-                   role_names[loop->role], "tid", (json_int_t)loop->tid, "turns",
-                   count(activity_turns(activity, loop)), "time_ms",
+  return json_pack("{s:s, s:b, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
+                   "role", role_names[loop->role], "judged", loop_is_judged(loop), "tid",
+                   (json_int_t)loop->tid, "turns", count(activity_turns(activity, loop)), "time_ms",
                    json_milliseconds(activity_time(activity)), "startup_ms",
                    json_milliseconds(loop->startup > 0 ? loop->startup : NAN), "utilization",
                    json_figure(activity_utilization(activity)), "saturation",
                    json_figure(activity_saturation(activity)), "lag_ms", lag(activity), "phases_ms",
                    phases, "poll", poll_json(activity, loop), "timer_lateness_ms",
-                   percentiles(&activity->timer_lateness, MS), "stall_count",
-                   count(part->stall_count), "stalls", stalls);
+                   percentiles(&activity->timer_lateness, MS), "heap", heap_json(part),
+                   "stall_count", count(part->stall_count), "stalls", stalls);
 }
 
 static json_t *kind_json(const struct job_kind *kind) {
@@ -165,9 +180,20 @@ static json_t *pool_json(const struct pool *pool) {
       "cpu_bound", pool->is_cpu_bound, "growing", pool->growing_for > 0);
 }
 
+static json_t *cpu_json(const struct cpu_use *use) {
+  if (!use->length)
+    return json_null();
+  json_t *by = json_object();
+  for (enum cpu_user user = 0; user < CPU_USER_COUNT; user++)
+    json_object_set_new(by, cpu_user_names[user], json_milliseconds(use->by[user]));
+  return json_pack("{s:o, s:o, s:o, s:o}", "total_ms", json_milliseconds(use->total), "threads_ms",
+                   by, "quota", json_figure(use->quota ? use->quota : NAN), "throttled_ms",
+                   json_milliseconds(use->cpus ? use->throttled : NAN));
+}
+
 static json_t *process_json(const struct process_summary *entry) {
   const struct process *process = entry->process;
-  static const char *const endings[] = {NULL, "exit", "exec", "detach"};
+  static const char *const endings[] = {NULL, "exit", "exec", "detach", "full heap"};
   json_t *unmeasured = json_array();
   json_t *reasons = json_object();
   FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
@@ -180,8 +206,8 @@ static json_t *process_json(const struct process_summary *entry) {
   }
   double known = process->is_described ? 1 : NAN;
   return json_pack(
-      "{s:o, s:o, s:s?, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:s?, s:o, s:o, s:o, s:o}", "pid",
-      count(known * process->pid), "parent_pid", count(known * process->parent_pid), "host",
+      "{s:o, s:o, s:s?, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:o}",
+      "pid", count(known * process->pid), "parent_pid", count(known * process->parent_pid), "host",
       or_null(process->host), "program", or_null(process->program), "script",
       or_null(process->script), "libuv", or_null(process->libuv), "cores",
       json_figure(known * process->cores), "start_ms",
@@ -190,8 +216,8 @@ static json_t *process_json(const struct process_summary *entry) {
       json_milliseconds(process->detail_since ? process_offset(process, process->detail_since)
                                               : NAN),
       "ended_by", process->ending < G_N_ELEMENTS(endings) ? endings[process->ending] : NULL,
-      "unmeasured", unmeasured, "unmeasured_because", reasons, "loops", loops, "pool",
-      pool_json(&entry->pool));
+      "unmeasured", unmeasured, "unmeasured_because", reasons, "cpu", cpu_json(&entry->merged->cpu),
+      "loops", loops, "pool", pool_json(&entry->pool));
 }
 
 static json_t *strings(const GPtrArray *texts) {
@@ -212,14 +238,25 @@ static json_t *finding_json(const struct finding *finding) {
                    "culprit", json_frame(finding->culprit));
 }
 
+static json_t *callers_json(const struct stall_group *group) {
+  json_t *list = json_array();
+  g_autoptr(GArray) callers = callers_by_share(group->callers);
+  FOR_EACH_VALUE (const struct caller, caller, callers) {
+    json_t *entry = json_frame(&caller->frame);
+    json_object_set_new(entry, "share", json_figure(caller->time));
+    json_array_append_new(list, entry);
+  }
+  return list;
+}
+
 static json_t *culprit_json(const struct stall_group *group) {
   const struct blame *blame = &stall_group_example(group)->blame;
   return json_pack(
-      "{s:o, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o}", "culprit", json_frame(blame->culprit),
+      "{s:o, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o, s:o}", "culprit", json_frame(blame->culprit),
       "package", blame->package, "cause", cause_name(group->cause, NULL), "stalls",
       count(group->count), "loops", count(g_hash_table_size(group->loops)), "total_ms",
       json_milliseconds(group->total), "max_ms", json_milliseconds(group->longest->in_window),
-      "causes_ms", causes(group->cause, group->causes));
+      "causes_ms", causes(group->cause, group->causes), "callers", callers_json(group));
 }
 
 json_t *json_report(const struct summary *summary) {

@@ -1,5 +1,6 @@
 #include "views/text.h"
 
+#include "summary/cpu_wording.h"
 #include "summary/load.h"
 #include "summary/wording.h"
 
@@ -129,7 +130,8 @@ static const char *say_stall(const struct stall *stall) {
 static void put_loop(const struct page *page, const struct loop_slice *part) {
   const struct loop *loop = part->loop;
   const struct activity *activity = &part->activity;
-  terminal_line(page->out, STYLE_BOLD, "  %s", say_loop(loop));
+  terminal_line(page->out, STYLE_BOLD, "  %s%s", say_loop(loop),
+                loop->is_set_aside ? ", a job Worker" : "");
   put_row(page, "lag", say_lags(activity));
   put_row(page, "load",
           say("saturation %s, utilization %s, %s", say_share(activity_saturation(activity)),
@@ -222,7 +224,7 @@ static void put_process(const struct page *page, const struct process_summary *p
   g_autoptr(GArray) loops = g_array_new(false, false, sizeof(struct ranked));
   FOR_EACH (const struct loop_slice, loop, process->loops) {
     struct ranked entry = {loop, loop->loop->role == ROLE_MAIN ? INFINITY : badness_of_loop(loop)};
-    if (loop_is_judged(loop->loop))
+    if (loop_serves_program(loop->loop))
       g_array_append_val(loops, entry);
   }
   g_array_sort(loops, compare_ranked);
@@ -251,16 +253,50 @@ static void put_processes(const struct page *page) {
   note_hidden(page, 0, processes->len - shown, "process");
 }
 
-static void put_slow_startup(const struct page *page) {
-  const struct stall *slowest = NULL;
+static const char *say_uncounted(const struct stall *stall) {
+  return say("%s%s", say_time(stall->duration),
+             stall->blame.culprit
+                 ? say(", in %s", say_frame(stall->loop->process, stall->blame.culprit))
+                 : "");
+}
+
+static void keep_longer(const struct stall **kept, const struct stall *stall) {
+  if (stall && span_is_stall(stall) && (!*kept || stall->duration > (*kept)->duration))
+    *kept = stall;
+}
+
+// What a healthy report would otherwise leave unsaid.
+static void put_asides(const struct page *page) {
+  const struct stall *startup = NULL, *shutdown = NULL, *job = NULL;
   FOR_EACH_LOOP (part, page->summary) {
-    const struct stall *stall = part->longest_in_phase[STALL_PHASE_STARTUP];
-    if (stall && span_is_stall(stall) && (!slowest || stall->duration > slowest->duration))
-      slowest = stall;
+    if (loop_is_judged(part->loop))
+      keep_longer(&startup, part->longest_in_phase[STALL_PHASE_STARTUP]);
+    keep_longer(&shutdown, part->longest_in_phase[STALL_PHASE_SHUTDOWN]);
+    FOR_EACH (const struct stall, stall, part->stalls) {
+      keep_longer(&job, part->loop->is_set_aside && stall->phase < PHASE_COUNT ? stall : NULL);
+    }
   }
-  if (slowest)
+  if (startup)
     terminal_line(page->out, STYLE_DIM, "Start-up took %s, which counts only with --startup.",
-                  say_time(slowest->duration));
+                  say_time(startup->duration));
+  if (job)
+    terminal_line(page->out, STYLE_DIM,
+                  "A job Worker was busy for up to %s, which counts only with --workers.",
+                  say_uncounted(job));
+  if (shutdown)
+    terminal_line(page->out, STYLE_DIM, "Shutdown took %s.", say_uncounted(shutdown));
+}
+
+static void put_cpu_surprises(const struct page *page) {
+  guint told = 0;
+  FOR_EACH (const struct process_summary, entry, page->summary->processes) {
+    const char *surprise = say_cpu_surprise(entry);
+    if (surprise && told++ < PROCESSES)
+      terminal_paragraph(page->out, STYLE_PLAIN, 0,
+                         page->summary->processes->len > 1
+                             ? say("%s: %s", say_process(entry->process), surprise)
+                             : surprise);
+  }
 }
 
 // Gaps with one cause share a line, and each is told once however many processes have it.
@@ -312,11 +348,12 @@ void text_report(struct terminal *out, const struct summary *summary, bool show_
   struct page page = {out, summary, show_all};
   put_verdict(&page);
   text_caveats(out, summary);
+  put_cpu_surprises(&page);
   put_findings(&page);
   if (show_all || strcmp(summary_verdict(summary), "healthy") != 0)
     put_processes(&page);
   else
-    put_slow_startup(&page);
+    put_asides(&page);
 }
 
 bool text_closing_report(FILE *file, char *trace, const struct analyzer_options *options,

@@ -120,6 +120,8 @@ static const char *set_analysis(struct analyzer_options *analysis, const char *n
     return read_switch(value, false, &analysis->excuse_descheduled);
   if (g_str_equal(name, "startup"))
     return read_switch(value, true, &analysis->count_startup);
+  if (g_str_equal(name, "workers"))
+    return read_switch(value, true, &analysis->count_workers);
   if (g_str_equal(name, "from"))
     return read_amount(UNIT_TIME, value, &analysis->from);
   bool is_stall = g_str_equal(name, "stall");

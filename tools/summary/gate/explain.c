@@ -1,5 +1,6 @@
 #include "summary/gate/explain.h"
 
+#include "summary/cpu_wording.h"
 #include "summary/wording.h"
 
 enum { HOLDERS_SHOWN = 3 };
@@ -25,7 +26,11 @@ static void explain_stall(struct result *result, const struct summary *summary,
                  say_time(MAX(0, process_offset(process, stall->start))),
                  stall_phase_name(stall, "n/a"), cause_name(stall->cause, "n/a"),
                  stall->finished ? "" : ", unfinished"));
+  if (stall->off_cpu && !stall->excused)
+    remark_add(result->remarks, "off CPU", say_off_cpu(stall));
   FOR_EACH (const struct finding, finding, summary->findings) {
+    if (!*finding->advice)
+      continue;
     if (finding->instant == stall->start || is_same_code(finding->culprit, stall->blame.culprit)) {
       remark_add(result->remarks, "advice", finding->advice);
       break;

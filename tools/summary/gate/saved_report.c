@@ -117,7 +117,8 @@ static void take_lags(const struct saved *saved, const json_t *loop, const struc
 
 static void take_loop(struct saved *saved, const json_t *loop) {
   double time = time_at(loop, NULL, "time_ms");
-  if (!(time > 0) || !(has_text(loop, "role", "main") || has_text(loop, "role", "worker")))
+  if (!(time > 0) || json_is_false(json_object_get(loop, "judged")) ||
+      !(has_text(loop, "role", "main") || has_text(loop, "role", "worker")))
     return;
   saved->has_run |= !is_nearly_all_startup(time_at(loop, NULL, "startup_ms"), time);
   struct listed listed = list_stalls(saved, loop);

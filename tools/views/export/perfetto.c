@@ -83,6 +83,8 @@ static json_t *stall_args(const struct stall *stall) {
 static const char *stall_name(const struct stall *stall) {
   if (stall->phase == STALL_PHASE_STARTUP)
     return "start-up";
+  if (stall->phase == STALL_PHASE_SHUTDOWN)
+    return "shutdown";
   if (stall->blame.culprit)
     return text_intern(say("stall: %s", say_frame(stall->loop->process, stall->blame.culprit)));
   return stall->cause == CAUSE_UNKNOWN ? "stall"
@@ -90,7 +92,7 @@ static const char *stall_name(const struct stall *stall) {
 }
 
 static void put_stall(struct export *export, const struct loop *loop, const struct stall *span) {
-  if (loop_is_judged(loop) && span_is_stall(span))
+  if (loop_serves_program(loop) && span_is_stall(span))
     put_slice(export, loop_track(export, loop, TRACK_STALLS), "stall", stall_name(span),
               span->start, (uint64_t)span->duration, stall_args(span));
 }
@@ -104,7 +106,7 @@ static void put_counter(struct export *export, const struct track *track, const 
 // The short turns that a default trace does not list still show in this.
 static void put_period(struct export *export, const struct loop *loop,
                        const struct moment *period) {
-  if (!loop_is_judged(loop) || process_lacks(loop->process, FIGURE_TURNS) ||
+  if (!loop_serves_program(loop) || process_lacks(loop->process, FIGURE_TURNS) ||
       period->end == period->begin || (period->is_loading && loop->stage > STAGE_LOADING))
     return;
   const struct track *track = loop_track(export, loop, TRACK_TURNS);

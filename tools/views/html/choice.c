@@ -27,7 +27,7 @@ static GArray *rank_candidates(const struct summary *summary) {
   FOR_EACH (const struct process_summary, entry, summary->processes) {
     propose(candidates, entry->process, NULL, entry->pool.wait_max);
     FOR_EACH (const struct loop_slice, part, entry->loops) {
-      if (loop_is_judged(part->loop))
+      if (loop_serves_program(part->loop))
         propose(candidates, entry->process, part->loop, activity_lag(&part->activity, 1));
     }
   }
@@ -38,7 +38,7 @@ static GArray *rank_candidates(const struct summary *summary) {
 // A process brings its first loop along, which is its main one.
 static unsigned admit_process(GHashTable *chosen, const struct process *process) {
   g_hash_table_add(chosen, (void *)process);
-  return process->loops->len && loop_is_judged(process->loops->pdata[0]) &&
+  return process->loops->len && loop_serves_program(process->loops->pdata[0]) &&
          g_hash_table_add(chosen, process->loops->pdata[0]);
 }
 

@@ -126,7 +126,7 @@ static void add_process_view(struct page *page, json_t *json, const struct proce
   json_int_t hidden = 0;
   for (guint i = 0; i < process->loops->len; i++) {
     const struct loop *loop = process->loops->pdata[i];
-    hidden += loop_is_judged(loop) && !is_shown(page, loop);
+    hidden += loop_serves_program(loop) && !is_shown(page, loop);
     if (!is_shown(page, loop))
       continue;
     add_loop_view(page, json_array_get(all, i), entry->loops->pdata[i]);

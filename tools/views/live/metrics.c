@@ -183,7 +183,8 @@ static void set_loop_gauges(struct registry *registry, const struct loop_slice *
   raise_to(registry, &delay_max, labels, activity_lag(activity, 1) / SECOND);
   const struct stall *stall = part->open_stall;
   bool is_startup = stall && stall->phase == STALL_PHASE_STARTUP;
-  raise_to(registry, &blocked, labels, stall && !is_startup ? stall->duration / SECOND : 0);
+  raise_to(registry, &blocked, labels,
+           stall && stall->phase < PHASE_COUNT ? stall->duration / SECOND : 0);
   raise_to(registry, &starting, labels, is_startup ? stall->duration / SECOND : 0);
   // Prometheus sees a first stall as an increase only if it saw the zero before.
   for (enum cause cause = 0; cause <= CAUSE_UNKNOWN; cause++)

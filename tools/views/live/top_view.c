@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "summary/cpu_wording.h"
 #include "summary/wording.h"
 #include "views/text.h"
 
@@ -26,8 +27,9 @@ static const char *say_culprit(const struct stall *stall) {
   const struct process *process = stall->loop->process;
   if (stall->blame.culprit)
     return say_frame(process, stall->blame.culprit);
-  const char *place = say_blame(process, &stall->blame);
-  return place ? place : stall->cause == CAUSE_DESCHEDULED ? "no code is at fault" : "no stack";
+  const char *place =
+      stall->cause == CAUSE_DESCHEDULED ? say_off_cpu(stall) : say_blame(process, &stall->blame);
+  return place ? place : stall->cause == CAUSE_DESCHEDULED ? "kept off the CPU" : "no stack";
 }
 
 static const char *say_stall(const char *when, const struct stall *stall) {
