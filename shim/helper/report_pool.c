@@ -1,4 +1,6 @@
 #include "core/clock.h"
+#include "helper/job_sleep.h"
+#include "helper/pool_size.h"
 #include "helper/report.h"
 #include "helper/trace.h"
 #include "measure/job_kinds.h"
@@ -9,6 +11,7 @@
 
 // A job this old is listed while it is open, in case it never ends.
 #define OPEN_JOB_AGE MILLISECONDS(50)
+#define CALLER_MEMORY MILLISECONDS(5000)
 enum { LISTED_WAITING = 64, LISTED_AT_END = 1024 };
 
 static struct progress {
@@ -72,6 +75,8 @@ void report_jobs(struct thread *thread, const struct period *period) {
     struct kind_tally *tally = thread->jobs.kinds[kind];
     if (!tally)
       continue;
+    if (period->begin / CALLER_MEMORY != period->end / CALLER_MEMORY)
+      job_sites_forget_callers(tally);
     struct job_summary_event summary = {.kind = kind,
                                         .begin = period->begin,
                                         .end = period->end,
@@ -96,6 +101,9 @@ static void report_open_job(const struct job *job, const struct period *period) 
                                                 : JOB_FINISHED;
   struct job_event event = pool_describe(job, state, period->end_ticks);
   event.queued = period->end - event.wait - event.run - event.delivery;
+  int64_t asleep = state == JOB_RUNNING ? job_sleep_length(job, period) : -1;
+  if (asleep >= 0) // all that came before its present sleep counts as computing
+    event.cpu = (int64_t)clock_between(asleep, event.run);
   char subject[TEXT_MAX + 1] = "";
   intptr_t named = job->subject;
   if (named > 0)
@@ -149,7 +157,9 @@ static uint64_t open_jobs_digest(const struct period *period) {
   FOR_EACH_THREAD (thread) {
     FOR_EACH_JOB (job, thread) {
       unsigned stage = job->stage;
-      uint64_t term = (PEEK(job->id) * 8 + stage) * 0x9e3779b97f4a7c15U;
+      int64_t asleep = stage == JOB_AT_WORK ? job_sleep_length(job, period) : -1;
+      unsigned activity = (asleep >= 0) + (asleep > 0);
+      uint64_t term = (PEEK(job->id) * 32 + activity * 8UL + stage) * 0x9e3779b97f4a7c15U;
       digest += is_listed(job, stage, period) ? term ^ term >> 32 : 0;
     }
   }
@@ -189,12 +199,15 @@ void report_pool(const struct period *period) {
   uint64_t digest = open_jobs_digest(period);
   if (submitted == progress.submitted && dequeued == progress.dequeued && digest == progress.digest)
     return;
-  bool is_moving = dequeued - progress.dequeued > pool.size;
+  uint32_t asked = pool_size_asked();
+  uint32_t size = pool_size_real(asked);
+  bool is_moving = dequeued - progress.dequeued > size;
   progress.submitted = submitted;
   progress.dequeued = dequeued;
   progress.digest = digest;
-  EMIT(trace_ring(), pool_summary, .begin = period->begin, .end = period->end, .size = pool.size,
-       .max_depth = atomic_exchange(&pool.max_depth, 0), .depth = (uint32_t)(submitted - dequeued));
+  EMIT(trace_ring(), pool_summary, .begin = period->begin, .end = period->end, .size = size,
+       .max_depth = atomic_exchange(&pool.max_depth, 0), .depth = (uint32_t)(submitted - dequeued),
+       .asked_size = asked);
   if (digest) {
     job_sites_note_trouble();
     report_open_jobs(period, is_moving);

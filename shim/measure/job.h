@@ -19,7 +19,9 @@ struct job {
   _Atomic uint64_t id;
   _Atomic uint64_t queued, started; // ticks
   _Atomic float run;                // ticks
-  _Atomic float cpu;                // ns; negative if the job was too short to measure
+  // In ns; negative if the job was too short to measure. Until it ends, its worker's CPU clock as
+  // it started.
+  _Atomic float cpu;
   // The file or host, valid until the job is delivered; or a descriptor, as its complement; or 0.
   // In a free record, the next one.
   _Atomic intptr_t subject;
@@ -51,10 +53,14 @@ static inline struct job *job_at(struct job_chunk *chunk, size_t index) {
   return &chunk->pages[index / JOBS_PER_PAGE].jobs[index % JOBS_PER_PAGE];
 }
 
+enum { CALLER_WORDS = 4 };
+
 struct kind_tally {
   _Atomic uint64_t submitted, cancelled, worked;
   uint64_t sites_renewed; // ticks
   uint64_t sites_taken;
+  _Atomic uint64_t callers_met[CALLER_WORDS]; // a bit for each; the helper clears these two
+  _Atomic uint64_t callers_sampled;
   struct histogram waits, runs, deliveries;
   struct {
     uint64_t submitted, cancelled, worked;

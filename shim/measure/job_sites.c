@@ -10,7 +10,7 @@
 #define CALM_INTERVAL MILLISECONDS(5000)
 #define TROUBLED_INTERVAL MILLISECONDS(50)
 #define TROUBLE_MEMORY MILLISECONDS(10000)
-enum { BURST = 4, SLOTS = 16 };
+enum { BURST = 4, NEW_CALLERS = 12, SLOTS = 16 };
 
 struct job_sites {
   _Atomic uint32_t written;
@@ -54,8 +54,16 @@ bool job_sites_is_capturing(const struct thread *thread) {
   return sites && sites->is_capturing;
 }
 
-void job_sites_consider(struct thread *thread, struct kind_tally *tally, uint64_t job) {
-  if (!this_process.is_node || !take_allowance(tally))
+void job_sites_forget_callers(struct kind_tally *tally) {
+  for (size_t i = 0; i < CALLER_WORDS; i++)
+    POKE(tally->callers_met[i], 0);
+  POKE(tally->callers_sampled, 0);
+}
+
+void job_sites_consider(struct thread *thread, struct kind_tally *tally, uint64_t job,
+                        bool is_new) {
+  if (!this_process.is_node ||
+      !((is_new && tally->callers_sampled++ < NEW_CALLERS) || take_allowance(tally)))
     return;
   int saved_errno = errno;
   if (!thread->job_sites)

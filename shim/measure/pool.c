@@ -31,17 +31,23 @@ void pool_forget(void) {
   memset(&pool, 0, sizeof pool);
 }
 
-// As libuv does it, and at the same moment: just before the first job.
-static uint32_t configured_size(void) {
+uint32_t pool_size_from(const char *text) {
   enum { DEFAULT_SIZE = 4 };
-  const char *text = getenv("UV_THREADPOOL_SIZE");
   unsigned size = text ? (unsigned)strtol(text, NULL, 10) : DEFAULT_SIZE;
   return size == 0 ? 1 : size > POOL_SIZE_MAX ? POOL_SIZE_MAX : size;
 }
 
+// libuv reads the variable just before its first job, which an injected shim may have missed.
+static inline void note_size(const uv_loop_t *uv) {
+  if (LIKELY(PEEK(pool.size)))
+    return;
+  if (options.is_injected)
+    POKE(pool.libuv_code, (uintptr_t)uv->wq_async.async_cb);
+  else
+    pool.size = pool_size_from(getenv(POOL_SIZE_VARIABLE));
+}
+
 static uint64_t count_submission(void) {
-  if (UNLIKELY(!PEEK(pool.size)))
-    pool.size = configured_size();
   uint64_t id = atomic_fetch_add_explicit(&pool.submitted, 1, memory_order_relaxed) + 1;
   uint32_t depth = (uint32_t)clock_between(PEEK(pool.dequeued), id);
   for (uint32_t max = PEEK(pool.max_depth);
@@ -79,9 +85,11 @@ static bool submit(struct thread *thread, uv_req_t *request, uv_req_type type, u
   POKE(job->loop, current_loop ? current_loop->id : 0);
   uint64_t id = count_submission();
   // Node's own work and an addon's are what usually hold workers, from before the pool is full.
-  if (UNLIKELY(type == UV_WORK || job_store_in_flight(&thread->jobs) >= PEEK(pool.size) ||
-               id > PEEK(pool.dequeued) + 1))
-    job_sites_consider(thread, tally, id);
+  bool may_crowd = type == UV_WORK || job_store_in_flight(&thread->jobs) >= PEEK(pool.size) ||
+                   id > PEEK(pool.dequeued) + 1;
+  bool is_new = job_sites_meet_caller(tally, __builtin_frame_address(0));
+  if (UNLIKELY(may_crowd || is_new))
+    job_sites_consider(thread, tally, id, is_new);
   POKE(job->id, id);
   POKE(job->queued, clock_ticks());
   if (!current_loop)
@@ -112,6 +120,7 @@ static inline void start(struct job *job) {
   atomic_fetch_add_explicit(&pool.dequeued, 1, memory_order_relaxed);
   POKE(job->started, now);
   POKE(job->worker, worker.number);
+  POKE(job->cpu, (float)(int64_t)worker.cpu);
   atomic_store_explicit(&job->stage, JOB_AT_WORK, memory_order_release);
 }
 
@@ -232,6 +241,8 @@ static void deliver_queued_work(uv_work_t *request, int status) {
 int pool_hook_queue_work(uv_loop_t *uv, uv_work_t *request, uv_work_cb work, uv_after_work_cb done,
                          int (*original)(uv_loop_t *, uv_work_t *, uv_work_cb, uv_after_work_cb)) {
   struct thread *thread = work ? thread_self() : NULL;
+  if (work)
+    note_size(uv);
   if (thread && submit(thread, (uv_req_t *)request, UV_WORK, job_kind_of_work(request, work),
                        (void *)work, (void *)done)) {
     work = run_queued_work;
@@ -288,6 +299,7 @@ void pool_hook_submit(uv_loop_t *uv, struct uv__work *item, int work_kind, pool_
                       void (*original)(uv_loop_t *, struct uv__work *, int, pool_work_fn,
                                        pool_done_fn)) {
   struct thread *thread = is_in_queue_work ? NULL : thread_self();
+  note_size(uv);
   if (thread) {
     const struct item_type *type =
         (unsigned)work_kind <= UV_WORK_KIND_SLOW_IO ? &item_types[work_kind] : NULL;

@@ -127,6 +127,63 @@ static void every_kind(void) {
   run_and_print();
 }
 
+static void nap(uv_work_t *request) {
+  (void)request;
+  sleep_ms(20);
+}
+
+static void queue_naps(int count) {
+  static uv_work_t requests[136];
+  static int used;
+  for (; count && used < 136; count--)
+    CHECK(uv_queue_work(uv_default_loop(), &requests[used++], nap, NULL) == 0);
+  if (used == 136)
+    uv_timer_stop(&timer);
+}
+
+static void queue_more_naps(uv_timer_t *handle) {
+  (void)handle;
+  queue_naps(8);
+}
+
+static void time_address(uv_getaddrinfo_t *request, int status, struct addrinfo *result) {
+  on_address(request, status, result);
+  victim_wait = now_ms() - victim_queued;
+}
+
+static void look_ups_among_others(void) {
+  static uv_getaddrinfo_t requests[12];
+  queue_naps(16);
+  victim_queued = now_ms();
+  for (int i = 0; i < 12; i++)
+    CHECK(uv_getaddrinfo(uv_default_loop(), &requests[i], time_address, "127.0.0.1", NULL,
+                         &(struct addrinfo){.ai_flags = AI_NUMERICHOST}) == 0);
+  CHECK(uv_timer_init(uv_default_loop(), &timer) == 0);
+  CHECK(uv_timer_start(&timer, queue_more_naps, 15, 20) == 0);
+  run_and_print();
+}
+
+static void queue_when_told(uv_poll_t *input, int status, int events) {
+  (void)status;
+  (void)events;
+  uv_poll_stop(input);
+  queue_hogs(sleep_long);
+}
+
+// The pool starts before anything attaches, and the variable then changes to $LATER_SIZE.
+static void late_size(void) {
+  static uv_poll_t input;
+  CHECK(uv_queue_work(uv_default_loop(), &victim, nap, NULL) == 0);
+  uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+  const char *later = getenv("LATER_SIZE");
+  CHECK(later && setenv("UV_THREADPOOL_SIZE", later, 1) == 0);
+  CHECK(uv_poll_init(uv_default_loop(), &input, STDIN_FILENO) == 0);
+  CHECK(uv_poll_start(&input, UV_READABLE, queue_when_told) == 0);
+  puts("{}");
+  fflush(stdout);
+  uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+}
+
 static void queue_two_more(uv_timer_t *handle) {
   static uv_work_t requests[400];
   static int count;
@@ -153,5 +210,7 @@ int main(int argc, char **argv) {
                                                 {"late-delivery", late_delivery},
                                                 {"every-kind", every_kind},
                                                 {"growing-queue", growing_queue},
+                                                {"look-ups", look_ups_among_others},
+                                                {"late-size", late_size},
                                                 {0}});
 }

@@ -49,12 +49,22 @@ test('for jobs that fill the cores, the prediction holds and the advice is a lim
     });
   const small = onOneCore(4);
   assert.deepEqual([small.pool.cpu_bound, small.pool.recommended_size], [true, null]);
-  assert.match(small.findings[0].advice, /More threads cannot help.*Limit the concurrency of compute_long/);
+  assert.match(
+    small.findings[0].advice,
+    /with 9, not at all\. The compute_long jobs would finish no sooner.*Limit the concurrency of compute_long/,
+  );
   // Each run gets its own part of a busy machine, so waits are compared as parts of the whole run.
   const large = onOneCore(8);
   const length = ({ main }) => main.time_ms;
   const rerun = large.self.wait / length(large);
   h.near(predictedWait(small, 8) / length(small), rerun, 0.15 * rerun, 'prediction');
+});
+
+test('look-ups among other jobs wait in the what-if as they do in a larger pool', () => {
+  const runAt = (size) => h.record(h.urgent([h.program('pool'), 'look-ups']), { env: { UV_THREADPOOL_SIZE: size } });
+  const { kinds } = runAt('4').pool.what_if.find(({ size }) => size === 8);
+  const { wait } = runAt('8').self;
+  h.near(kinds.find(({ kind }) => kind === 'dns.lookup').max_wait_ms, wait, 0.3 * wait, 'prediction');
 });
 
 test('cancelled jobs are counted as such', () => {

@@ -69,3 +69,35 @@ test('four opens of FIFOs are a stuck pool, also after SIGKILL', async () => {
   );
   assert.ok(measured.unfinished.every(({ age_ms: age }) => age > 1100));
 });
+
+async function killedLater(args, env) {
+  const { child, trace } = await h.preload([h.node, source, ...args], { env });
+  await sleep(1600);
+  await h.kill(child);
+  const result = h.view(trace);
+  return { ...result, findings: result.findings.filter(({ kind }) => kind.startsWith('pool')) };
+}
+
+test('a job that sleeps to the end is one to watch, and one that computes is not stuck', async () => {
+  const fifo = path.join(h.scratch(), 'fifo');
+  assert.equal(h.run(['mkfifo', fifo]).status, 0);
+  const [asleep, alone, withQueue] = await Promise.all([
+    killedLater(['neverEnding', fifo]),
+    killedLater(['computing', '1']),
+    killedLater(['computing', '2'], { UV_THREADPOOL_SIZE: '1' }),
+  ]);
+  assert.deepEqual(asleep.findings.map(({ kind, severity }) => [kind, severity]), [['pool-stuck', 'watch']]);
+  assert.deepEqual(place(asleep.findings[0].culprit), ['openLog', source, h.lineOf(source, 'never ends')]);
+  assert.match(asleep.findings[0].summary, /1 of 4 workers .* fs\.open of .*fifo, from openLog/);
+  assert.ok(alone.pool.unfinished[0].age_ms > 1000);
+  assert.deepEqual(alone.findings, []);
+  assert.deepEqual(withQueue.findings.map(({ kind, severity }) => [kind, severity]), [['pool-starvation', 'critical']]);
+});
+
+test('a size that was set too late is pointed out, and one set in time is not', () => {
+  const details = ({ findings }) => findings.find(({ kind }) => kind === 'pool-starvation').details.join('\n');
+  const late = pool(['lateSize']);
+  assert.equal(late.pool.size, 4);
+  assert.match(details(late), /UV_THREADPOOL_SIZE was set to 64 too late: .* with 4 workers/);
+  assert.doesNotMatch(details(pool(['mixedHashes'], { UV_THREADPOOL_SIZE: '2' })), /too late/);
+});

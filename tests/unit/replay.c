@@ -60,6 +60,27 @@ UNIT_TEST(look_ups_get_half_of_the_pool_and_do_not_block_others) {
   assert_near(max_wait_ms(9, 2, DNS), 0, 0.01);
 }
 
+UNIT_TEST(look_ups_share_one_place_that_goes_to_the_back) {
+  job_count = 0;
+  add(PLAIN, 0, 100, 0);
+  add(DNS, 1, 10, 0);
+  add(DNS, 2, 10, 0);
+  add(VICTIM, 3, 100, 0);
+  add(PLAIN, 150, 100, 0); // after the first look-up has started, and so behind the second
+  assert_near(max_wait_ms(1, 2, VICTIM), 107, 0.01);
+  assert_near(max_wait_ms(1, 2, DNS), 208, 0.01);
+}
+
+UNIT_TEST(look_ups_at_their_limit_lose_their_place) {
+  job_count = 0;
+  add(DNS, 0, 100, 0);
+  add(PLAIN, 0, 50, 0);
+  add(DNS, 1, 10, 0);
+  for (int i = 0; i < 2; i++)
+    add(PLAIN, 2, 200, 0);
+  assert_near(max_wait_ms(2, 2, DNS), 249, 0.01);
+}
+
 UNIT_TEST(a_job_behind_stuck_ones_waits_to_the_end) {
   eight_hogs_and_a_victim(10000, 0);
   for (int i = 0; i < 8; i++)
@@ -101,6 +122,8 @@ int main(void) {
       cmocka_unit_test(sleeping_jobs_gain_from_each_worker),
       cmocka_unit_test(computing_jobs_share_the_cores),
       cmocka_unit_test(look_ups_get_half_of_the_pool_and_do_not_block_others),
+      cmocka_unit_test(look_ups_share_one_place_that_goes_to_the_back),
+      cmocka_unit_test(look_ups_at_their_limit_lose_their_place),
       cmocka_unit_test(a_job_behind_stuck_ones_waits_to_the_end),
       cmocka_unit_test(random_sleepers_wait_as_in_a_plain_queue),
   };

@@ -1,6 +1,7 @@
 #include "analyze/pool.h"
 
 #include "analyze/kind_names.h"
+#include "analyze/pool_size.h"
 #include "analyze/stacks.h"
 
 enum { OPEN_JOBS_MAX = 4096, SITES_MAX = 1 << 18, SUBJECTS_ROOM = 1 << 20 };
@@ -22,6 +23,7 @@ struct kind_tracker {
 struct pool_tracker {
   GArray *kinds; // of kind_tracker, by number
   unsigned depth;
+  unsigned asked_size;
   GArray *open_jobs;
   GHashTable *sites; // job to stack number
   struct growth growth;
@@ -66,6 +68,10 @@ const struct stack *process_job_site(const struct process *process, uint64_t job
   return stack_store_get(process->tracker->stacks, GPOINTER_TO_UINT(stack));
 }
 
+unsigned process_asked_pool_size(const struct process *process) {
+  return process->tracker->pool->asked_size;
+}
+
 static void follow_growth(struct growth *growth, const struct pool_summary_event *summary) {
   if (summary->depth <= summary->size || summary->depth < growth->peak - growth->peak / 10) {
     *growth = (struct growth){summary->end, summary->depth, summary->depth, 0};
@@ -80,6 +86,7 @@ static void take_pool_summary(struct process *process, const struct pool_summary
   struct pool_tracker *pool = process->tracker->pool;
   unsigned *max_depth = &process->tracker->slice->pool.max_depth;
   process->pool_size = MIN(summary->size, POOL_SIZE_MAX);
+  pool->asked_size = MIN(summary->asked_size, POOL_SIZE_MAX);
   g_array_set_size(pool->open_jobs, 0);
   if (!window_holds(process, summary->begin, summary->end))
     return;
@@ -186,13 +193,15 @@ void pool_take(struct process *process, const struct event *event) {
   }
 }
 
-// An open job has lasted until the latest heartbeat.
+// An open job has lasted until the latest heartbeat, asleep or awake as it was when it was listed.
 static struct job aged(const struct process *process, struct job job) {
   float age = (float)time_between(job.queued, process->end);
+  bool is_awake = job.state == JOB_RUNNING && job.cpu >= job.run;
   if (job.state == JOB_QUEUED)
     job.wait = age;
   else if (job.state == JOB_RUNNING)
     job.run = MAX(0, age - job.wait);
+  job.cpu = is_awake ? job.run : job.cpu;
   return job;
 }
 

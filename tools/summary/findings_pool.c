@@ -1,4 +1,6 @@
 #include "analyze/blame.h"
+#include "analyze/pool_size.h"
+#include "summary/advice.h"
 #include "summary/findings.h"
 #include "summary/wording.h"
 
@@ -20,8 +22,8 @@ static void add_holders(struct finding *finding, const struct pool *pool,
   FOR_EACH_VALUE (const struct holder, holder, victim->behind) {
     if (shown++ == ITEMS_SHOWN || holder->share < 0.05)
       break;
-    const char *workers =
-        victim->reason == REASON_SLOW_IO_CAP ? "the busy workers" : say_count(size, "worker");
+    const char *workers = victim->reason == REASON_SLOW_IO_CAP || !size ? "the busy workers"
+                                                                        : say_count(size, "worker");
     finding_add_detail(finding,
                        say("behind %s (%s of %s)%s", holder->kind->name, say_share(holder->share),
                            workers, say_site(pool, &holder->site)));
@@ -32,52 +34,6 @@ static void add_holders(struct finding *finding, const struct pool *pool,
     finding_add_detail(finding, "what held the workers was dropped at the trace's size cap");
   else if (!shown)
     finding_add_detail(finding, "no long job was seen holding the workers");
-}
-
-static const char *say_what_if(const struct pool *pool, const struct starvation *victim) {
-  const char *text = NULL;
-  FOR_EACH_VALUE (const struct what_if, what_if, pool->what_if) {
-    double wait = what_if->max_waits[victim->worst.kind];
-    if (isnan(wait) || (text && what_if->size != pool->sufficient_size))
-      continue;
-    const char *amount = wait < MS ? "not at all" : say_time(wait);
-    text = text ? say("%s; with %u, %s", text, what_if->size, amount)
-                : say("With UV_THREADPOOL_SIZE=%u it would have waited %s", what_if->size, amount);
-    if (what_if->size == pool->sufficient_size)
-      break;
-  }
-  return text ? say("%s. ", text) : "";
-}
-
-static const char *advice_for(const struct pool *pool, const struct starvation *victim) {
-  const char *hog = victim->behind->len ? g_array_index(victim->behind, struct holder, 0).kind->name
-                                        : "these jobs";
-  const char *what_if = say_what_if(pool, victim);
-  if (!victim->behind->len && victim->worst.id && !process_lacks(pool->process, FIGURE_HOLDERS))
-    return "The pool had room, so more workers would not help. Look for rivals for the CPU, or a "
-           "CPU quota that is too low.";
-  if (victim->reason == REASON_SLOW_IO_CAP)
-    return say(
-        "%sLook-ups may use only half of the pool, however idle the rest is. Cache them, keep "
-        "connections alive, or use %s.",
-        what_if,
-        pool->process->is_node ? "dns.resolve, which needs no pool" : "an asynchronous resolver");
-  if (pool->is_cpu_bound)
-    return say("More threads cannot help these jobs finish sooner: they already use the %s that "
-               "the process has. Limit the concurrency of %s to %.0f, so that a worker stays free.",
-               say("%.3g %s", pool->process->cores, pool->process->cores == 1 ? "core" : "cores"),
-               hog, MAX(1, MIN(floor(pool->process->cores), pool->size - 1.0)));
-  if (pool->growing_for > 0)
-    return say(
-        "%sJobs arrive faster than they finish, so slow down what submits %s, or add workers.",
-        what_if, hog);
-  if (pool->sufficient_size)
-    return say(
-        "%sSet UV_THREADPOOL_SIZE=%u before the program starts, or limit the concurrency of %s.",
-        what_if, pool->sufficient_size, hog);
-  return say("%sLimit the concurrency of %s%s.", what_if, hog,
-             pool->what_if->len ? ": no pool is large enough for all of them"
-                                : ", or raise UV_THREADPOOL_SIZE");
 }
 
 // The job with most to complain of: the one whose wait was longest beside its own work.
@@ -106,11 +62,20 @@ static const char *say_victim(const struct pool *pool, const struct starvation *
                                               : text;
 }
 
+const char *pool_say_late_size(const struct pool *pool) {
+  unsigned asked = process_asked_pool_size(pool->process);
+  if (!asked || !pool->size || asked == pool->size)
+    return NULL;
+  return say("UV_THREADPOOL_SIZE was set to %u too late: the pool had already started with %s",
+             asked, say_count(pool->size, "worker"));
+}
+
 static void add_process_detail(const struct summary *summary, struct finding *finding,
                                const struct pool *pool) {
   if (pool->growing_for > 0)
     finding_add_detail(finding, say("the queue only grew for the last %s, to %s",
                                     say_time(pool->growing_for), say_count(pool->depth, "job")));
+  finding_add_detail(finding, pool_say_late_size(pool));
   if (summary->processes->len > 1)
     finding_add_detail(finding, say("in %s", say_process(pool->process)));
 }
@@ -148,8 +113,9 @@ static void add_starvation(struct summary *summary, const struct pool *pool,
   const char *title = reason == REASON_SLOW_IO_CAP ? "DNS look-ups queued at their limit"
                       : pool->is_starved           ? "Thread pool starved"
                                                    : "Thread pool congested";
-  struct finding *finding = finding_add(
-      summary, draft, say("%s: %s", title, say_victim(pool, victim)), advice_for(pool, victim));
+  struct finding *finding =
+      finding_add(summary, draft, say("%s: %s", title, say_victim(pool, victim)),
+                  advice_for_starvation(pool, victim));
   if (victim->site.culprit)
     finding_add_detail(finding, say("%s%s", say_count((double)victim->count, "such job"),
                                     say_site(pool, &victim->site)));
@@ -158,47 +124,84 @@ static void add_starvation(struct summary *summary, const struct pool *pool,
   add_process_detail(summary, finding, pool);
 }
 
-static void list_unfinished(struct finding *finding, const struct pool *pool,
-                            enum job_state state) {
-  enum { JOBS_SHOWN = 4 };
-  int shown = 0;
+static struct blame site_of(const struct pool *pool, const struct job *job) {
+  g_autoptr(GArray) profile = profile_new();
+  profile_add(profile, process_job_site(pool->process, job->id), 1);
+  return blame_profile(profile, 0);
+}
+
+static const char *say_job_and_site(const struct pool *pool, const struct job *job) {
+  struct blame site = site_of(pool, job);
+  return say("%s%s", say_job(pool, job), say_site(pool, &site));
+}
+
+// Of two that began together, the one whose site is known.
+static const struct job *longest_running(const struct pool *pool, bool must_be_stuck) {
+  const struct job *longest = NULL;
+  double best = 0;
   FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
-    if (job->state != state || shown++ >= JOBS_SHOWN)
+    double score = job->run * (process_job_site(pool->process, job->id) ? 1.01 : 1);
+    if (must_be_stuck ? pool_is_stuck_on(pool, job) : job->state == JOB_RUNNING) {
+      longest = score >= best ? job : longest;
+      best = MAX(best, score);
+    }
+  }
+  return longest;
+}
+
+const char *pool_say_unfinished(const struct pool *pool) {
+  const struct job *longest = longest_running(pool, false);
+  return longest ? say_job_and_site(pool, longest) : NULL;
+}
+
+// Only a stuck job's site is to blame, and never that of one that waits behind it.
+static void list_unfinished(struct finding *finding, const struct pool *pool) {
+  enum { JOBS_SHOWN = 4 };
+  int running = 0;
+  int queued = 0;
+  FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
+    if (!pool_is_stuck_on(pool, job))
       continue;
-    g_autoptr(GArray) profile = profile_new();
-    profile_add(profile, process_job_site(pool->process, job->id), 1);
-    struct blame site = blame_profile(profile, 0);
-    finding->culprit = finding->culprit ? finding->culprit : site.culprit;
-    finding_add_detail(finding, say("%s for %s: %s%s", state == JOB_RUNNING ? "running" : "queued",
-                                    say_time(state == JOB_RUNNING ? job->run : job->wait),
-                                    say_job(pool, job), say_site(pool, &site)));
+    finding->culprit = finding->culprit ? finding->culprit : site_of(pool, job).culprit;
+    if (running++ < JOBS_SHOWN)
+      finding_add_detail(
+          finding, say("running for %s: %s", say_time(job->run), say_job_and_site(pool, job)));
+  }
+  FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
+    if (pool->has_stuck_queue && job->state == JOB_QUEUED && queued++ < JOBS_SHOWN)
+      finding_add_detail(
+          finding, say("queued for %s: %s", say_time(job->wait), say_job_and_site(pool, job)));
   }
 }
 
-static void add_stuck(struct summary *summary, const struct pool *pool) {
-  const struct job *longest = &g_array_index(pool->unfinished, struct job, 0);
+static const char *say_stuck(const struct pool *pool, const struct job *longest) {
   unsigned stuck = 0;
   FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
-    stuck += job->state == JOB_RUNNING && job->run >= STUCK_RUN;
-    longest = job->run > longest->run ? job : longest;
+    stuck += pool_is_stuck_on(pool, job);
   }
+  const char *workers = pool->size ? say("%u of %s", stuck, say_count(pool->size, "worker"))
+                                   : say_count(stuck, "worker");
+  const char *held = say("%s held for up to %s by", workers, say_time(longest->run));
+  if (!pool->has_stuck_queue)
+    return say("%s never ended: %s %s", stuck == 1 ? "A pool job" : "Pool jobs", held,
+               say_job_and_site(pool, longest));
+  return say("Thread pool stuck: %s %s, with %s queued behind", held,
+             pool_kind_of(pool, longest)->name, say_count(pool->depth, "job"));
+}
+
+static void add_stuck(struct summary *summary, const struct pool *pool) {
+  const struct job *longest = longest_running(pool, true);
   struct finding draft = {.kind = "pool-stuck",
-                          .severity = SEVERITY_CRITICAL,
+                          .severity = pool->has_stuck_queue ? SEVERITY_CRITICAL : SEVERITY_WATCH,
                           .weight = INFINITY,
                           .pattern = pool_kind_of(pool, longest)->name,
                           .process = pool->process,
                           .instant = longest->queued,
-                          .length = (double)longest->wait + longest->run};
-  struct finding *finding = finding_add(
-      summary, draft,
-      say("Thread pool stuck: %u of %s held for up to %s by %s, with %s queued behind", stuck,
-          say_count(pool->size, "worker"), say_time(longest->run),
-          pool_kind_of(pool, longest)->name, say_count(pool->depth, "job")),
-      "Find out what those jobs wait for, such as a FIFO with no writer or a dead mount. A call "
-      "that "
-      "can block for ever does not belong in the pool: a larger pool only puts this off.");
-  list_unfinished(finding, pool, JOB_RUNNING);
-  list_unfinished(finding, pool, JOB_QUEUED);
+                          .length = (double)longest->wait + longest->run,
+                          .culprit = site_of(pool, longest).culprit};
+  struct finding *finding =
+      finding_add(summary, draft, say_stuck(pool, longest), advice_for_stuck_pool());
+  list_unfinished(finding, pool);
   add_process_detail(summary, finding, pool);
 }
 
@@ -206,7 +209,7 @@ void findings_of_pool(struct summary *summary, const struct pool *pool) {
   if (pool->is_stuck)
     add_stuck(summary, pool);
   // Waits that began behind the stuck jobs need no finding of their own.
-  bool is_explained = pool->is_stuck;
+  bool is_explained = pool->has_stuck_queue;
   FOR_EACH (const struct starvation, victim, pool->victims) {
     is_explained &= victim->worst.state == JOB_QUEUED;
   }

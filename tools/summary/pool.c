@@ -107,14 +107,22 @@ static void add_up_kinds(struct pool *pool) {
     pool->jobs = pool->max_depth = NAN;
 }
 
-static bool is_stuck(const struct pool *pool) {
-  bool has_long_runner = false;
-  bool has_queued = false;
+// With a queue, a long job is stuck unless it is known to be mostly computing.
+bool pool_is_stuck_on(const struct pool *pool, const struct job *job) {
+  if (job->state != JOB_RUNNING || job->run < STUCK_RUN)
+    return false;
+  return (job->cpu >= 0 && job->run - job->cpu >= STUCK_RUN) ||
+         (pool->has_stuck_queue && job->cpu < job->run / 2);
+}
+
+static void find_stuck(struct pool *pool) {
   FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
-    has_long_runner |= job->state == JOB_RUNNING && job->run >= STUCK_RUN;
-    has_queued |= job->state == JOB_QUEUED && job->wait >= STARVED_WAIT_NS;
+    pool->has_stuck_queue |= job->state == JOB_QUEUED && job->wait >= STARVED_WAIT_NS;
   }
-  return has_long_runner && has_queued;
+  FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
+    pool->is_stuck |= pool_is_stuck_on(pool, job);
+  }
+  pool->has_stuck_queue &= pool->is_stuck;
 }
 
 void pool_init(struct pool *pool, struct slice *merged, bool dropped_slow_jobs, bool excuse) {
@@ -135,7 +143,7 @@ void pool_init(struct pool *pool, struct slice *merged, bool dropped_slow_jobs, 
   renumber(pool, pool->unfinished, merged->pool.kinds);
   add_waits_at_edges(pool);
   add_up_kinds(pool);
-  pool->is_stuck = is_stuck(pool);
+  find_stuck(pool);
   // Without every slow job at hand, a busy worker would look like a free one.
   excuse &= !dropped_slow_jobs && !process->detail_since &&
             !process_lacks(process, FIGURE_POOL | FIGURE_HOLDERS);

@@ -39,7 +39,7 @@ struct own_wait {
 
 struct pool {
   const struct process *process;
-  unsigned size;    // 0 until a job is submitted
+  unsigned size;    // 0 until a job is submitted, or if it is not known
   double max_depth; // these four are NAN if not measured
   double jobs;
   double wait_p99, wait_max;
@@ -56,6 +56,7 @@ struct pool {
   unsigned sufficient_size;   // the least that starves no job, or 0
   bool is_cpu_bound;
   bool is_stuck;
+  bool has_stuck_queue; // jobs wait behind the stuck ones
 };
 
 // Keeps a slice's slow jobs to `limit`. True if it dropped some.
@@ -64,6 +65,16 @@ bool pool_limit_slow_jobs(struct pool_slice *merged, guint limit);
 // It keeps the jobs of `merged`, and renumbers their kinds. `excuse` needs a trace with no loss.
 void pool_init(struct pool *pool, struct slice *merged, bool dropped_slow_jobs, bool excuse);
 void pool_clear(struct pool *pool);
+
+// "fs.open of /tmp/pipe, from openLog (app.js:3)", for the unfinished job that has run longest. A
+// result of say(), or NULL.
+const char *pool_say_unfinished(const struct pool *pool);
+
+// A sentence, if UV_THREADPOOL_SIZE was set too late to count; or NULL.
+const char *pool_say_late_size(const struct pool *pool);
+
+// Whether an unfinished job is one of those that make the pool stuck.
+bool pool_is_stuck_on(const struct pool *pool, const struct job *job);
 
 // The index of a kind that has this number in the trace; or the count of kinds, if none has.
 guint pool_kind_index(const struct pool *pool, uint32_t number);

@@ -26,7 +26,8 @@ struct simulation {
   unsigned looking_up;
   unsigned never_ending;
   size_t arrived;
-  size_t next[2]; // the first job that has not started, of the others and of look-ups
+  size_t next[2];       // the first job that has not started, of the others and of look-ups
+  size_t look_up_place; // how many jobs had arrived when the look-ups last went to the back
   double *max_waits;
 };
 
@@ -99,13 +100,22 @@ static size_t next_waiting(struct simulation *simulation, bool dns) {
   return *next;
 }
 
+// All look-ups share one place in the queue. Each time that it comes up it goes to the back, and
+// one of them starts if they are under their limit. See worker() in libuv's src/threadpool.c.
+static bool is_turn_of_look_up(struct simulation *simulation) {
+  size_t look_up = next_waiting(simulation, true);
+  if (look_up == simulation->arrived ||
+      MAX(look_up, simulation->look_up_place) > next_waiting(simulation, false))
+    return false;
+  simulation->look_up_place = simulation->arrived;
+  return simulation->looking_up < dns_worker_limit(simulation->size);
+}
+
 static void fill_workers(struct simulation *simulation) {
   while (simulation->light.count + simulation->heavy.count + simulation->never_ending <
          simulation->size) {
-    size_t other = next_waiting(simulation, false);
-    bool takes_dns = simulation->looking_up < dns_worker_limit(simulation->size) &&
-                     next_waiting(simulation, true) < other;
-    if (!takes_dns && other == simulation->arrived)
+    bool takes_dns = is_turn_of_look_up(simulation);
+    if (next_waiting(simulation, takes_dns) == simulation->arrived)
       return;
     start(simulation, simulation->next[takes_dns]++);
   }
@@ -160,6 +170,10 @@ struct appetite {
   double wanted; // more than that, if rivals kept jobs that never slept off the CPU
 };
 
+static bool is_always_awake(const struct job *job) {
+  return job->never_slept || (job->state == JOB_RUNNING && job->cpu >= job->run);
+}
+
 // Of the full pool, during the worst wait.
 static struct appetite appetite_of(const struct pool *pool) {
   const struct job *worst = &((const struct starvation *)pool->victims->pdata[0])->worst;
@@ -171,7 +185,7 @@ static struct appetite appetite_of(const struct pool *pool) {
         time_between(MAX(start, worst->queued), MIN(start + (uint64_t)job->run, wait_end)) /
         worst->wait;
     appetite.used += share * demand_of(job);
-    appetite.wanted += share * (job->never_slept ? 1 : demand_of(job));
+    appetite.wanted += share * (is_always_awake(job) ? 1 : demand_of(job));
   }
   return appetite;
 }

@@ -54,6 +54,25 @@ choose({
     const queued = performance.now();
     dns.lookup('last.localhost', () => print({ took: performance.now() - queued }));
   },
+  // A busy caller of the same kind must not use up the samples.
+  async neverEnding(fifo) {
+    for (let i = 0; i < 200; i++) await (await fs.promises.open(__filename)).close();
+    setTimeout(function openLog() {
+      fs.open(fifo, 'r', ignore); // never ends
+      print();
+    }, 20);
+  },
+  computing(count) {
+    for (let i = 0; i < Number(count); i++) crypto.pbkdf2('a', 'b', 1e9, 64, 'sha512', ignore);
+    print();
+  },
+  lateSize() {
+    fs.stat(__filename, () => {
+      process.env.UV_THREADPOOL_SIZE = '64';
+      print();
+      process.stdin.on('end', () => hashPasswords(ignore)).resume();
+    });
+  },
   stuck(...fifos) {
     setTimeout(function openAll() {
       for (const fifo of fifos) fs.open(fifo, 'r', ignore);
