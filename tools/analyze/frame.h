@@ -13,6 +13,7 @@ struct frame {
   unsigned column;         // 0 unless it is needed to find the place
   unsigned function_start; // tells apart a script's functions of one name, or of none
   bool is_native;
+  bool is_builtin; // of JavaScript. It is native too, and `function` is as in JSON.parse
   enum owner owner;
   const char *package; // of a dependency
 };

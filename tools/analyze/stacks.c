@@ -1,5 +1,6 @@
 #include "analyze/stacks.h"
 
+#include "symbols/builtin_name.h"
 #include "symbols/symbols.h"
 #include "symbols/text.h"
 
@@ -214,7 +215,11 @@ static void add_native(const struct stack_store *store, const struct frame_event
                           .file = places[i].file ? places[i].file : text_intern(path),
                           .line = places[i].file ? places[i].line : 0,
                           .is_native = true};
-    assign_native_owner(&frame, path, store->process);
+    const char *builtin = builtin_name(frame.function);
+    if (builtin)
+      frame = (struct frame){.function = builtin, .is_native = true, .is_builtin = true};
+    else
+      assign_native_owner(&frame, path, store->process);
     g_array_append_val(frames, frame);
   }
 }

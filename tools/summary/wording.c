@@ -30,40 +30,63 @@ static const char *base_name(const char *path) {
   return slash ? slash + 1 : path;
 }
 
+// Such as libc.so.6+0x85f16.
+static bool is_unnamed(const struct frame *frame) {
+  return frame->file && !frame->line &&
+         g_str_has_prefix(frame->function, say("%s+0x", base_name(frame->file)));
+}
+
 const char *say_frame(const struct process *process, const struct frame *frame) {
-  if (!frame->file ||
-      (!frame->line && g_str_has_prefix(frame->function, say("%s+0x", base_name(frame->file)))))
+  if (!frame->file || is_unnamed(frame))
     return frame->function;
   if (frame->line)
-    return say("%s (%s:%u)", frame->function, say_path(process, frame->file), frame->line);
+    return say("%s (%s:%u%s)", frame->function, say_path(process, frame->file), frame->line,
+               frame->column ? say(":%u", frame->column) : "");
   return say("%s (%s)", frame->function,
              frame->is_native ? base_name(frame->file) : say_path(process, frame->file));
 }
 
-// V8 runs a built-in function such as JSON.parse as Builtin_JsonParse.
-static const char *builtin_name(const char *function) {
-  static const char *const names[][2] = {{"Builtin_JsonParse", "JSON.parse"},
-                                         {"Builtin_JsonStringify", "JSON.stringify"},
-                                         {"Builtins_RegExp", "a regular expression"},
-                                         {"Builtins_ArrayPrototypeSort", "Array.sort"},
-                                         {"Builtin_AtomicsWait", "Atomics.wait"}};
-  for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
-    if (strstr(function, names[i][0]))
-      return names[i][1];
-  return NULL;
+static bool is_legible(const struct frame *frame) {
+  return !frame->is_native || (!is_unnamed(frame) && !strchr(frame->function, '<'));
+}
+
+static const char *say_call(const char *callee, const char *caller) {
+  return callee && caller ? say("%s < %s", callee, caller) : callee ? callee : caller;
+}
+
+// The built-in that JavaScript called, not those that it uses in turn. A regular expression is the
+// exception, since String.replace is slow only for its pattern.
+static const char *running_builtin(const struct frame *frame, const struct frame *end) {
+  const char *name = NULL;
+  for (; frame < end && frame->is_native; frame++) {
+    if (frame->is_builtin && !(name && g_str_has_prefix(name, "RegExp.") &&
+                               g_str_has_prefix(frame->function, "String.")))
+      name = frame->function;
+  }
+  return name;
 }
 
 // What the culprit called, where that tells the reader something.
 static const char *callee_of(const struct process *process, const struct blame *blame) {
   for (const struct frame *frame = blame->culprit; frame-- > blame->stack->frames;) {
     if (frame->package)
-      return say_frame(process, frame);
-    if (builtin_name(frame->function))
-      return builtin_name(frame->function);
-    if ((!frame->is_native || !process->is_node) && frame->function[0] != '(')
+      return is_legible(frame) ? say_frame(process, frame) : frame->package;
+    if ((!frame->is_native || !process->is_node) && frame->function[0] != '(' && is_legible(frame))
       return frame->function;
   }
   return NULL;
+}
+
+// The innermost JavaScript, or else the innermost native function with a plain name.
+static const char *say_runtime(const struct process *process, const struct stack *stack) {
+  const struct frame *best = NULL;
+  for (const struct frame *frame = stack->frames + stack->depth; frame-- > stack->frames;)
+    if (!frame->is_native || (is_legible(frame) && (!best || best->is_native)))
+      best = frame;
+  const char *builtin = running_builtin(stack->frames, stack->frames + stack->depth);
+  const char *place =
+      say_call(builtin, best && !(builtin && best->is_native) ? say_frame(process, best) : NULL);
+  return place ? say("in the runtime: %s", place) : "in the runtime";
 }
 
 const char *say_blame(const struct process *process, const struct blame *blame) {
@@ -71,10 +94,10 @@ const char *say_blame(const struct process *process, const struct blame *blame) 
   if (!blame->stack || !blame->stack->depth)
     return NULL;
   if (!blame->culprit)
-    return say("in the runtime: %s", say_frame(process, &blame->stack->frames[0]));
-  const char *callee = callee_of(process, blame);
-  const char *text =
-      say("%s%s%s", callee ? callee : "", callee ? " < " : "", say_frame(process, blame->culprit));
+    return say_runtime(process, blame->stack);
+  const char *callee =
+      say_call(running_builtin(blame->stack->frames, blame->culprit), callee_of(process, blame));
+  const char *text = say_call(callee, say_frame(process, blame->culprit));
   int shown = 0;
   const struct frame *previous = blame->culprit;
   for (const struct frame *frame = previous + 1;
@@ -82,7 +105,7 @@ const char *say_blame(const struct process *process, const struct blame *blame) 
     if (frame->owner != OWNER_USER ||
         (frame->function == previous->function && frame->line == previous->line))
       continue;
-    text = say("%s < %s", text, say_frame(process, frame));
+    text = say_call(text, say_frame(process, frame));
     previous = frame;
     shown++;
   }
