@@ -24,6 +24,7 @@ function mark(name) {
   const all = used(); // also brings schedstat up to date
   const [cpu, queued] = fs.readFileSync('/proc/thread-self/schedstat', 'latin1').split(' ').map((ns) => ns / 1e6);
   fs.writeSync(1, JSON.stringify({ name, wall: now(), cpu, queued, all }) + '\\n');
+  return cpu;
 }`;
 
 const arithmetic = (steps) => `for (let i = 0; i < ${steps}; i++) sum = (sum + i * i) % 1009;`;
@@ -110,9 +111,13 @@ function sequel(plan) {
   return [...after, `setTimeout(end, ${isSignal(ending) ? GRACE_MS : 10});`];
 }
 
+// `used` is cheap to read, but also counts V8's other threads. So the thread's own clock has the last word.
 const work = (plan) => [
-  'function work() {', "mark('before');", 'innocentBefore();', "mark('begun');",
-  `guilty(${plan.blockMs}, used, () => {`, "  mark('blocked');", ...sequel(plan).map((line) => `  ${line}`), '});',
+  'function work() {', "mark('before');", 'innocentBefore();', "const begun = mark('begun');",
+  `guilty(${plan.blockMs}, used, function next() {`,
+  `  const left = begun + ${plan.blockMs} - mark('blocked');`,
+  !['wait', 'nothing'].includes(plan.what) && '  if (left > 5) return guilty(left, used, next);',
+  ...sequel(plan).map((line) => `  ${line}`), '});',
 ];
 
 const startUp = ({ how, setting, where, worker }) => [
