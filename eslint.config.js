@@ -3,7 +3,7 @@ const js = require('@eslint/js');
 const globals = require('globals');
 
 module.exports = [
-  { ignores: ['build/', '**/vendor/', 'tests/symbols/fixtures/'] },
+  { ignores: ['build/', '**/vendor/', 'tests/symbols/fixtures/', 'tests/apps/**/dist/', 'tests/apps/**/.next/'] },
   js.configs.recommended,
   {
     languageOptions: { globals: globals.node },

@@ -33,9 +33,9 @@ test('Express under a quota: no code is blamed when healthy, and a block has its
   const limited = quota(0.25);
   if (!limited) return h.cannotRun(t, 'cgroups cannot be made');
   const wrap = (command) => h.urgent(limited(command));
-  s.assertHealthy(await s.serve(app, s.repeat(200, '/items/7'), wrap));
+  s.assertHealthy(await s.serve(app, s.repeat(200, '/items/7'), { wrap }));
 
-  const run = await s.serve(app, ['/items/7', '/customers', '/customers'], wrap);
+  const run = await s.serve(app, ['/items/7', '/customers', '/customers'], { wrap });
   s.assertBlamed(run, { [s.slowLine]: ['/customers'] });
   const stalls = run.main.stalls.filter(({ culprit }) => s.placeOf(culprit) === s.slowLine);
   assert.deepEqual(stalls.map(({ off_cpu }) => off_cpu), ['quota', 'quota']);

@@ -17,7 +17,9 @@ test('Piscina: the same work in the pool is healthy, is shown, and counts with -
   s.assertHealthy(run);
   const stalls = run.process.loops.filter(({ role }) => role === 'worker').flatMap((loop) => loop.stalls);
   const jobs = stalls.filter(({ culprit }) => s.placeOf(culprit) === s.slowLine);
-  assert.deepEqual(jobs.map(({ counted }) => counted), s.repeat(12, false));
+  assert.deepEqual(jobs.filter(({ counted }) => counted), []);
+  const waitedMs = run.times.reduce((sum, { ms }) => sum + ms, 0);
+  h.near(jobs.reduce((sum, job) => sum + job.duration_ms, 0), waitedMs * 0.85, waitedMs * 0.2, 'the time in jobs');
   const counted = h.report(run.trace, '--workers');
   assert.ok(counted.findings.some(({ culprit }) => s.placeOf(culprit) === s.slowLine));
 });

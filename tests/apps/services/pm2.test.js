@@ -3,6 +3,7 @@ const assert = require('node:assert/strict');
 const { once } = require('node:events');
 const fs = require('node:fs');
 const path = require('node:path');
+const { setTimeout: sleep } = require('node:timers/promises');
 const { test } = require('node:test');
 const h = require('../../support/harness');
 const s = require('./support');
@@ -20,6 +21,7 @@ async function serve(app, paths) {
   const apps = [{ ...app, script: s.server('pm2.js'), cwd, env: recorded, wait_ready: true, listen_timeout: 30_000 }];
   fs.writeFileSync(path.join(cwd, 'apps.json'), JSON.stringify({ apps }));
   for (const name of ['logs', 'pids', 'modules']) fs.mkdirSync(path.join(env.PM2_HOME, name), { recursive: true });
+  fs.writeFileSync(path.join(env.PM2_HOME, 'module_conf.json'), '{}');
 
   const command = h.urgent([h.node, require.resolve('pm2/lib/Daemon.js')]);
   const daemon = h.start(command, { cwd, env: { ...env, ...recorded }, stdio: ['ignore', 'ignore', 'inherit', 'ipc'] });
@@ -29,6 +31,7 @@ async function serve(app, paths) {
     const { status, stderr } = pm2('start', 'apps.json');
     assert.equal(status, 0, stderr);
     times = await s.load(Number(fs.readFileSync(path.join(cwd, 'port'), 'utf8')), paths);
+    await sleep(300); // PM2 ends an app with a signal, which can lose its last 250 ms
   } finally {
     await h.kill(daemon, 'SIGTERM'); // it stops its apps first
   }

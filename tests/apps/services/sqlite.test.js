@@ -14,8 +14,9 @@ before(() => {
   const addon = path.join(folder, 'build/Release/better_sqlite3.node');
   if (fs.existsSync(addon)) return;
   fs.mkdirSync(path.dirname(addon), { recursive: true });
-  const headers = path.resolve(fs.realpathSync(h.node), '../../include/node');
-  const flags = ['-std=c++20', '-shared', '-fPIC', '-w', `-I${headers}`, '-DBUILDING_NODE_EXTENSION', '-DNODE_GYP_MODULE_NAME=better_sqlite3'];
+  // The system's header may lack names of errors that the package's own has.
+  const headers = [path.resolve(fs.realpathSync(h.node), '../../include/node'), path.join(folder, 'deps/sqlite3')].map((name) => `-I${name}`);
+  const flags = ['-std=c++20', '-shared', '-fPIC', '-w', ...headers, '-DNDEBUG', '-DNODE_GYP_MODULE_NAME=better_sqlite3'];
   const { status, stderr } = h.run(['nice', 'g++', ...flags, path.join(folder, 'src/better_sqlite3.cpp'), '-lsqlite3', '-o', addon]);
   assert.equal(status, 0, stderr);
 });
