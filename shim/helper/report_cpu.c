@@ -49,10 +49,10 @@ static uint64_t take(pid_t tid) {
 static void take_unknown(pid_t tid, void *context) {
   struct cpu_summary_event *summary = context;
   uint64_t cpu = take(tid);
-  if (runtime_threads_hold(tid))
-    summary->runtime += cpu;
-  else if (cpu >= LEAST_CPU && os_is_io_uring_poller(tid))
+  if (cpu >= LEAST_CPU && os_is_io_uring_poller(tid))
     summary->io_uring += cpu;
+  else if (runtime_threads_hold(tid))
+    summary->runtime += cpu;
   else
     summary->other_threads += cpu;
 }

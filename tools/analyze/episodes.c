@@ -14,6 +14,11 @@ static void run_clear(struct run *run) {
   *run = (struct run){0};
 }
 
+static bool merely_runs_loop(const struct blame *blame) {
+  return blame->culprit && blame->culprit > blame->stack->frames &&
+         strcmp(blame->culprit[-1].function, "uv_run") == 0;
+}
+
 // In a spin most samples find libuv itself, so the last callback stands in if none finds the user.
 static struct blame blame_run(const struct loop *loop, const struct run *run) {
   struct stack_store *stacks = loop->process->tracker->stacks;
@@ -25,7 +30,8 @@ static struct blame blame_run(const struct loop *loop, const struct run *run) {
   FOR_EACH_ENTRY (number, count, run->samples) {
     profile_add(profile, stack_store_get(stacks, GPOINTER_TO_UINT(number)), *(double *)count);
   }
-  return blame_profile(profile, 0);
+  blame = blame_profile(profile, 0);
+  return merely_runs_loop(&blame) ? (struct blame){0} : blame;
 }
 
 static void run_end(struct loop *loop, struct run *run) {
@@ -76,7 +82,9 @@ void episodes_add_spin(struct loop *loop, const struct spin_event *spin) {
   run->callback = run->callback_lead ? run->callback : spin->callback;
   run->callback_lead += spin->callback == run->callback ? 1 : -1;
   if (spin->descriptor >= 0) {
-    g_autofree char *name = g_strdup_printf("%d (%s)", spin->descriptor, spin->descriptor_name);
+    g_autofree char *name = g_strdup_printf(
+        "%d (%s)", spin->descriptor, *spin->descriptor_name ? spin->descriptor_name : "closed");
+    run->episode.is_closed = !*spin->descriptor_name;
     run->episode.descriptor = text_intern(name);
   }
 }

@@ -15,6 +15,7 @@ struct episode {
   double longest_span;
   struct blame blame;
   const char *descriptor; // of a spin, as "7 (socket:[4711])"
+  bool is_closed;         // and watched all the same
 };
 
 struct stall_totals {

@@ -63,7 +63,7 @@ static void add_code(struct finding *finding, const struct stall_group *group) {
   const char *at = culprit ? strstr(where, culprit) : NULL;
   if (at)
     where = say("%.*s%s", (int)(at - where), where, culprit);
-  if (where && (!example->blame.culprit || strstr(where, " < ")))
+  if (where && (example->blame.culprit ? strstr(where, " < ") != NULL : group->cause != CAUSE_GC))
     finding_add_detail(finding, where);
   finding_add_detail(finding, callers);
 }
@@ -193,7 +193,9 @@ static void add_spin(struct summary *summary, const struct loop *loop, const str
     title = say("%s, in %s", title, say_frame(loop->process, spin->blame.culprit));
   add_episode(
       summary, loop, spin, "spin", title,
-      spin->descriptor
+      spin->is_closed ? "Stop watching a descriptor before closing it: a copy, from dup or in a "
+                        "child, keeps it ready."
+      : spin->descriptor
           ? "Read from that descriptor, close it, or stop watching it when there is nothing to do."
           : "Wait for the event itself, or on a timer, instead of asking again in every turn.");
 }
