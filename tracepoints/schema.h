@@ -104,7 +104,7 @@
   FIELD(E, phases, phases) \
   FIELD(E, u64, cpu_clock) \
   FIELD(E, u64, gc) \
-  FIELD(E, u8, was_dead)
+  FIELD(E, u8, state)
 
 #define FIELDS_short_span(FIELD, E) \
   FIELD(E, u32, loop) \
@@ -277,6 +277,14 @@ enum loop_stage {
   STAGE_LOADING,  // it runs, but Node has not reached the entry module, and may never
   STAGE_ENTERED,  // the entry module's top-level code is running inside the loop
   STAGE_READY,
+};
+
+// Only Node's loops have spans that are not SPAN_ALIVE.
+enum span_state {
+  SPAN_ALIVE,
+  SPAN_DEAD,    // the loop had nothing to wait for; only the samples tell whether JavaScript ran
+  SPAN_EXITING, // it ended in process.exit or a fatal error, so its end may be 'exit' handlers
+  SPAN_SHUTDOWN,
 };
 
 enum process_ending { ENDING_NONE, ENDING_EXIT, ENDING_EXEC, ENDING_DETACH, ENDING_FULL_HEAP };

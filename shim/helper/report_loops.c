@@ -102,7 +102,7 @@ static void report_open_span(const struct loop *loop, const struct period *perio
                             .serial = start,
                             .start = clock_instant(start),
                             .loading = loop->stage != STAGE_READY,
-                            .was_dead = loop->was_dead};
+                            .state = loop->span_state};
   uint64_t attributed = 0;
   for (int i = 0; i < PHASE_COUNT; i++)
     attributed += span.phases[i] = clock_to_ns(loop->span_phases[i]);

@@ -53,7 +53,7 @@ __attribute__((cold, noinline)) static void emit_long_span(struct loop *loop, ui
                             .finished = true,
                             .loading = loop->stage != STAGE_READY,
                             .cpu_clock = os_thread_cpu_ns(),
-                            .was_dead = loop->was_dead};
+                            .state = loop->span_state};
   if (loop->is_running) // or it may have been freed
     loop_look_for_socket(loop);
   span.gc = sampler_gc_ns_since(loop->thread->sampler, span.start);
@@ -126,7 +126,7 @@ void loop_enter_entry_module(void) {
   if (!loop)
     return;
   loop->end = 0;
-  loop->was_dead = false;
+  loop->span_state = SPAN_ALIVE;
   discard_span(loop);
   loop->phase = PHASE_STARTUP;
   loop->stage = STAGE_ENTERED;
@@ -295,11 +295,11 @@ static void count_revival(struct loop *loop, uint64_t now) {
 
 // Node runs JavaScript while its loop is dead too, and also just waits. Only samples tell which, so
 // a span that is too short for any counts for nothing.
-static void close_dead_span(struct loop *loop, uint64_t now) {
+static void close_last_span(struct loop *loop, uint64_t now) {
   if (clock_to_ns(clock_between(PEEK(loop->span_start), now)) >= options.long_span)
     close_span(loop, now);
   discard_span(loop);
-  loop->was_dead = false;
+  loop->span_state = SPAN_ALIVE;
 }
 
 static void start_running(struct loop *loop, const void *frame) {
@@ -317,9 +317,9 @@ static void start_running(struct loop *loop, const void *frame) {
     if (loop->uv) // where polls are all that is seen, the loop was only hidden by another
       discard_span(loop);
     loop->is_abandoned = false;
-    loop->was_dead = false;
-  } else if (UNLIKELY(PEEK(loop->was_dead))) {
-    close_dead_span(loop, now);
+    loop->span_state = SPAN_ALIVE;
+  } else if (UNLIKELY(PEEK(loop->span_state) != SPAN_ALIVE)) {
+    close_last_span(loop, now);
   } else if (UNLIKELY(PEEK(loop->end)) && loop->uv && loop->role != ROLE_NESTED) {
     count_revival(loop, now);
   }
@@ -343,8 +343,8 @@ static void stop_running(struct loop *loop, bool is_alive) {
   end_startup(loop);
   uint64_t now = clock_ticks();
   close_span(loop, now);
-  loop->was_dead = !is_alive && loop_runs_javascript(loop);
-  if (loop->was_dead || (is_alive && loop->role != ROLE_NESTED))
+  loop->span_state = !is_alive && loop_runs_javascript(loop) ? SPAN_DEAD : SPAN_ALIVE;
+  if (loop->span_state == SPAN_DEAD || (is_alive && loop->role != ROLE_NESTED))
     open_span(loop, now, PHASE_OUTSIDE);
   if (!is_alive || loop->role == ROLE_NESTED)
     POKE(loop->end, os_monotonic_ns());
@@ -352,6 +352,20 @@ static void stop_running(struct loop *loop, bool is_alive) {
   loop->is_probing = false;
   loop->will_repeat = false;
   current_loop = loop->outer;
+}
+
+void loop_begin_shutdown(bool has_run_handlers) {
+  struct loop *loop = current_thread && !current_thread->is_stale ? current_thread->loops : NULL;
+  while (loop && !(loop_runs_javascript(loop) && loop->uv && loop->span_start))
+    loop = loop->next;
+  if (!loop || loop->span_state == SPAN_SHUTDOWN)
+    return;
+  uint64_t now = clock_ticks();
+  if (has_run_handlers && loop->is_running)
+    loop->span_state = SPAN_EXITING;
+  close_last_span(loop, now);
+  loop->span_state = SPAN_SHUTDOWN;
+  open_span(loop, now, PHASE_OUTSIDE);
 }
 
 // A callback ran its own loop again. The inner polls serve the loop like any others.
@@ -439,9 +453,9 @@ void loop_leave_all(void) {
       become_ready(loop);
     if (!loop->end)
       loop->end = loop->span_start ? clock_instant(loop->span_start) : os_monotonic_ns();
-    loop->was_dead = true;
+    loop->span_state = loop->span_state ? loop->span_state : SPAN_DEAD;
     if (loop_runs_javascript(loop) && loop->uv && !loop->is_abandoned)
-      close_dead_span(loop, clock_ticks());
+      close_last_span(loop, clock_ticks());
     discard_span(loop);
   }
 }

@@ -50,8 +50,8 @@ struct loop {
   _Atomic uintptr_t last_callback;
   _Atomic int last_ready_fd;
   _Atomic uint64_t long_spans;
-  _Atomic uint64_t repeats;  // calls that a poll made again after it had been woken
-  _Atomic bool was_dead;     // as the span opened
+  _Atomic uint64_t repeats; // calls that a poll made again after it had been woken
+  _Atomic uint8_t span_state;
   _Atomic uint64_t progress; // jobs delivered, and socket calls that the kernel's totals leave out
 
   // The poll in progress.
@@ -110,6 +110,9 @@ extern bool (*_Atomic loop_awaits_entry)(void);
 // Node reached its entry module's top-level code, or must load it again as an ES module.
 void loop_enter_entry_module(void);
 void loop_resume_loading(void);
+
+// Node is about to run its 'exit' handlers, or has run them.
+void loop_begin_shutdown(bool has_run_handlers);
 
 // A job was submitted while this thread was in no uv_run.
 void loop_note_job_outside(uint64_t ticks);

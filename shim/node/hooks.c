@@ -15,6 +15,7 @@
   "ENS_5LocalINS_7ContextEEEPNS0_6SourceEmPNS1_INS_6StringEEEmPNS1_INS_6ObjectEEE" COMPILE_OPTIONS
 #define SCRIPT_PARAMETERS "EPNS_7IsolateEPNS0_6SourceE" COMPILE_OPTIONS
 #define EVALUATE_MODULE "_ZN2v86Module8EvaluateENS_5LocalINS_7ContextEEE"
+#define ENVIRONMENT "EPNS_11EnvironmentE"
 #define OUT_OF_MEMORY "_ZN4node15OOMErrorHandlerEPKc"
 
 static bool is_installed;
@@ -26,6 +27,18 @@ bool node_is_hooked(void) {
 static void *on_dispose_isolate(void *isolate, void *unused) {
   disposal_note(isolate);
   sampler_isolate_disposing(isolate);
+  return unused;
+}
+
+static void *on_emit_exit(void *environment, void *unused) {
+  (void)environment;
+  loop_begin_shutdown(false);
+  return unused;
+}
+
+static void *on_run_at_exit(void *environment, void *unused) {
+  (void)environment;
+  loop_begin_shutdown(true);
   return unused;
 }
 
@@ -41,6 +54,22 @@ static const bool *on_out_of_memory(void *location, const bool *is_of_heap) {
 static uintptr_t on_out_of_memory_flag(void *location, uintptr_t flag) {
   on_out_of_memory(location, &(bool){(uint8_t)flag});
   return flag;
+}
+
+// Without one of these the samples tell the same, if less exactly, or the process just ends.
+static void add_optional_hooks(struct patch_set *set) {
+  const struct {
+    const char *name;
+    struct hook hook;
+  } hooks[] = {
+      {"_ZN4node15EmitProcessExit" ENVIRONMENT, FILTER(on_emit_exit)},
+      {"_ZN4node23EmitProcessExitInternal" ENVIRONMENT, FILTER(on_emit_exit)},
+      {"_ZN4node9RunAtExit" ENVIRONMENT, FILTER(on_run_at_exit)},
+      {OUT_OF_MEMORY "RKN2v810OOMDetailsE", FILTER(on_out_of_memory)},
+      {OUT_OF_MEMORY "b", FILTER(on_out_of_memory_flag)},
+  };
+  for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++)
+    patch_add(set, image_export(set->image, hooks[i].name), hooks[i].hook);
 }
 
 static bool patch_v8(const struct image *image) {
@@ -69,9 +98,7 @@ static bool patch_v8(const struct image *image) {
       return false;
     }
   }
-  patch_add(&set, image_export(image, OUT_OF_MEMORY "RKN2v810OOMDetailsE"),
-            FILTER(on_out_of_memory));
-  patch_add(&set, image_export(image, OUT_OF_MEMORY "b"), FILTER(on_out_of_memory_flag));
+  add_optional_hooks(&set);
   workers_add_hook(&set);
   return patch_commit(&set) == 0;
 }

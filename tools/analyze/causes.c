@@ -66,7 +66,7 @@ static struct seen read_samples(const struct stall *stall, struct samples sample
 // A sample of a sleeping thread speaks only for the time asleep, and the others only for the rest.
 static void make_profile(struct stall *stall, struct samples samples, const struct seen *seen) {
   struct stack_store *stacks = stall->loop->process->tracker->stacks;
-  double own = stall->duration - stall->causes[CAUSE_DESCHEDULED];
+  double own = stall_own_time(stall);
   double asleep = stall->causes[CAUSE_SYNC_WAIT];
   double awake = -asleep;
   for (enum cause cause = 0; cause < CAUSE_DESCHEDULED; cause++)
@@ -195,12 +195,13 @@ static void choose_cause(struct stall *stall) {
     stall->duration -= stall->excused;
     stall->causes[CAUSE_DESCHEDULED] = 0;
   }
-  double own = stall->duration - stall->causes[CAUSE_DESCHEDULED];
+  double own = stall_own_time(stall);
   double explained = 0;
   for (enum cause cause = 0; cause < CAUSE_DESCHEDULED; cause++)
     explained += stall->causes[cause];
   // Time off the CPU never hides what would have been a stall without it.
-  if (own < MIN(stall->duration / 2, stall->loop->process->stall_threshold) || stall->duration <= 0)
+  double least = MIN(MAX(stall->duration / 2, LONG_SPAN_NS), stall->loop->process->stall_threshold);
+  if (own < MIN(least, 0.9 * stall->duration) || stall->duration <= 0)
     stall->cause = CAUSE_DESCHEDULED;
   else
     stall->cause = explained < own / 2 ? CAUSE_UNKNOWN : causes_leading(stall->causes);
@@ -208,7 +209,7 @@ static void choose_cause(struct stall *stall) {
 
 static void find_blame(struct stall *stall, struct samples samples, const struct seen *seen) {
   bool used_quota = stall->off_cpu == OFF_CPU_QUOTA && stall->cpu_user == cpu_user_of(stall->loop);
-  if (stall->cause == CAUSE_DESCHEDULED && !used_quota)
+  if (stall->cause == CAUSE_DESCHEDULED && !used_quota && stall_own_time(stall) <= LONG_SPAN_NS)
     return;
   make_profile(stall, samples, seen);
   // In a flood the runtime's share is large, and is still the doing of the code that feeds it.

@@ -25,7 +25,7 @@ static enum cpu_user largest_user(const struct cpu_use *use) {
   enum cpu_user largest = 0;
   for (enum cpu_user user = 0; user < CPU_USER_COUNT; user++)
     largest = use->by[user] > use->by[largest] ? user : largest;
-  return use->by[largest] >= use->total / 3 ? largest : CPU_USER_UNKNOWN;
+  return use->by[largest] > use->total / 3 ? largest : CPU_USER_UNKNOWN;
 }
 
 // A group is throttled only in periods in which it has used all of its quota.
@@ -44,7 +44,9 @@ void off_cpu_explain(struct stall *stall, const struct off_cpu_facts *facts) {
     double *own = &use.by[cpu_user_of(stall->loop)];
     double left_out = stall->loop->role == ROLE_MAIN ? *own : MIN(*own, facts->cpu);
     *own -= left_out;
-    use.total -= left_out;
+    use.total = MAX(use.total - left_out, stall->causes[CAUSE_DESCHEDULED]);
     stall->cpu_user = largest_user(&use);
+    if (stall->cpu_user == CPU_USER_UNKNOWN) // it may have been the shim's
+      stall->off_cpu = OFF_CPU_UNKNOWN;
   }
 }

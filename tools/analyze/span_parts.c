@@ -1,10 +1,10 @@
 #include "analyze/span_parts.h"
 
+#include "analyze/causes.h"
 #include "analyze/evidence.h"
 #include "analyze/stacks.h"
 
-#define FIRST_SAMPLE_DELAY (3 * SAMPLE_INTERVAL_NS)
-#define EXIT_DELAY (100 * MS) // from a loop's last span to its end, or to that of its process
+#define EXIT_DELAY (100 * MS) // from a loop's last span to its end
 
 double span_duration(const struct span_event *span) {
   return MIN((double)span_length(span->phases), LONGEST_DURATION);
@@ -32,43 +32,47 @@ static bool has_javascript(const struct stack *stack) {
   return HAS_RUNTIME_FRAME(stack, "Builtins_", "v8::internal::Execution::", "v8::Function::Call");
 }
 
-// The C library's exit, or process.exit.
-static bool calls_exit(const struct stack *stack) {
-  for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
-    if (frame->owner == OWNER_RUNTIME &&
-        (strcmp(frame->function, "exit") == 0 || strcmp(frame->function, "process.exit") == 0))
+static bool is_exit(const struct frame *frame) {
+  return frame->owner == OWNER_RUNTIME &&
+         (strcmp(frame->function, "exit") == 0 || strcmp(frame->function, "process.exit") == 0 ||
+          g_str_has_prefix(frame->function, "node::EmitProcessExit"));
+}
+
+bool merely_exits(const struct blame *blame) {
+  for (const struct frame *frame = blame->culprit; frame && frame-- > blame->stack->frames;)
+    if (is_exit(frame))
       return true;
   return false;
 }
 
-// An uncaught error may be handled, and the program go on.
-static bool is_shutting_down(const struct stack *stack, bool is_last) {
-  return calls_exit(stack) ||
-         HAS_RUNTIME_FRAME(stack, "node::EmitProcessExit", "node::RunAtExit",
-                           "node::FreeEnvironment", "node::Environment::Exit",
-                           "uv_library_shutdown", "uv__threadpool_cleanup") ||
-         (is_last && HAS_RUNTIME_FRAME(stack, "node::errors::TriggerUncaughtException"));
+// Node's own few steps before it exits stay with the span, whose end would otherwise be a guess. An
+// uncaught error may be handled, and the program go on.
+static bool is_shutting_down(const struct stack *stack, const struct span_event *span) {
+  bool is_in_handler = false;
+  for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
+    is_in_handler |= frame->owner != OWNER_RUNTIME;
+    if (is_exit(frame) && (is_in_handler || frame->is_native))
+      return true;
+    if (is_in_handler && span->state == SPAN_EXITING &&
+        g_str_has_prefix(frame->function, "node::errors::TriggerUncaughtException"))
+      return true;
+  }
+  return HAS_RUNTIME_FRAME(stack, "node::FreeEnvironment", "node::Environment::Exit",
+                           "uv_library_shutdown");
 }
 
-struct context {
-  const struct loop *loop;
-  const struct span_event *span;
-  bool is_last; // its loop ended with it
-};
-
 // A stack that was cut short shows no JavaScript either, so it must reach Node's own bottom frames.
-static enum part_kind kind_of(const struct context *context, const struct sample *sample,
-                              enum part_kind before) {
-  const struct stack *stack =
-      stack_store_get(context->loop->process->tracker->stacks, sample->stack);
+static enum part_kind kind_of(const struct loop *loop, const struct span_event *span,
+                              const struct sample *sample, enum part_kind before) {
+  const struct stack *stack = stack_store_get(loop->process->tracker->stacks, sample->stack);
   if (before == PART_SHUTDOWN || !stack)
     return before == PART_WAITING && sample->state != THREAD_SLEEPING ? PART_BUSY : before;
-  if (is_shutting_down(stack, context->is_last))
+  if (is_shutting_down(stack, span))
     return PART_SHUTDOWN;
-  if (context->loop->role == ROLE_WORKER && sample->state == THREAD_SLEEPING &&
+  if (loop->role == ROLE_WORKER && sample->state == THREAD_SLEEPING &&
       HAS_RUNTIME_FRAME(stack, "Atomics.wait", "v8::internal::Builtin_AtomicsWait"))
     return PART_WAITING;
-  if (context->span->was_dead && !has_javascript(stack) &&
+  if (span->state == SPAN_DEAD && !has_javascript(stack) &&
       HAS_RUNTIME_FRAME(stack, "node::Start", "node::SpinEventLoop", "node::NodeMainInstance::",
                         "node::worker::Worker::Run", "node::NodePlatform::DrainTasks"))
     return PART_DEAD;
@@ -76,12 +80,14 @@ static enum part_kind kind_of(const struct context *context, const struct sample
 }
 
 // Reading every stack of every stall would be most of a report's time.
-static bool may_have_parts(const struct context *context, struct samples samples) {
+static bool may_have_parts(const struct loop *loop, const struct span_event *span,
+                           struct samples samples) {
   bool has_slept = false;
   for (const struct sample *sample = samples.first; sample < samples.end; sample++)
     has_slept |= sample->state == THREAD_SLEEPING;
-  return context->span->was_dead || !context->span->finished || context->is_last ||
-         (has_slept && context->loop->role == ROLE_WORKER && context->loop->process->is_node);
+  return span->state != SPAN_ALIVE || !span->finished ||
+         (loop->end >= span->start && time_between(span_end(span), loop->end) < EXIT_DELAY) ||
+         (has_slept && loop->role == ROLE_WORKER && loop->process->is_node);
 }
 
 static void add_part(GArray *parts, const struct span_event *whole, enum part_kind kind,
@@ -103,24 +109,42 @@ static void add_part(GArray *parts, const struct span_event *whole, enum part_ki
   g_array_append_val(parts, part);
 }
 
-// What came long before the first sample is unknown, and so counts as busy.
-GArray *span_parts(const struct loop *loop, const struct span_event *span) {
+// What came before the first sample is unknown. It counts as busy if it could have been a stall.
+static bool could_be_stall(struct loop *loop, uint64_t begin, uint64_t end) {
+  struct stall *stall = stall_new(loop, begin, time_between(begin, end), PHASE_POLL);
+  causes_explain(stall, (struct span_facts){0});
+  bool could = stall_own_time(stall) >= loop->process->stall_threshold;
+  stall_unref(stall);
+  return could;
+}
+
+static enum part_kind first_kind(struct loop *loop, const struct span_event *span,
+                                 struct samples samples) {
+  bool has_sample = samples.first < samples.end;
+  if (span->state == SPAN_SHUTDOWN)
+    return PART_SHUTDOWN;
+  enum part_kind kind = has_sample ? kind_of(loop, span, samples.first, PART_BUSY)
+                        : span->state == SPAN_EXITING ? PART_SHUTDOWN
+                        : span->state == SPAN_DEAD    ? PART_DEAD
+                                                      : PART_BUSY;
+  uint64_t seen_at = has_sample ? samples.first->time : span_end(span);
+  return kind == PART_BUSY || could_be_stall(loop, span->start, seen_at) ? PART_BUSY : kind;
+}
+
+GArray *span_parts(struct loop *loop, const struct span_event *span) {
   uint64_t end = span_end(span);
-  struct context context = {loop, span,
-                            loop->end >= span->start && time_between(end, loop->end) < EXIT_DELAY};
   struct samples samples = evidence_samples(loop->process, loop->tid, span->start, end);
-  if (!may_have_parts(&context, samples))
+  if (!may_have_parts(loop, span, samples))
     samples.end = samples.first;
   GArray *parts = g_array_sized_new(false, false, sizeof(struct span_part), 1);
-  enum part_kind kind = PART_BUSY;
+  enum part_kind kind = first_kind(loop, span, samples);
   uint64_t begin = span->start;
   for (const struct sample *sample = samples.first; sample < samples.end; sample++) {
-    enum part_kind next = kind_of(&context, sample, kind);
+    enum part_kind next = kind_of(loop, span, sample, kind);
     if (next == kind)
       continue;
-    uint64_t change = sample > samples.first
-                          ? sample[-1].time / 2 + sample->time / 2
-                          : MAX(begin + FIRST_SAMPLE_DELAY, sample->time) - FIRST_SAMPLE_DELAY;
+    uint64_t change =
+        sample > samples.first ? sample[-1].time / 2 + sample->time / 2 : sample->time;
     add_part(parts, span, kind, begin, change);
     begin = MAX(begin, change);
     kind = next;

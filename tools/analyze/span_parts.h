@@ -16,7 +16,10 @@ struct span_part {
 };
 
 // Of span_part, in order of time. Most spans are one busy part.
-GArray *span_parts(const struct loop *loop, const struct span_event *span);
+GArray *span_parts(struct loop *loop, const struct span_event *span);
+
+// The culprit only asked the process to exit.
+bool merely_exits(const struct blame *blame);
 
 double span_duration(const struct span_event *span);
 uint64_t span_end(const struct span_event *span);

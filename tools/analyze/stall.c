@@ -106,6 +106,7 @@ static struct stall_group *add_group(GHashTable *groups, const struct stall_grou
   struct stall_group *group = group_like(groups, from);
   group->count += from->count;
   group->total += from->total;
+  group->own_lag += from->own_lag;
   group->has_unfinished |= from->has_unfinished;
   group->has_folded |= from->has_folded;
   for (int i = 0; i < CAUSE_COUNT; i++)
@@ -132,6 +133,7 @@ void groups_add_stall(GHashTable *groups, struct stall *stall, double count, dou
                               .has_folded = stall->is_folded,
                               .count = count,
                               .total = total,
+                              .own_lag = MAX(0, MIN(total, stall_own_time(stall)) - LONG_SPAN_NS),
                               .longest = stall,
                               .longest_off_cpu = stall->off_cpu ? stall : NULL};
   alone.longest_by_cause[stall->cause] = stall;

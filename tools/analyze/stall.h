@@ -54,7 +54,7 @@ struct stall {
   enum off_cpu off_cpu;
   enum cpu_user cpu_user;      // for a quota or its own threads: what had the CPU
   double quota;                // in cores
-  const struct frame *busy_in; // the loop's code, if that used up the quota and is no culprit
+  const struct frame *busy_in; // for a descheduled one, the code in which its own time went
   struct blame blame;
   const char *call; // for a sync-wait: the system call, and its file or child
   const char *subject;
@@ -73,6 +73,7 @@ struct stall_group {
   bool has_folded; // such a group has no culprit, so one that has is the better explanation
   double count;
   double total;
+  double own_lag; // the own time of each beyond 10 ms, in which an event would have waited longer
   double causes[CAUSE_COUNT];
   struct stall *longest;
   struct stall *longest_by_cause[CAUSE_UNKNOWN + 1];
@@ -87,6 +88,10 @@ struct stall *stall_new(struct loop *loop, uint64_t start, double duration, unsi
 struct stall *stall_ref(struct stall *stall);
 void stall_unref(struct stall *stall);
 void stall_keep_longer(struct stall **kept, struct stall *stall);
+
+static inline double stall_own_time(const struct stall *stall) {
+  return stall->duration - stall->causes[CAUSE_DESCHEDULED];
+}
 
 static inline bool span_is_stall(const struct stall *span) {
   return span->duration >= span->loop->process->stall_threshold;

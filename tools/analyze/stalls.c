@@ -124,6 +124,8 @@ static struct stall *explain_part(struct loop *loop, const struct span_part *par
   stall->finished = span->finished;
   stall->counts = part->kind == PART_BUSY;
   causes_explain(stall, (struct span_facts){span->cpu_clock, (double)span->gc, stopped});
+  if (part->kind == PART_SHUTDOWN && merely_exits(&stall->blame))
+    stall->blame.culprit = NULL;
   return stall;
 }
 
@@ -158,7 +160,7 @@ static void judge_span(struct loop *loop, const struct span_event *span) {
 
 static bool is_still_open(const struct loop *loop, const struct span_event *span) {
   return span->serial && span_end(span) + (uint64_t)MS >= loop->process->end &&
-         (span->was_dead || !(loop->end && loop->end >= span->start));
+         (span->state != SPAN_ALIVE || !(loop->end && loop->end >= span->start));
 }
 
 static struct stall *stall_in_progress(struct loop *loop) {

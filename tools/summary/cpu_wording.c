@@ -32,7 +32,9 @@ const char *say_off_cpu(const struct stall *stall) {
   case OFF_CPU_QUOTA:
     return say("throttled by its CPU quota of %g core%s, used up by %s%s", stall->quota,
                stall->quota == 1 ? "" : "s", say_user(process, stall->cpu_user),
-               stall->busy_in ? say(", here in %s", say_frame(process, stall->busy_in)) : "");
+               stall->busy_in && is_own_doing(stall)
+                   ? say(", here in %s", say_frame(process, stall->busy_in))
+                   : "");
   case OFF_CPU_OWN_THREADS:
     return say("the CPUs were taken by %s", say_user(process, stall->cpu_user));
   case OFF_CPU_OTHER_PROCESSES:
@@ -69,10 +71,10 @@ const char *say_off_cpu_remedy(const struct stall *stall) {
   case OFF_CPU_OWN_THREADS:
     return say("Give it more cores%s%s.", less ? ", or " : "", less ? less : "");
   case OFF_CPU_OTHER_PROCESSES:
-    return "No code is at fault. Run less beside it, or give it cores of its own or a higher CPU "
+    return "Run less beside it, or give it cores of its own or a higher CPU "
            "weight.";
   case OFF_CPU_STOPPED:
-    return "No code is at fault. Look for what stopped it: a signal, a debugger, or a container or "
+    return "Look for what stopped it: a signal, a debugger, or a container or "
            "virtual machine that was paused.";
   default:
     return "The trace does not tell what kept it off the CPU.";
@@ -101,7 +103,8 @@ const char *say_cpu_surprise(const struct process_summary *entry) {
   enum cpu_user largest = CPU_USER_RUNTIME;
   for (enum cpu_user user = largest; user < CPU_USER_COUNT; user++)
     largest = use->by[user] > use->by[largest] ? user : largest;
-  double life = MAX(use->length, time_between(window_start(entry->process), window_end(entry->process)));
+  double life =
+      MAX(use->length, time_between(window_start(entry->process), window_end(entry->process)));
   if (use->by[largest] < MAX(SURPRISING_CPU, SURPRISING_CORES * life))
     return say_restless_timer(entry);
   return say("The process spent %s of a core in %s.%s", say_share(use->by[largest] / life),

@@ -105,6 +105,29 @@ static void add_group_details(const struct summary *summary, struct finding *fin
                                   : say_place(summary, loop));
 }
 
+// Spans that are too short for stalls can still raise lag p99 to 10 ms with no help.
+static bool lags_by_itself(const struct summary *summary, const struct stall_group *group) {
+  double time = 0;
+  FOR_EACH_ENTRY (loop, unused, group->loops) {
+    time += activity_time(&summary_of_loop(summary, loop)->activity);
+  }
+  return group->count >= 3 && group->own_lag >= 0.01 * time;
+}
+
+static const char *advice_for(const struct summary *summary, const struct stall_group *group) {
+  const struct stall *example = stall_group_example(group);
+  if (group->cause != CAUSE_DESCHEDULED)
+    return advice_for_stalls(group);
+  if (lags_by_itself(summary, group))
+    return say("%s The loop's own work%s would hold it up even so.", say_off_cpu_remedy(example),
+               example->busy_in
+                   ? say(", as in %s,", say_frame(example->loop->process, example->busy_in))
+                   : "");
+  bool is_blameless =
+      group->off_cpu == OFF_CPU_OTHER_PROCESSES || group->off_cpu == OFF_CPU_STOPPED;
+  return say("%s%s", is_blameless ? "No code is at fault. " : "", say_off_cpu_remedy(example));
+}
+
 static void add_group(struct summary *summary, const struct stall_group *group,
                       enum severity of_lag) {
   const struct stall *longest = group->longest;
@@ -119,8 +142,7 @@ static void add_group(struct summary *summary, const struct stall_group *group,
                             .instant = longest->start,
                             .length = longest->duration,
                             .culprit = example->blame.culprit};
-  const char *advice =
-      group->cause == CAUSE_DESCHEDULED ? say_off_cpu_remedy(example) : advice_for_stalls(group);
+  const char *advice = advice_for(summary, group);
   add_group_details(summary, finding_add(summary, finding, say_group(group), advice), group);
 }
 
