@@ -30,5 +30,7 @@ void report_pool_again(void);
 void report_cpu_start(void);
 // The cores that the process may use: its affinity, cut by any cgroup quota.
 uint32_t report_cpu_millicores(void);
+// How long its cgroup has been throttled since the last summary.
+uint64_t report_cpu_throttled(void);
 // A period in which a loop was held up gets a summary of its own.
 void report_cpu(const struct period *period, bool is_troubled);

@@ -91,6 +91,12 @@ static uint64_t take_throttling(uint64_t now) {
   return throttled;
 }
 
+uint64_t report_cpu_throttled(void) {
+  struct os_cpu_limit now = state.limit;
+  os_read_throttling(&now);
+  return clock_between(state.limit.throttled, now.throttled);
+}
+
 void report_cpu_start(void) {
   memset(&state, 0, sizeof state);
   state.limit = os_find_cpu_limit();

@@ -3,6 +3,7 @@
 #include "core/gaps.h"
 #include "core/options.h"
 #include "core/process.h"
+#include "helper/report.h"
 #include "helper/stack_table.h"
 #include "helper/trace.h"
 #include "helper/watch.h"
@@ -203,7 +204,8 @@ void watchdog_start(void) {
   stack_table_forget();
 }
 
-// A sleep that overran by more than this thread waited for a CPU was a stop of the process.
+// A sleep that overran by more than this thread waited for a CPU was a stop of the process. A
+// quota stops it too, though Linux may count that as such a wait.
 void watchdog_sleep(uint64_t duration) {
   uint64_t start = os_monotonic_ns();
   uint64_t slept = duration - os_sleep_lightly(duration);
@@ -213,6 +215,8 @@ void watchdog_sleep(uint64_t duration) {
   if (overrun < MILLISECONDS(1) || !os_thread_usage(os_thread_id(), &usage) || !usage.has_run_queue)
     return;
   uint64_t stopped = clock_between(counter_take(usage.run_queue, &own_run_queue), overrun);
+  if (overrun >= SHORTEST_PAUSE && report_cpu_throttled() >= overrun / 2)
+    stopped = overrun;
   if (stopped < SHORTEST_PAUSE)
     return;
   EMIT(trace_ring(), pause, .earliest = start, .latest = now, .duration = stopped);

@@ -190,6 +190,33 @@ static void spin_on_descriptor(void) {
   printf("{\"descriptor\": %d}\n", ends[0]);
 }
 
+// The copy keeps it in the epoll set, where libuv can no longer find it to take it out.
+static void spin_in_poll(void) {
+  static uv_poll_t poll;
+  CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && dup(ends[0]) >= 0);
+  CHECK(uv_poll_init(uv_default_loop(), &poll, ends[0]) == 0);
+  CHECK(uv_poll_start(&poll, UV_READABLE, ignore_readiness) == 0);
+  start_timer(uv_default_loop(), &timers[0], stop_loop, 1600);
+  uv_run(uv_default_loop(), UV_RUN_NOWAIT);
+  CHECK(close(ends[0]) == 0 && uv_poll_stop(&poll) == 0 && write(ends[1], "x", 1) == 1);
+  uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+  printf("{\"descriptor\": %d}\n", ends[0]);
+}
+
+static void burn(void *unused) {
+  (void)unused;
+  for (double end = cpu_ms() + 400; cpu_ms() < end;) {
+  }
+}
+
+static void beside_busy_thread(void) {
+  uv_thread_t thread;
+  CHECK(uv_thread_create(&thread, burn, NULL) == 0);
+  start_timer(uv_default_loop(), &timers[0], stop_loop, 800);
+  uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+  CHECK(uv_thread_join(&thread) == 0);
+}
+
 static void ask_again(uv_idle_t *handle) {
   (void)handle;
 }
@@ -246,6 +273,8 @@ int main(int argc, char **argv) {
                                                 {"hang-first", hang_first},
                                                 {"spin-on-descriptor", spin_on_descriptor},
                                                 {"spin-on-idle", spin_on_idle},
+                                                {"spin-in-poll", spin_in_poll},
+                                                {"beside-busy-thread", beside_busy_thread},
                                                 {"busy-with-datagrams", busy_with_datagrams},
                                                 {"compute", compute},
                                                 {0}});

@@ -128,6 +128,9 @@ test('a spin names the descriptor or the callback behind it; moving data is no s
   const onDescriptor = loops('spin-on-descriptor');
   assert.equal(onDescriptor.main.poll.timeout.zero <= 1, true);
   assert.match(spinOf(onDescriptor).summary, RegExp(`descriptor ${onDescriptor.self.descriptor} .socket`));
+  const inPoll = loops('spin-in-poll');
+  assert.match(spinOf(inPoll).summary, RegExp(`descriptor ${inPoll.self.descriptor} .closed`));
+  assert.equal(spinOf(inPoll).culprit, null);
   assert.equal(spinOf(loops('spin-on-idle')).culprit.function, 'ask_again');
   assert.equal(spinOf(loops('busy-with-datagrams')), undefined);
 });

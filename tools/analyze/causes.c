@@ -155,10 +155,10 @@ static struct usage usage_during(const struct stall *stall, const struct evidenc
 // `idle` is time in which the thread neither ran nor queued: it slept, or a quota or a hypervisor
 // held it back. Only samples that would have shown a sleep can rule one out.
 static double time_asleep(const struct process *process, double idle, double throttled,
-                          struct span_facts facts, const struct seen *seen) {
+                          struct span_facts facts, double helped, const struct seen *seen) {
   double seen_asleep = seen->causes[CAUSE_SYNC_WAIT];
   if (seen->total && !seen_asleep && !process_gap_reason(process, GAP_SLEEPING_STACKS))
-    return MIN(idle, facts.gc); // a collector waits for its helpers
+    return fmin(MIN(idle, facts.gc), helped);
   return MAX(idle - MAX(0, throttled - facts.stopped), MIN(idle, 1.25 * seen_asleep));
 }
 
@@ -169,8 +169,10 @@ static void split_time(struct stall *stall, struct span_facts facts, struct usag
   double left = stall->duration - MIN(facts.stopped, stall->duration);
   double awake_share = seen->total ? 1 - seen->causes[CAUSE_SYNC_WAIT] / seen->total : 1;
   double cpu = usage.is_known ? MIN(usage.cpu, left) : left * awake_share;
-  double asleep =
-      time_asleep(process, MAX(0, left - cpu - usage.run_queue), throttled, facts, seen);
+  // A collector waits for its helpers. For longer than they computed, they were off the CPU.
+  double helped = usage.is_known ? usage.process_cores * stall->duration - cpu : NAN;
+  double asleep = time_asleep(process, MAX(0, left - cpu - usage.run_queue), throttled, facts,
+                              helped < 0 ? 0 : helped, seen);
   double own = cpu + asleep;
   double gc = MIN(facts.gc * own / stall->duration, own);
   bool may_have_slept = !seen->total || seen->causes[CAUSE_SYNC_WAIT] || asleep > facts.gc;
@@ -233,6 +235,9 @@ void causes_explain(struct stall *stall, struct span_facts facts) {
     return;
   struct off_cpu_facts off = {cpu_use_around(process, stall->start, end), facts.stopped,
                               usage.run_queue, usage.cpu, usage.process_cores};
+  // Such a pause is the watchdog's, and the thread may have run in some of it.
+  if (seen.total && usage.is_known && off.use.throttled >= facts.stopped / 2)
+    facts.stopped = 0;
   split_time(stall, facts, usage, off.use.throttled, &seen);
   off_cpu_explain(stall, &off);
   choose_cause(stall);

@@ -36,7 +36,6 @@ const scenarios = {
   },
   revived: () =>
     process.once('beforeExit', () => {
-      block(100); // nothing is waiting yet
       later(() => {});
       blockAndPrint();
     }),

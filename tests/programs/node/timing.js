@@ -1,6 +1,7 @@
 // For the Node scenario programs. Each prints what it measured of itself, as one JSON object.
 'use strict';
 const fs = require('node:fs');
+const { isMainThread } = require('node:worker_threads');
 
 const print = (result = {}) => fs.writeSync(1, `${JSON.stringify(result)}\n`);
 
@@ -10,8 +11,24 @@ function timed(action) {
   return performance.now() - start;
 }
 
-/** Sleeps, so that the length does not depend on how busy the machine is. */
-const block = (ms) => timed(() => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms));
+function spin(ms) {
+  for (const end = performance.now() + ms; performance.now() < end; );
+}
+
+/** Takes that long however busy the machine is. It sleeps, except in a Worker, where that is only waiting. */
+function block(ms) {
+  const start = performance.now();
+  if (isMainThread) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  else spin(ms);
+  return performance.now() - start;
+}
+
+const threadCpuMs = () => Number.parseInt(fs.readFileSync('/proc/thread-self/schedstat', 'latin1')) / 1e6;
+
+/** Uses that much of this thread's CPU time. */
+function compute(ms) {
+  for (const end = threadCpuMs() + ms; threadCpuMs() < end; ) for (let i = 0; i < 1e6; i++);
+}
 
 function cpuMs() {
   const { user, system } = process.cpuUsage();
@@ -21,4 +38,4 @@ function cpuMs() {
 /** Runs the scenario that the first argument names. */
 const choose = (scenarios) => scenarios[process.argv[2]](...process.argv.slice(3));
 
-module.exports = { block, choose, cpuMs, print, timed };
+module.exports = { block, choose, compute, cpuMs, print, timed };
