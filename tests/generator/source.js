@@ -59,8 +59,11 @@ function guilty({ what, how }) {
   return [`async ${head}`, 'while (clock() < until) {', `  ${arithmetic(10000)}`, '  await null;', '}', 'next();'];
 }
 
-// Together they stay well under the 10 ms from which short spans can make a finding.
-const innocent = (name) => [`function ${name}() {`, `for (const until = used() + 1.5; used() < until; ) ${arithmetic(2000)}`];
+// With no block between them, they must stay well under the 10 ms from which a span can make a finding.
+const innocent = (name, { blocks }) => [
+  `function ${name}() {`,
+  `for (const until = used() + ${blocks ? 4 : 0.5}; used() < until; ) ${arithmetic(2000)}`,
+];
 
 // libuv knows at once that there is no such path, and so puts off the callback to its pending phase.
 const failedConnection = (listeners) =>
@@ -132,7 +135,7 @@ const startUp = ({ how, setting, where, worker }) => [
 /** The program's text, and the first and last line of `guilty` in it. */
 function sourceOf(plan) {
   const define = ([head, ...body]) => [head, ...body.filter(Boolean).map((line) => `  ${line}`), '}'].join('\n');
-  const functions = [guilty(plan), innocent('innocentBefore'), innocent('innocentAfter'), work(plan), end(plan)];
+  const functions = [guilty(plan), innocent('innocentBefore', plan), innocent('innocentAfter', plan), work(plan), end(plan)];
   const text = [PRELUDE, ...functions.map(define), startUp(plan).filter(Boolean).join('\n')].join('\n\n');
   const first = PRELUDE.split('\n').length + 2;
   return { text: `${text}\n`, guiltyLines: [first, first + functions[0].length] };

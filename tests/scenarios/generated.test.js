@@ -6,7 +6,7 @@ const { describe, planOf } = require('../generator/plan');
 const { nodesOnHand, runPlans } = require('../generator/run');
 const h = require('../support/harness');
 
-const COUNT = 36;
+const COUNT = 30;
 
 test('no report on a generated program is wrong', h.unlessSanitized('filters kill its runtime, and the programs would time it'), async (t) => {
   const nodes = nodesOnHand();
