@@ -95,6 +95,7 @@ function* checkCounted(run, report, stall) {
   if (report.verdict === 'healthy') yield wrong('the verdict is healthy');
   else if (findings.length === 0 && report.verdict !== 'incomplete') yield wrong('no finding says that code blocked the loop');
   else if (!findings.some(({ culprit }) => culprit)) yield unknown('no finding names a culprit');
+  if (findings.length > 1) yield wrong(`one block makes ${findings.length} findings: ${findings.map(({ summary }) => summary).join('; ')}`);
   if (!stall.counted) yield wrong('the stall is not counted');
 }
 
@@ -106,7 +107,7 @@ function* checkShown(run, report, stall) {
 function* checkBlock(run, report, checkWeight) {
   const role = run.plan.worker ? 'worker' : 'main';
   const stalls = stallsOf(report).filter((stall) => stall.role === role && stall.phase !== 'startup');
-  const [stall] = stalls.sort((a, b) => ownMs(b) - ownMs(a));
+  const [stall] = stalls.sort((a, b) => Boolean(b.culprit) - Boolean(a.culprit) || ownMs(b) - ownMs(a));
   if (!stall) return yield (report.verdict === 'incomplete' ? unknown : wrong)(`no stall is listed, and the verdict is ${report.verdict}`);
   yield* checkWeight(run, report, stall);
   yield* checkLength(run, stall);
