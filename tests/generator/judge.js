@@ -61,9 +61,13 @@ function* checkFindings(run, report, expectedKinds) {
 /** The least and the most that the stall can have lasted, by the wall clock and in its own time. */
 function boundsOf({ plan, marks, othersMs, endedAt }) {
   const { before, begun, blocked, after = blocked, killed } = marks;
-  const lastedMs = (plan.goesOn ? (killed?.wall ?? endedAt) : after.wall) - before.wall;
-  const mostOwnMs = plan.what === 'wait' || (plan.goesOn && !killed) ? lastedMs : (plan.goesOn ? killed : after).cpu - before.cpu;
-  const leastOwnMs = plan.what === 'wait' ? plan.blockMs : blocked.cpu - begun.cpu;
+  // Where the main thread ends the process, a Worker's block has no last mark.
+  const last = plan.goesOn ? (killed ?? { ...blocked, wall: endedAt }) : after;
+  const lastedMs = last.wall - before.wall;
+  // Own time is running or asleep. Even a computation sleeps, when it waits for V8's collector threads.
+  const unqueuedMs = (from, to) => to.wall - from.wall - (to.queued - from.queued);
+  const mostOwnMs = unqueuedMs(before, last);
+  const leastOwnMs = plan.what === 'wait' ? Math.min(plan.blockMs, unqueuedMs(begun, blocked)) : blocked.cpu - begun.cpu;
   // A span can also lose the CPU before its first mark and after its last, to a quota for a period each.
   const unseenMs = othersMs + (plan.setting === 'quota' ? 200 : 0);
   return {
