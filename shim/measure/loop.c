@@ -37,13 +37,20 @@ static void copy_phases(const struct loop *loop, uint64_t *nanoseconds) {
     nanoseconds[i] = clock_to_ns(PEEK(loop->span_phases[i]));
 }
 
-void loop_look_for_socket(struct loop *loop) {
-  if (!loop_is_job_worker(loop))
-    return;
+// The main thread's standard streams may be pipes.
+static bool has_socket(const struct loop *loop) {
   UV_FOR_EACH_HANDLE (handle, loop->uv) {
-    if (handle->type == UV_TCP || handle->type == UV_UDP || handle->type == UV_NAMED_PIPE)
-      loop->thread->is_serving = true;
+    if (handle->type == UV_TCP || handle->type == UV_UDP ||
+        (handle->type == UV_NAMED_PIPE &&
+         (loop->role != ROLE_MAIN || ((uv_pipe_t *)handle)->connection_cb)))
+      return true;
   }
+  return false;
+}
+
+void loop_look_for_socket(struct loop *loop) {
+  if (loop_is_job_worker(loop) && has_socket(loop))
+    loop->thread->is_serving = true;
 }
 
 __attribute__((cold, noinline)) static void emit_long_span(struct loop *loop, uint64_t start) {
@@ -127,6 +134,23 @@ void loop_enter_entry_module(void) {
     return;
   loop->end = 0;
   loop->span_state = SPAN_ALIVE;
+  discard_span(loop);
+  loop->phase = PHASE_STARTUP;
+  loop->stage = STAGE_ENTERED;
+}
+
+// An immediate keeps an idle handle active.
+static bool has_only_loaded(const struct loop *loop) {
+  enum { LONGEST_PAUSE_MS = 1000 };
+  return !loop->long_spans && !loop->running.phases[PHASE_TIMERS] &&
+         !loop->running.phases[PHASE_IDLE] && loop_attributed_phase(loop) == PHASE_POLL &&
+         os_monotonic_ns() - loop->ready < MILLISECONDS(LONGEST_PAUSE_MS) && !has_socket(loop);
+}
+
+void loop_note_import(void) {
+  struct loop *loop = current_loop;
+  if (!loop || loop->role != ROLE_MAIN || loop->stage != STAGE_READY || !has_only_loaded(loop))
+    return;
   discard_span(loop);
   loop->phase = PHASE_STARTUP;
   loop->stage = STAGE_ENTERED;

@@ -111,6 +111,9 @@ extern bool (*_Atomic loop_awaits_entry)(void);
 void loop_enter_entry_module(void);
 void loop_resume_loading(void);
 
+// Node compiles an ES module. Start-up goes on if the loop has done nothing else since.
+void loop_note_import(void);
+
 // Node is about to run its 'exit' handlers, or has run them.
 void loop_begin_shutdown(bool has_run_handlers);
 

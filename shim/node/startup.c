@@ -75,11 +75,14 @@ static void on_compile(const struct source *source, bool is_module) {
   char name[PATH_MAX];
   v8_string_copy(source->name, name, sizeof name);
   workers_note_script(thread, name);
+  decode_file_url(name);
   if (thread->predates_recording || has_no_entry_to_await(thread))
     entry_state = ENTRY_RAN;
+  if (is_module && entry_state >= ENTRY_RAN_AS_SCRIPT && !thread->predates_recording &&
+      hash_of(name) != entry_name_hash)
+    loop_note_import();
   if (entry_state != ENTRY_AWAITED && !(is_module && entry_state == ENTRY_RAN_AS_SCRIPT))
     return;
-  decode_file_url(name);
   if (entry_state == ENTRY_RAN_AS_SCRIPT) {
     // Node tries a file of unknown type as CommonJS first, and comes back if that fails to parse.
     entry_state = hash_of(name) == entry_name_hash ? ENTRY_COMPILED : ENTRY_RAN;

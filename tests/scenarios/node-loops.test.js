@@ -52,6 +52,7 @@ for (const [name, role, args] of [
   ['an ES module after a preload', 'main', ['-r', `${spaced}/an app/preload.js`, `${spaced}/an app/main.mjs`]],
   ['an ES module after --import', 'main', ['--import', `${spaced}/an app/preload.js`, h.script('top-level.mjs')]],
   ['an ES module that leaves the loop dead', 'main', [`${spaced}/an app/alone.mjs`]],
+  ['an import() that start-up began', 'main', ['-e', `import(${JSON.stringify(h.script('top-level.mjs'))})`]],
   ['execSync', 'main', [h.script('loops.js'), 'execSyncFirst']],
   ['a Worker', 'worker', inWorker(h.script('top-level.js'))],
   ['a Worker that is an ES module', 'worker', inWorker(h.script('top-level.mjs'))],

@@ -5,17 +5,24 @@
 #include "analyze/off_cpu.h"
 #include "analyze/stacks.h"
 
+// A sleep is sampled at every look, so its few samples cannot stand for a much longer time.
+enum { MOST_STRETCH = 4 };
+
 // The sampled time in each way of being busy or asleep.
 struct seen {
   double causes[CAUSE_COUNT];
   double total;
+  bool ends_asleep;
 };
+
+static double interval_at(double age) {
+  return MAX(SAMPLE_INTERVAL_NS, age / SAMPLES_PER_DOUBLING);
+}
 
 // The watchdog backs off as a span ages, so a sample stands for the time since the one before. A
 // longer gap than that is time in which the watchdog did not run, and says nothing of this sample.
 static double weight_of(const struct sample *sample, struct samples all, uint64_t start) {
-  double expected =
-      MAX(SAMPLE_INTERVAL_NS, time_between(start, sample->time) / SAMPLES_PER_DOUBLING);
+  double expected = interval_at(time_between(start, sample->time));
   double gap = time_between(sample > all.first ? sample[-1].time : start, sample->time);
   return CLAMP(gap, MS, 2 * expected);
 }
@@ -59,6 +66,9 @@ static struct seen read_samples(const struct stall *stall, struct samples sample
     double weight = weight_of(sample, samples, stall->start);
     seen.causes[cause_of(sample, samples)] += weight;
     seen.total += weight;
+    seen.ends_asleep = sample->state == THREAD_SLEEPING &&
+                       stall->duration - time_between(stall->start, sample->time) <
+                           4 * interval_at(stall->duration);
   }
   return seen;
 }
@@ -73,10 +83,10 @@ static void make_profile(struct stall *stall, struct samples samples, const stru
     awake += stall->causes[cause];
   double named = 0;
   for (const struct sample *sample = samples.first; sample < samples.end; sample++) {
-    double time =
-        weight_of(sample, samples, stall->start) *
-        (sample->state == THREAD_SLEEPING ? asleep / seen->causes[CAUSE_SYNC_WAIT]
-                                          : awake / (seen->total - seen->causes[CAUSE_SYNC_WAIT]));
+    double time = weight_of(sample, samples, stall->start) *
+                  (sample->state == THREAD_SLEEPING
+                       ? MIN(MOST_STRETCH, asleep / seen->causes[CAUSE_SYNC_WAIT])
+                       : awake / (seen->total - seen->causes[CAUSE_SYNC_WAIT]));
     const struct stack *stack = time > 0 ? stack_store_get(stacks, sample->stack) : NULL;
     named += stack ? time : 0;
     profile_add(stall->profile, stack, time);
@@ -152,14 +162,17 @@ static struct usage usage_during(const struct stall *stall, const struct evidenc
       cores_between(&all[before], last)};
 }
 
-// `idle` is time in which the thread neither ran nor queued: it slept, or a quota or a hypervisor
-// held it back. Only samples that would have shown a sleep can rule one out.
-static double time_asleep(const struct process *process, double idle, double throttled,
-                          struct span_facts facts, double helped, const struct seen *seen) {
+// `idle` is time in which the thread neither ran nor queued, and was not throttled. It slept, or a
+// hypervisor held it back. Only samples that would have shown a sleep can rule one out.
+static double time_asleep(const struct stall *stall, double idle, double gc,
+                          const struct seen *seen) {
   double seen_asleep = seen->causes[CAUSE_SYNC_WAIT];
-  if (seen->total && !seen_asleep && !process_gap_reason(process, GAP_SLEEPING_STACKS))
-    return fmin(MIN(idle, facts.gc), helped);
-  return MAX(idle - MAX(0, throttled - facts.stopped), MIN(idle, 1.25 * seen_asleep));
+  if (!seen->total || process_gap_reason(stall->loop->process, GAP_SLEEPING_STACKS))
+    return idle;
+  // Queueing is counted only once it is over.
+  if (!seen_asleep || (!stall->finished && !seen->ends_asleep))
+    return MIN(idle, 1.25 * seen_asleep + gc);
+  return idle;
 }
 
 // The clocks say how long the thread ran, queued and slept. The samples say only what it ran.
@@ -171,8 +184,10 @@ static void split_time(struct stall *stall, struct span_facts facts, struct usag
   double cpu = usage.is_known ? MIN(usage.cpu, left) : left * awake_share;
   // A collector waits for its helpers. For longer than they computed, they were off the CPU.
   double helped = usage.is_known ? usage.process_cores * stall->duration - cpu : NAN;
-  double asleep = time_asleep(process, MAX(0, left - cpu - usage.run_queue), throttled, facts,
-                              helped < 0 ? 0 : helped, seen);
+  double idle = MAX(0, left - cpu - usage.run_queue);
+  idle = MAX(idle - MAX(0, throttled - facts.stopped),
+             MIN(idle, 1.25 * seen->causes[CAUSE_SYNC_WAIT]));
+  double asleep = time_asleep(stall, idle, fmin(facts.gc, helped < 0 ? 0 : helped), seen);
   double own = cpu + asleep;
   double gc = MIN(facts.gc * own / stall->duration, own);
   bool may_have_slept = !seen->total || seen->causes[CAUSE_SYNC_WAIT] || asleep > facts.gc;

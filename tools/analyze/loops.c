@@ -60,6 +60,12 @@ void loop_release(struct loop *loop) {
 }
 
 static void take_identity(struct loop *loop, const struct loop_event *event) {
+  // Start-up can go on, in an import() that it began.
+  if (loop->tracker->startup_is_judged &&
+      (event->stage < STAGE_READY || event->ready > loop->ready)) {
+    loop->tracker->startup_is_judged = false;
+    loop->tracker->inherited_start = loop->ready;
+  }
   loop->tid = event->tid;
   loop->role = event->role < ROLE_COUNT ? event->role : ROLE_INTERNAL;
   loop->stage = MIN(event->stage, STAGE_READY);

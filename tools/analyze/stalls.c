@@ -212,16 +212,17 @@ static void judge_startup(struct loop *loop, uint64_t end, bool is_finished) {
   uint64_t start = loop->tracker->inherited_start ? loop->tracker->inherited_start : loop->start;
   double stopped = time_stopped(loop, start, end);
   double inside = window_overlap(loop->process, start, end);
-  loop->startup = MIN(time_between(start, end), LONGEST_DURATION);
+  double length = MIN(time_between(start, end), LONGEST_DURATION);
+  loop->startup += length;
   if (!loop_serves_program(loop) || !start || inside <= 0)
     return;
-  struct stall *stall = stall_new(loop, start, loop->startup, STALL_PHASE_STARTUP);
+  struct stall *stall = stall_new(loop, start, length, STALL_PHASE_STARTUP);
   stall->finished = is_finished;
   // A process that is caught within its ordinary boot has not hung.
   stall->counts = options_of(loop->process)->count_startup ||
-                  (!is_finished && loop->startup >= loop->process->stall_threshold);
+                  (!is_finished && length >= loop->process->stall_threshold);
   causes_explain(stall, (struct span_facts){.stopped = stopped});
-  account(stall, MIN(1, inside / loop->startup), NULL);
+  account(stall, MIN(1, inside / length), NULL);
 }
 
 static void judge_spans(struct loop *loop, uint64_t until, bool is_last) {

@@ -11,23 +11,12 @@ before(() => {
   assert.equal(status, 0, stdout);
 });
 
-// NestJS imports its HTTP adapter after the entry module has run, so that is not start-up by the definition.
-async function serveAndSkipBoot(paths) {
-  const run = await s.serve(app, paths, { pauseMs: 500 });
-  const window = ['--from', `${Math.round(run.listensAtMs + 250)}ms`];
-  return { ...run, ...h.view(run.trace, ...window), window };
-}
-
-test('NestJS: once it listens, healthy routes give no finding', async () => {
-  s.assertHealthy(await serveAndSkipBoot(s.repeat(200, '/carts/20')));
-});
-
-test('NestJS: nor does what it loads before it listens', { todo: 'imports after the entry module count as stalls' }, async () => {
-  s.assertHealthy(await s.serve(app, s.repeat(50, '/carts/20')));
+test('NestJS: healthy routes give no finding, and nor does what it imports before it listens', async () => {
+  s.assertHealthy(await s.serve(app, s.repeat(200, '/carts/20')));
 });
 
 test('NestJS: a quadratic method is blamed on its line of TypeScript, under its controller', async () => {
-  const run = await serveAndSkipBoot(s.repeat(4, '/carts/20', '/carts/20000'));
+  const run = await s.serve(app, s.repeat(4, '/carts/20', '/carts/20000'));
   const where = s.place('duplicates', 'nest/cart.service.ts', 'j < i');
   s.assertBlamed(run, { [where]: ['/carts/20000'] });
   const { stack } = run.main.stalls.find(({ culprit }) => s.placeOf(culprit) === where);
