@@ -1,65 +1,106 @@
 #include "summary/advice.h"
 
+#include <fnmatch.h>
+
+#include "summary/advice_table.h"
 #include "summary/wording.h"
 
-static const char *advice_for_cpu(const struct stall *stall, const char *where) {
-  if (!stall->loop->process->is_node)
-    return "Move this computation to the pool with uv_queue_work, or cut it into pieces that an "
-           "idle handle runs one at a time.";
-  if (strstr(where, "JSON."))
-    return "Limit the size of this JSON, stream it, or handle it in a Worker.";
-  if (strstr(where, "a regular expression"))
-    return "Rewrite the pattern so that it cannot backtrack, and limit the length of its input.";
-  if (strstr(where, "Sync < ") || strstr(where, "Sync (node_modules/"))
-    return "Use the asynchronous form of this call, which runs in the thread pool.";
-  return "Move this computation to a Worker, or cut it into pieces with setImmediate between them.";
+static bool matches(patterns list, const char *text) {
+  for (patterns pattern = list; text && pattern && *pattern; pattern++) {
+    bool excludes = **pattern == '!';
+    if (fnmatch(*pattern + excludes, text, 0) == 0)
+      return !excludes;
+  }
+  return !list;
 }
 
-static const char *advice_for_wait(const struct stall *stall, const char *where) {
-  static const char *const memory_calls[] = {"mmap",   "munmap", "mprotect", "madvise",
-                                             "mremap", "brk",    NULL};
-  const struct frame *innermost = stall->blame.stack ? stall->blame.stack->frames : NULL;
-  if (innermost && stall->blame.stack->depth &&
-      g_strv_contains(memory_calls, innermost->function + strspn(innermost->function, "_")))
-    return "It waited for the kernel to change its memory. Look for a shortage of memory, or of "
-           "CPU for its other threads.";
-  if (!stall->blame.culprit)
-    return "None of your code was on the stack: the runtime waited for a lock or for another "
-           "thread. Look for more busy threads than there are cores.";
-  if (!stall->loop->process->is_node)
-    return "Use libuv's asynchronous form of this call, or make it in uv_queue_work.";
-  return strstr(where, "Atomics.wait") ? "Use Atomics.waitAsync, or wait in a Worker."
-                                       : "Use the asynchronous form of this call (fs.promises, "
-                                         "execFile, spawn), and await it.";
+static bool is_empty(const struct frame_rule *rule) {
+  return !rule->function && !rule->file && !rule->package;
+}
+
+// A package's function is not taken for one of Node's or V8's that has the same name.
+static bool stack_fits(const struct frame_rule *rule, const struct stack *stack) {
+  for (size_t i = 0; !is_empty(rule) && i < stack->depth; i++) {
+    const struct frame *frame = &stack->frames[i];
+    if (frame->owner == OWNER_USER && !rule->may_call_user)
+      return false;
+    if (frame->owner == (rule->package ? OWNER_DEPENDENCY : OWNER_RUNTIME) &&
+        matches(rule->function, frame->function) && matches(rule->file, frame->file) &&
+        matches(rule->package, frame->package))
+      return true;
+  }
+  return false;
+}
+
+static bool holds_function(const struct stack *stack, const struct frame *function) {
+  for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++)
+    if (frame->function_start == function->function_start &&
+        strcmp(frame->function, function->function) == 0 &&
+        g_strcmp0(frame->file, function->file) == 0)
+      return true;
+  return false;
+}
+
+// Other code in the same stall says nothing of what the culprit should do.
+static bool frames_fit(const struct advice_row *row, const struct stall *stall) {
+  if (is_empty(&row->frames[0]))
+    return true;
+  double lead = 0;
+  FOR_EACH_VALUE (const struct stack_time, entry, stall->profile) {
+    if (stall->blame.culprit && !holds_function(entry->stack, stall->blame.culprit))
+      continue;
+    bool fits =
+        stack_fits(&row->frames[0], entry->stack) || stack_fits(&row->frames[1], entry->stack);
+    lead += fits ? entry->time : -entry->time;
+  }
+  return lead > 0;
+}
+
+static bool is_on_main_thread(const struct stall *stall) {
+  return stall->loop->role == ROLE_MAIN;
+}
+
+static bool row_fits(const struct advice_row *row, enum cause cause, const struct stall *stall) {
+  return row->is_for_other_programs != stall->loop->process->is_node && row->causes >> cause & 1 &&
+         (!row->phases || (row->phases >> stall->phase & 1 && stall_phase_name(stall, NULL))) &&
+         row->thread != (is_on_main_thread(stall) ? ON_WORKER : ON_MAIN_THREAD) &&
+         (!row->needs_culprit || stall->blame.culprit) && matches(row->call, stall->call) &&
+         matches(row->subject, stall->subject) && frames_fit(row, stall);
+}
+
+static const char *say_row(const struct advice_row *row, const struct stall *stall) {
+  if (row->changes_the_call && stall->blame.package)
+    return say("%s The call is made by %s, so look for an option of its own.", row->advice,
+               stall->blame.package);
+  return row->can_move && is_on_main_thread(stall)
+             ? say("%s Or move the work to a Worker.", row->advice)
+             : row->advice;
+}
+
+static bool waits_for_memory(const struct stack *stack) {
+  static const char *const calls[] = {"mmap", "munmap", "mprotect", "madvise", "mremap", "brk", NULL};
+  const char *innermost = stack->depth ? stack->frames[0].function : "";
+  return g_strv_contains(calls, innermost + strspn(innermost, "_"));
+}
+
+// What is known of a stall for which no row can be right.
+static const char *say_no_remedy(enum cause cause, const struct stall *stall) {
+  bool needs_a_stack = cause == CAUSE_CPU || cause == CAUSE_SYNC_WAIT || cause == CAUSE_UNKNOWN;
+  if (needs_a_stack && !stall->blame.stack)
+    return stall->start < stall->loop->process->detail_since
+               ? "Its samples were dropped at the trace's size cap, so its code is not known."
+               : "No sample caught this, so its code is not known.";
+  if (cause == CAUSE_SYNC_WAIT && waits_for_memory(stall->blame.stack))
+    return "It waited for the kernel to change its memory.";
+  return NULL;
 }
 
 const char *advice_for_stalls(const struct stall_group *group) {
-  enum cause cause = group->cause;
   const struct stall *stall = stall_group_example(group);
-  const char *where = say_blame(stall->loop->process, &stall->blame);
-  where = where ? where : "";
-  bool needs_a_stack = cause == CAUSE_CPU || cause == CAUSE_SYNC_WAIT;
-  switch (needs_a_stack && !stall->blame.stack ? CAUSE_UNKNOWN : cause) {
-  case CAUSE_CPU:
-    return advice_for_cpu(stall, where);
-  case CAUSE_SYNC_WAIT:
-    return advice_for_wait(stall, where);
-  case CAUSE_MICROTASKS:
-    return "Ticks and promise jobs all run before the loop goes on. Break the chain now and then "
-           "with setImmediate, or with `await timers.setImmediate()`.";
-  case CAUSE_CALLBACKS:
-    return "Too many callbacks came due in one turn. Spread their timers out, or work through a "
-           "queue in batches with a turn of the loop between them.";
-  case CAUSE_GC:
-    return "Keep fewer objects alive (a heap snapshot shows which), hold bulk data in Buffers or "
-           "typed arrays, and leave room under --max-old-space-size.";
-  default:
-    if (stall->phase == PHASE_OUTSIDE && stall->loop->process->is_node)
-      return "This ran after the loop had nothing left to do, where it is not sampled: look at "
-             "'beforeExit' handlers, and at code that follows WebAssembly.compile.";
-    if (stall->start < stall->loop->process->detail_since)
-      return "Its samples were dropped at the trace's size cap. Record with a larger --max-size.";
-    return "No sample caught this. Run `uvscope doctor` on the program to see what limits "
-           "sampling.";
-  }
+  const char *known = say_no_remedy(group->cause, stall);
+  for (const struct advice_row *row = advice_rows; !known && row < advice_rows + advice_row_count;
+       row++)
+    if (row_fits(row, group->cause, stall))
+      return say_row(row, stall);
+  return known;
 }

@@ -1,0 +1,6 @@
+// A long computation of your own
+const { score } = require('../score');
+
+setTimeout(function rank() {
+  console.log(score(25e6));
+});

@@ -1,0 +1,7 @@
+// Hashing or encrypting a large buffer
+const crypto = require('node:crypto');
+const upload = Buffer.alloc(100e6);
+
+setTimeout(function checksum() {
+  console.log(crypto.createHash('sha512').update(upload).digest('hex'));
+});

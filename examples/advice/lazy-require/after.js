@@ -1,0 +1,5 @@
+const { primes } = require('./primes');
+
+setTimeout(function quote() {
+  console.log(primes.length);
+});

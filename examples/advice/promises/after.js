@@ -1,0 +1,10 @@
+const { setImmediate: nextTurn } = require('node:timers/promises');
+const { score } = require('../score');
+const fromCache = async () => score();
+
+setTimeout(async function scoreAll() {
+  for (let i = 0; i < 500; i++) {
+    await fromCache();
+    if (i % 2) await nextTurn();
+  }
+});

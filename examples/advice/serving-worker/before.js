@@ -1,0 +1,12 @@
+// A long computation in a Worker that also serves
+const { Worker, isMainThread } = require('node:worker_threads');
+const { score } = require('../score');
+
+if (isMainThread) new Worker(__filename);
+else {
+  const server = require('node:net').createServer().listen(0, '127.0.0.1');
+  setTimeout(function rank() {
+    for (let i = 0; i < 500; i++) score();
+    server.close();
+  }, 20);
+}

@@ -1,0 +1,7 @@
+// Copying a large object
+const state = { version: 1, orders: Array.from({ length: 250_000 }, (_, id) => ({ id })) };
+
+setTimeout(function update() {
+  exports.next = structuredClone(state);
+  exports.next.version++;
+});

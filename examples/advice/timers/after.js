@@ -1,0 +1,7 @@
+const { score } = require('../score');
+
+let left = 400;
+const timer = setInterval(() => {
+  score();
+  if (!--left) clearInterval(timer);
+}, 1);

@@ -1,0 +1,4 @@
+'use strict';
+const { testPairs } = require('../../support/advice-pairs');
+
+testPairs(__dirname);

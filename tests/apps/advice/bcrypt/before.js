@@ -1,0 +1,6 @@
+// `bcrypt`, called synchronously
+const bcrypt = require('bcrypt');
+
+setTimeout(function register() {
+  bcrypt.hashSync('password', 12);
+});
