@@ -35,7 +35,7 @@ async function findingsOf(row, stage) {
 
 /** Tests each row whose programs are under this folder. */
 function testPairs(folder) {
-  describe('advice', () => {
+  describe('advice', { concurrency: 2 }, () => {
     for (const row of rows().filter((each) => each.folder?.startsWith(folder))) {
       it(`${row.name}: the advice comes before its fix, and no finding after`, async () => {
         const before = await findingsOf(row, 'before');

@@ -45,15 +45,17 @@ static bool holds_function(const struct stack *stack, const struct frame *functi
 static bool frames_fit(const struct advice_row *row, const struct stall *stall) {
   if (is_empty(&row->frames[0]))
     return true;
-  double lead = 0;
+  const struct frame *culprit = row->share_of_stall ? NULL : stall->blame.culprit;
+  double total = 0;
+  double fitting = 0;
   FOR_EACH_VALUE (const struct stack_time, entry, stall->profile) {
-    if (stall->blame.culprit && !holds_function(entry->stack, stall->blame.culprit))
+    if (culprit && !holds_function(entry->stack, culprit))
       continue;
-    bool fits =
-        stack_fits(&row->frames[0], entry->stack) || stack_fits(&row->frames[1], entry->stack);
-    lead += fits ? entry->time : -entry->time;
+    total += entry->time;
+    if (stack_fits(&row->frames[0], entry->stack) || stack_fits(&row->frames[1], entry->stack))
+      fitting += entry->time;
   }
-  return lead > 0;
+  return fitting > total * (row->share_of_stall ? row->share_of_stall : 0.5);
 }
 
 static bool is_on_main_thread(const struct stall *stall) {

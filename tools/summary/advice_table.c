@@ -146,7 +146,8 @@ const struct advice_row advice_rows[] = {
      .can_move = true},
     {.name = "sort",
      .causes = CPU,
-     .frames = {{ANY("*Array.sort", "*Array.toSorted"), .may_call_user = true}},
+     .frames = {{ANY("*Array.sort", "*Array.toSorted")}},
+     .share_of_stall = 0.25, // it is not on the stacks of its comparator
      .advice = "A sort cannot be paused. Sort fewer items, keep them in order as they come, or let "
                "the database sort them.",
      .can_move = true},

@@ -23,6 +23,7 @@ struct advice_row {
   enum thread_rule thread;
   patterns call, subject;      // the system call in which it slept
   struct frame_rule frames[2]; // either, for over half of the culprit's time
+  double share_of_stall; // if set, this much of the whole stall is asked for instead
   bool needs_culprit;
   const char *advice;   // NULL if no remedy is known, and the rows below would be wrong
   bool can_move;        // on the main thread, a Worker is a second remedy

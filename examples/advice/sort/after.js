@@ -1,6 +1,6 @@
-const scores = Array.from({ length: 300_000 }, Math.random);
-scores.sort((a, b) => b - a); // once, and each new score is then put in its place
+const names = Array.from({ length: 300_000 }, (_, id) => `user ${(id * 7919) % 300_000}`);
+names.sort(); // once; a new name is then put in its place
 
-setTimeout(function topTen() {
-  console.log(scores.slice(0, 10).join());
+setTimeout(function firstPage() {
+  console.log(names.slice(0, 10).join());
 });

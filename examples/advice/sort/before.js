@@ -1,6 +1,6 @@
 // Sorting a large array
-const scores = Array.from({ length: 300_000 }, Math.random);
+const names = Array.from({ length: 300_000 }, (_, id) => `user ${(id * 7919) % 300_000}`);
 
-setTimeout(function topTen() {
-  console.log(scores.sort((a, b) => b - a).slice(0, 10));
+setTimeout(function firstPage() {
+  console.log(names.sort().slice(0, 10).join());
 });

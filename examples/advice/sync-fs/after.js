@@ -1,5 +1,8 @@
 const fs = require('node:fs/promises');
+const buffer = Buffer.alloc(80e6);
 
-setTimeout(async function checkFiles() {
-  for (let i = 0; i < 50_000; i++) await fs.stat(__filename);
+setTimeout(async function load() {
+  const file = await fs.open('/dev/urandom', 'r');
+  await file.read(buffer, 0, buffer.length);
+  await file.close();
 });

@@ -1,6 +1,9 @@
 // Synchronous file calls
 const fs = require('node:fs');
+const buffer = Buffer.alloc(80e6);
 
-setTimeout(function checkFiles() {
-  for (let i = 0; i < 50_000; i++) fs.statSync(__filename);
+setTimeout(function load() {
+  const file = fs.openSync('/dev/urandom', 'r'); // stands for a large file, or a slow disk
+  fs.readSync(file, buffer);
+  fs.closeSync(file);
 });
