@@ -1,4 +1,6 @@
 // Pool jobs with known arrivals and lengths.
+#include <signal.h>
+
 #include "program.h"
 
 static uv_work_t hogs[8];
@@ -184,6 +186,31 @@ static void late_size(void) {
   uv_run(uv_default_loop(), UV_RUN_DEFAULT);
 }
 
+static pthread_t worker;
+
+static void note_worker(uv_work_t *request) {
+  (void)request;
+  worker = pthread_self();
+}
+
+static void hold_up(int signal) {
+  (void)signal;
+  sleep_ms(150);
+}
+
+static void hold_worker_and_queue(uv_timer_t *handle) {
+  CHECK(signal(SIGUSR1, hold_up) != SIG_ERR && pthread_kill(worker, SIGUSR1) == 0);
+  queue_victim(handle);
+}
+
+// The only worker is free, but does not run, as if it got no CPU.
+static void late_worker(void) {
+  CHECK(uv_queue_work(uv_default_loop(), &hogs[0], note_worker, NULL) == 0);
+  uv_run(uv_default_loop(), UV_RUN_DEFAULT);
+  start_timer(uv_default_loop(), &timer, hold_worker_and_queue, 20);
+  run_and_print();
+}
+
 static void queue_two_more(uv_timer_t *handle) {
   static uv_work_t requests[400];
   static int count;
@@ -212,5 +239,6 @@ int main(int argc, char **argv) {
                                                 {"growing-queue", growing_queue},
                                                 {"look-ups", look_ups_among_others},
                                                 {"late-size", late_size},
+{"late-worker", late_worker},
                                                 {0}});
 }

@@ -67,6 +67,14 @@ test('look-ups among other jobs wait in the what-if as they do in a larger pool'
   h.near(kinds.find(({ kind }) => kind === 'dns.lookup').max_wait_ms, wait, 0.3 * wait, 'prediction');
 });
 
+test('a wait beside a free worker is not laid to the pool, and one behind busy workers is', () => {
+  const ofPool = ({ findings }) => findings.filter(({ kind }) => kind === 'pool-starvation');
+  const late = pool('late-worker', 1);
+  assert.match(ofPool(late)[0].advice, /The pool had room/);
+  assert.deepEqual(ofPool(h.view(late.trace, '--own-time')), []);
+  assert.match(ofPool(h.view(pool('behind-sleepers').trace, '--own-time'))[0].advice, /sleep_long jobs would finish sooner too/);
+});
+
 test('cancelled jobs are counted as such', () => {
   const { self, pool: measured } = pool('cancel');
   const kind = h.kindOf(measured, 'sleep_long');

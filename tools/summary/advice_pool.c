@@ -1,5 +1,6 @@
 // The pool's advice is worked out from the what-if, and so is not in the table.
 #include "summary/advice.h"
+#include "summary/starvation.h"
 #include "summary/wording.h"
 
 static const char *say_wait(double wait) {
@@ -54,7 +55,8 @@ const char *advice_for_starvation(const struct pool *pool, const struct starvati
       victim->behind->len ? g_array_index(victim->behind, struct holder, 0).kind : NULL;
   const char *hog = holder ? holder->name : "these jobs";
   const char *what_if = say_what_if(pool, victim);
-  if (!holder && victim->worst.id && !process_lacks(pool->process, FIGURE_HOLDERS))
+  if (starvation_had_room(victim) ||
+      (!holder && victim->worst.id && !process_lacks(pool->process, FIGURE_HOLDERS)))
     return "The pool had room, so more workers would not help. Look for rivals for the CPU, or a "
            "CPU quota that is too low.";
   if (victim->reason == REASON_SLOW_IO_CAP)

@@ -2,6 +2,7 @@
 #include "analyze/pool_size.h"
 #include "summary/advice.h"
 #include "summary/findings.h"
+#include "summary/starvation.h"
 #include "summary/wording.h"
 
 enum { ITEMS_SHOWN = 3 };
@@ -209,9 +210,10 @@ void findings_of_pool(struct summary *summary, const struct pool *pool) {
   if (pool->is_stuck)
     add_stuck(summary, pool);
   // Waits that began behind the stuck jobs need no finding of their own.
-  bool is_explained = pool->has_stuck_queue;
+  bool is_explained = true;
   FOR_EACH (const struct starvation, victim, pool->victims) {
-    is_explained &= victim->worst.state == JOB_QUEUED;
+    is_explained &= (pool->has_stuck_queue && victim->worst.state == JOB_QUEUED) ||
+(pool->is_excusing && starvation_had_room(victim));
   }
   for (enum starvation_reason reason = 0; !is_explained && reason < REASON_COUNT; reason++)
     add_starvation(summary, pool, reason);

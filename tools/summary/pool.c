@@ -147,6 +147,7 @@ void pool_init(struct pool *pool, struct slice *merged, bool dropped_slow_jobs, 
   // Without every slow job at hand, a busy worker would look like a free one.
   excuse &= !dropped_slow_jobs && !process->detail_since &&
             !process_lacks(process, FIGURE_POOL | FIGURE_HOLDERS);
+  pool->is_excusing = excuse;
   starvation_find(pool,
                   pool->is_starved                   ? STARVED_WAIT_NS
                   : pool->wait_p99 >= CONGESTED_WAIT ? CONGESTED_WAIT

@@ -18,6 +18,7 @@ struct starvation {
   const struct job_kind *kind;
   enum starvation_reason reason;
   uint64_t count;
+  uint64_t beside_free_worker; // those that for most of their wait had one, which got no CPU
   double total_wait;
   struct job worst;
   struct blame site;
@@ -54,6 +55,7 @@ struct pool {
   bool is_starved;            // if not, `victims` are of shorter waits that are common
   GArray *what_if;            // of what_if, by size
   unsigned sufficient_size;   // the least that starves no job, or 0
+  bool is_excusing; // time for which workers were kept off the CPU makes no finding
   bool is_cpu_bound;
   bool is_stuck;
   bool has_stuck_queue; // jobs wait behind the stuck ones

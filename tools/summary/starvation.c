@@ -134,6 +134,17 @@ static struct starvation *group_of(struct sweep *sweep, size_t kind,
   return *group;
 }
 
+// A worker whose job is missing from the list would look free too.
+static bool had_free_worker(const struct sweep *sweep, const struct job *job,
+                            const struct clocks *queued) {
+  const struct process *process = sweep->pool->process;
+  bool has_every_job = !sweep->pool->dropped_slow_jobs && !process->lost &&
+                       job->queued >= MAX(process->from, process->detail_since) &&
+                       !process_lacks(process, FIGURE_POOL | FIGURE_HOLDERS);
+  return has_every_job && !is_dns(sweep, job) &&
+         sweep->now->unwoken - queued->unwoken > job->wait / 2;
+}
+
 // A look-up was held by the cap if that held for most of its wait.
 static void add_victim(struct sweep *sweep, const struct job *job, const struct clocks *queued) {
   bool was_capped = is_dns(sweep, job) && sweep->now->capped - queued->capped > job->wait / 2;
@@ -144,6 +155,7 @@ static void add_victim(struct sweep *sweep, const struct job *job, const struct 
   if (is_dns(sweep, job))
     add_held(held_behind(sweep, job->kind, reason), sweep, queued, -1);
   group->count++;
+  group->beside_free_worker += had_free_worker(sweep, job, queued);
   group->total_wait += job->wait;
   if (job->wait > group->worst.wait)
     group->worst = *job;
@@ -251,6 +263,7 @@ static void add_unexplained(struct sweep *sweep, size_t index) {
     return;
   worst = worst ? worst : group_of(sweep, index, REASON_WORKERS_BUSY);
   worst->count = MAX(worst->count, 1);
+  worst->beside_free_worker = 0;
   worst->worst = (struct job){.wait = (float)longest, .kind = index, .state = JOB_DELIVERED};
 }
 

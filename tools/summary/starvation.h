@@ -7,6 +7,11 @@
 void starvation_find(struct pool *pool, double threshold, bool excuse);
 void starvation_free(struct starvation *starvation);
 
+// Whether these jobs waited for a CPU, and not for a worker.
+static inline bool starvation_had_room(const struct starvation *victim) {
+  return victim->beside_free_worker == victim->count;
+}
+
 static inline bool job_waited_in_window(const struct process *process, const struct job *job,
                                         double least) {
   return job->wait >= least && job->state != JOB_CANCELLED &&

@@ -2,5 +2,5 @@ const orders = Array.from({ length: 10_000 }, (_, id) => `order ${id}`);
 const paid = new Set(orders.slice(100));
 
 setTimeout(function findUnpaid() {
-  console.log(orders.filter((order) => !paid.has(order)).length);
+  exports.result = orders.filter((order) => !paid.has(order)).length;
 });

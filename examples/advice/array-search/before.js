@@ -3,5 +3,5 @@ const orders = Array.from({ length: 10_000 }, (_, id) => `order ${id}`);
 const paid = orders.slice(100);
 
 setTimeout(function findUnpaid() {
-  console.log(orders.filter((order) => !paid.includes(order)).length);
+  exports.result = orders.filter((order) => !paid.includes(order)).length;
 });

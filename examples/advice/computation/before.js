@@ -2,5 +2,5 @@
 const { score } = require('../score');
 
 setTimeout(function rank() {
-  console.log(score(25e6));
+  exports.result = score(25e6);
 });

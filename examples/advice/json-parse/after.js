@@ -8,5 +8,5 @@ setTimeout(async function importAll() {
     count += JSON.parse(line).prices.length;
     await nextTurn();
   }
-  console.log(count);
+  exports.result = count;
 });

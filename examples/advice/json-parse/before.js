@@ -5,5 +5,5 @@ const body = `[${Array(1000).fill(record)}]`;
 setTimeout(function importAll() {
   let count = 0;
   for (const { prices } of JSON.parse(body)) count += prices.length;
-  console.log(count);
+  exports.result = count;
 });

@@ -8,5 +8,5 @@ setTimeout(async function checksum() {
     hash.update(upload.subarray(at, at + 250_000));
     await nextTurn();
   }
-  console.log(hash.digest('hex'));
+  exports.result = hash.digest('hex');
 });

@@ -3,5 +3,5 @@ const crypto = require('node:crypto');
 const upload = Buffer.alloc(100e6);
 
 setTimeout(function checksum() {
-  console.log(crypto.createHash('sha512').update(upload).digest('hex'));
+  exports.result = crypto.createHash('sha512').update(upload).digest('hex');
 });

@@ -1,5 +1,5 @@
 const { primes } = require('./primes');
 
 setTimeout(function quote() {
-  console.log(primes.length);
+  exports.result = primes.length;
 });

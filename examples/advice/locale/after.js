@@ -1,4 +1,4 @@
-const dates = Array.from({ length: 3000 }, (_, day) => new Date(day * 864e5));
+const dates = Array.from({ length: 2500 }, (_, day) => new Date(day * 864e5));
 const formatter = new Intl.DateTimeFormat('en-US', { timeZone: 'UTC' });
 
 setTimeout(function formatRows() {

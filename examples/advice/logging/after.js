@@ -1,4 +1,5 @@
-const orders = Array.from({ length: 20_000 }, (_, id) => ({ id, items: [{ id, count: 1 }] }));
+const orders = Array(20_000).fill({ id: 1, items: [{ id: 2, count: 1 }] });
+console.log('loaded', orders.length, 'orders');
 
 setTimeout(function ship() {
   console.log('shipped', orders.length, 'orders');

@@ -1,5 +1,6 @@
 // Logging a great deal
-const orders = Array.from({ length: 20_000 }, (_, id) => ({ id, items: [{ id, count: 1 }] }));
+const orders = Array(20_000).fill({ id: 1, items: [{ id: 2, count: 1 }] });
+console.log('loaded', orders.length, 'orders');
 
 setTimeout(function ship() {
   for (const order of orders) console.log('shipped', order);

@@ -1,5 +1,5 @@
 const name = `${'a'.repeat(22)}!`;
 
 setTimeout(function validate() {
-  console.log(/^(\w+(\s\w+)*\s?)?$/.test(name));
+  exports.result = /^(\w+(\s\w+)*\s?)?$/.test(name);
 });

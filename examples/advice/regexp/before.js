@@ -2,5 +2,5 @@
 const name = `${'a'.repeat(22)}!`;
 
 setTimeout(function validate() {
-  console.log(/^(\w+\s?)*$/.test(name));
+  exports.result = /^(\w+\s?)*$/.test(name);
 });

@@ -1,6 +1,6 @@
-const names = Array.from({ length: 300_000 }, (_, id) => `user ${(id * 7919) % 300_000}`);
-names.sort(); // once; a new name is then put in its place
+const prices = new Float64Array(2e6).map(Math.random);
+prices.sort(); // once; a new price is then put in its place
 
-setTimeout(function firstPage() {
-  console.log(names.slice(0, 10).join());
+setTimeout(function cheapest() {
+  exports.result = prices.slice(0, 10);
 });

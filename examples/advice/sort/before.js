@@ -1,6 +1,6 @@
 // Sorting a large array
-const names = Array.from({ length: 300_000 }, (_, id) => `user ${(id * 7919) % 300_000}`);
+const prices = new Float64Array(2e6).map(Math.random);
 
-setTimeout(function firstPage() {
-  console.log(names.sort().slice(0, 10).join());
+setTimeout(function cheapest() {
+  exports.result = prices.sort().slice(0, 10);
 });

@@ -1,5 +1,5 @@
-const state = { version: 1, orders: Array.from({ length: 250_000 }, (_, id) => ({ id })) };
+const state = { version: 1, orders: Array.from({ length: 2000 }, (_, id) => ({ id })) };
 
 setTimeout(function update() {
-  exports.next = { ...state, version: state.version + 1 };
+  for (let version = 2; version < 200; version++) exports.next = { ...state, version };
 });

@@ -1,7 +1,9 @@
 // Copying a large object
-const state = { version: 1, orders: Array.from({ length: 250_000 }, (_, id) => ({ id })) };
+const state = { version: 1, orders: Array.from({ length: 2000 }, (_, id) => ({ id })) };
 
 setTimeout(function update() {
-  exports.next = structuredClone(state);
-  exports.next.version++;
+  for (let version = 2; version < 200; version++) {
+    exports.next = structuredClone(state);
+    exports.next.version = version;
+  }
 });

@@ -3,5 +3,5 @@ const { diffChars } = require('diff');
 const [draft, final] = ['one two ', 'ten too '].map((words) => words.repeat(300));
 
 setTimeout(function compare() {
-  console.log(diffChars(draft, final).length);
+  exports.result = diffChars(draft, final).length;
 });
