@@ -71,10 +71,10 @@ test('four opens of FIFOs are a stuck pool, also after SIGKILL', async () => {
 });
 
 async function killedLater(args, env) {
-  const { child, trace } = await h.preload([h.node, source, ...args], { env });
-  await sleep(1600);
+  const { child, trace } = await h.preload(h.urgent([h.node, source, ...args]), { env });
+  await sleep(1800);
   await h.kill(child);
-  const result = h.view(trace);
+  const result = h.view(trace, '--own-time');
   return { ...result, findings: result.findings.filter(({ kind }) => kind.startsWith('pool')) };
 }
 

@@ -155,23 +155,21 @@ const char *pool_say_unfinished(const struct pool *pool) {
   return longest ? say_job_and_site(pool, longest) : NULL;
 }
 
-// Only a stuck job's site is to blame, and never that of one that waits behind it.
-static void list_unfinished(struct finding *finding, const struct pool *pool) {
+// Jobs that read alike get one line, and none if the title has said it.
+static void list_unfinished(struct finding *finding, const struct pool *pool, enum job_state state) {
   enum { JOBS_SHOWN = 4 };
-  int running = 0;
-  int queued = 0;
+  g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
   FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
-    if (!pool_is_stuck_on(pool, job))
+    bool is_running = state == JOB_RUNNING;
+    if (g_hash_table_size(shown) == JOBS_SHOWN ||
+        !(is_running ? pool_is_stuck_on(pool, job) : job->state == state))
       continue;
-    finding->culprit = finding->culprit ? finding->culprit : site_of(pool, job).culprit;
-    if (running++ < JOBS_SHOWN)
-      finding_add_detail(
-          finding, say("running for %s: %s", say_time(job->run), say_job_and_site(pool, job)));
-  }
-  FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
-    if (pool->has_stuck_queue && job->state == JOB_QUEUED && queued++ < JOBS_SHOWN)
-      finding_add_detail(
-          finding, say("queued for %s: %s", say_time(job->wait), say_job_and_site(pool, job)));
+    const char *text = text_intern(say_job_and_site(pool, job));
+    if (!g_str_has_suffix(finding->summary, text) && g_hash_table_add(shown, (void *)text))
+      finding_add_detail(finding, say("%s for %s: %s", is_running ? "running" : "queued",
+                                      say_time(is_running ? job->run : job->wait), text));
+    if (is_running && !finding->culprit) // never the site of one that only waits behind
+      finding->culprit = site_of(pool, job).culprit;
   }
 }
 
@@ -202,7 +200,9 @@ static void add_stuck(struct summary *summary, const struct pool *pool) {
                           .culprit = site_of(pool, longest).culprit};
   struct finding *finding =
       finding_add(summary, draft, say_stuck(pool, longest), advice_for_stuck_pool());
-  list_unfinished(finding, pool);
+  list_unfinished(finding, pool, JOB_RUNNING);
+  if (pool->has_stuck_queue)
+    list_unfinished(finding, pool, JOB_QUEUED);
   add_process_detail(summary, finding, pool);
 }
 
