@@ -1,6 +1,7 @@
 add_library(uvscope_format STATIC buckets.c ctf_buffer.c ctf_metadata.c ctf_packets.c ctf_routing.c
                                   ctf_totals.c ctf_writer.c duration.c events.c job_times.c
-                                  script_name.c sparse.c)
+                                  open_regular.c script_name.c source_map.c source_map_json.c
+                                  source_map_url.c sparse.c vlq.c)
 target_include_directories(uvscope_format PUBLIC .)
 if(NOT APPLE)
   target_sources(uvscope_format PRIVATE host_calls.c)

@@ -186,7 +186,11 @@
   FIELD(E, text, file) \
   FIELD(E, u32, line) \
   FIELD(E, u32, column) \
-  FIELD(E, u32, function_start)
+  FIELD(E, u32, function_start) \
+  FIELD(E, u8, is_resolved) \
+  FIELD(E, text, source) \
+  FIELD(E, text, source_root) \
+  FIELD(E, text, map)
 
 #define FIELDS_stack(FIELD, E) \
   FIELD(E, u32, stack) \

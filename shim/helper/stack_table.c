@@ -1,5 +1,6 @@
 #include "helper/stack_table.h"
 
+#include "helper/scripts.h"
 #include "helper/trace.h"
 #include "os/modules.h"
 #include "os/symbol_file.h"
@@ -40,17 +41,21 @@ static uint64_t mix_text(uint64_t hash, const char *text) {
   return mix(hash, 0x100);
 }
 
+static size_t slot_for(uint64_t hash) {
+  size_t slot = (hash >> 32) % STACK_TABLE_SIZE;
+  while (table.hashes[slot] && table.hashes[slot] != (hash | 1))
+    slot = (slot + 1) % STACK_TABLE_SIZE;
+  return slot;
+}
+
 // True if the hash is new.
 static bool number_for(uint64_t hash, uint32_t *number) {
   if (table.count > STACK_TABLE_SIZE / 4 * 3)
     stack_table_forget();
-  hash |= 1;
-  size_t slot = (hash >> 32) % STACK_TABLE_SIZE;
-  while (table.hashes[slot] && table.hashes[slot] != hash)
-    slot = (slot + 1) % STACK_TABLE_SIZE;
+  size_t slot = slot_for(hash);
   bool is_new = !table.hashes[slot];
   if (is_new) {
-    table.hashes[slot] = hash;
+    table.hashes[slot] = hash | 1;
     table.numbers[slot] = ++last_number;
     table.count++;
   }
@@ -109,16 +114,23 @@ static uint32_t add_native(const struct module *module, uintptr_t address) {
   return frame.frame;
 }
 
+// A file can be loaded again after it has changed, so its name does not tell the script.
+static uint64_t hash_of(const struct sample_frame *frame) {
+  uint64_t hash = mix(mix(mix(2, frame->function_start), frame->line), frame->column);
+  hash = mix_text(mix_text(hash, frame->function), frame->file);
+  return mix(hash, scripts_is_file(frame) ? frame->script.key : 0);
+}
+
 static uint32_t add_javascript(const struct sample_frame *frame) {
-  uint64_t hash =
-      mix(mix(mix_text(mix_text(mix(2, frame->function_start), frame->function), frame->file),
-              frame->line),
-          frame->column);
-  uint32_t number;
-  if (number_for(hash, &number))
-    EMIT(trace_ring(), frame, .frame = number, .function = frame->function, .file = frame->file,
-         .line = frame->line, .column = frame->column, .function_start = frame->function_start);
-  return number;
+  uint64_t hash = hash_of(frame);
+  size_t slot = slot_for(hash);
+  if (table.hashes[slot])
+    return table.numbers[slot];
+  struct frame_event event;
+  bool is_final = scripts_resolve(frame, &event);
+  if (number_for(is_final ? hash : mix(hash, 1), &event.frame))
+    emit(trace_ring(), EVENT_frame, &event);
+  return event.frame;
 }
 
 uint32_t stack_table_add_function(uintptr_t address) {

@@ -22,8 +22,9 @@ static struct remembered_frame *slot(struct frame_memo *memo, const struct frame
 bool frame_memo_find(struct frame_memo *memo, const struct frame_key *key,
                      struct sample_frame *out) {
   const struct remembered_frame *known = slot(memo, key);
-  *out = (struct sample_frame){0,           known->function, known->file,
-                               known->line, known->column,   known->function_start};
+  *out = known->frame;
+  out->function = known->function;
+  out->file = known->file;
   return memcmp(&known->key, key, sizeof *key) == 0;
 }
 
@@ -35,9 +36,7 @@ void frame_memo_store(struct frame_memo *memo, const struct frame_key *key,
   if (!frame->line || function_size > sizeof known->function || file_size > sizeof known->file)
     return;
   known->key = *key;
-  known->line = frame->line;
-  known->column = frame->column;
-  known->function_start = frame->function_start;
+  known->frame = *frame;
   memcpy(known->function, frame->function, function_size);
   memcpy(known->file, frame->file, file_size);
 }

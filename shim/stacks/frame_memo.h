@@ -24,9 +24,7 @@ struct frame_key {
 struct frame_memo {
   struct remembered_frame {
     struct frame_key key;
-    uint32_t line;
-    uint32_t column;
-    uint32_t function_start;
+    struct sample_frame frame;
     char function[64];
     char file[200];
   } frames[FRAME_MEMO_SIZE];

@@ -28,6 +28,8 @@ bool memory_read(struct memory *memory, uintptr_t address, void *out, size_t siz
     memcpy(out, memory->stack + depth, size);
     return true;
   }
+  if (size > 2 * MEMORY_BLOCK_SIZE) // a script's source, which is read once
+    return os_read_memory(address, out, size) == size;
   for (size_t done = 0; done < size;) {
     size_t offset = (address + done) % MEMORY_BLOCK_SIZE;
     size_t count =

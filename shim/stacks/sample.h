@@ -6,16 +6,26 @@
 
 enum { SAMPLE_MAX_FRAMES = 64, SAMPLE_TEXT_SIZE = 16384 };
 
+// A V8 script, which may have moved or gone since.
+struct script_ref {
+  uintptr_t object;
+  uint64_t key; // the isolate's serial number, and then the script's id
+};
+
 // Innermost first; the list ends early where a frame cannot be named for certain. A sample of a
 // full collection has no JavaScript frames, while one of a scavenge names the allocating code.
 // The strings of a JavaScript frame are UTF-8 and lie in the sample's `text`.
 struct sample_frame {
   uintptr_t address;    // native: inside the running or calling instruction. JavaScript: 0
-  const char *function; // "" for an anonymous function
+  const char *function; // "(rows.map callback)" or "" for an anonymous function
   const char *file;
   uint32_t line;           // from 1; 0 if unknown
   uint32_t column;         // from 1; 0 if unknown
   uint32_t function_start; // in the script's source, which tells apart functions of one name
+  // Where the first identifier in `function` is written, or else where the function starts.
+  uint32_t name_line;
+  uint32_t name_column;
+  struct script_ref script;
 };
 
 enum sample_state {

@@ -30,7 +30,7 @@ struct v8_offsets {
   int function_shared;
   int shared_scope; // name_or_scope_info
   int shared_script;
-  int script_url;  // from a sourceURL comment
+  int script_url;  // from a sourceURL comment; that from sourceMappingURL comes next
   int scope_range; // the start and end position; 0 where they follow the names
   int module_kind; // the kind of scope that has one more word before its names, or -1
   int bytecode_positions;

@@ -38,22 +38,20 @@ static bool advance(struct v8_lines *lines, const struct v8_heap *heap, uintptr_
   return true;
 }
 
-void v8_lines_locate(struct v8_lines *lines, const struct v8_heap *heap, uintptr_t script,
-                     int32_t position, struct sample_frame *frame) {
-  int32_t id = v8_smi_field(heap, script, V8_SCRIPT_ID);
-  if (id < 0 || position < 0)
+void v8_lines_locate(struct v8_lines *lines, const struct v8_heap *heap, struct script_ref script,
+                     int32_t position, uint32_t *line_out, uint32_t *column_out) {
+  if (!script.key || position < 0)
     return;
-  struct v8_line_mark mark =
-      nearest_mark(lines, (uint64_t)heap->isolate_serial << 32 | id, position);
+  struct v8_line_mark mark = nearest_mark(lines, script.key, position);
   while (mark.position < (uint32_t)position) {
     uint32_t left = position - mark.position;
-    if (!advance(lines, heap, script, &mark, left < V8_LINE_STRIDE ? left : V8_LINE_STRIDE))
+    if (!advance(lines, heap, script.object, &mark, left < V8_LINE_STRIDE ? left : V8_LINE_STRIDE))
       return;
   }
   // The vm module can shift a script, even backwards.
-  int64_t line = (int64_t)mark.line + 1 + v8_smi_field(heap, script, V8_SCRIPT_FIRST_LINE);
+  int64_t line = (int64_t)mark.line + 1 + v8_smi_field(heap, script.object, V8_SCRIPT_FIRST_LINE);
   int64_t column = (int64_t)position - mark.line_start + 1;
-  column += mark.line ? 0 : v8_smi_field(heap, script, V8_SCRIPT_FIRST_COLUMN);
-  frame->line = line > 0 ? (uint32_t)line : 0;
-  frame->column = line > 0 && column > 0 ? (uint32_t)column : 0;
+  column += mark.line ? 0 : v8_smi_field(heap, script.object, V8_SCRIPT_FIRST_COLUMN);
+  *line_out = line > 0 ? (uint32_t)line : 0;
+  *column_out = line > 0 && column > 0 ? (uint32_t)column : 0;
 }

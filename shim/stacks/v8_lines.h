@@ -10,7 +10,7 @@ enum { V8_LINE_MARKS = 2048, V8_LINE_STRIDE = 4096 };
 // a large bundle is read once, even if it takes several samples to get through it.
 struct v8_lines {
   struct v8_line_mark {
-    uint64_t script; // the isolate's serial number and the script's id
+    uint64_t script; // its key
     uint32_t position;
     uint32_t line; // from 0
     uint32_t line_start;
@@ -18,6 +18,6 @@ struct v8_lines {
   uint16_t units[V8_LINE_STRIDE + 1];
 };
 
-// Sets the frame's line and column, or leaves them if the source cannot be read.
-void v8_lines_locate(struct v8_lines *lines, const struct v8_heap *heap, uintptr_t script,
-                     int32_t position, struct sample_frame *frame);
+// Sets the line and column, or leaves them if the source cannot be read.
+void v8_lines_locate(struct v8_lines *lines, const struct v8_heap *heap, struct script_ref script,
+                     int32_t position, uint32_t *line, uint32_t *column);

@@ -6,6 +6,8 @@
 #include "os/os.h"
 #include "stacks/native_unwind.h"
 #include "stacks/v8_function.h"
+#include "stacks/v8_holder.h"
+#include "stacks/v8_script.h"
 
 enum {
   MAX_DEPTH = 16384,
@@ -136,13 +138,20 @@ static bool name_call(struct walk *walk, struct v8_call call, char name[MAX_NAME
   const struct v8_heap *heap = &walk->heap;
   if (!read_script(walk, call.shared))
     return false;
+  int32_t start = v8_function_position(heap, call.shared, -1);
   *frame = (struct sample_frame){.function = name,
                                  .file = walk->file,
-                                 .function_start =
-                                     (uint32_t)v8_function_position(heap, call.shared, -1)};
+                                 .function_start = (uint32_t)start,
+                                 .script = v8_script_ref(heap, walk->script)};
+  struct v8_lines *lines = &walk->walker->lines;
   v8_string_utf8(heap, v8_function_name(heap, call.shared), name, MAX_NAME);
-  v8_lines_locate(&walk->walker->lines, heap, walk->script,
-                  v8_function_position(heap, call.shared, call.position), frame);
+  if (strncmp(walk->file, "node:", 5) != 0)
+    v8_lines_locate(lines, heap, frame->script,
+                    v8_holder_find(heap, walk->script, start, name, MAX_NAME), &frame->name_line,
+                    &frame->name_column);
+  v8_lines_locate(lines, heap, frame->script,
+                  v8_function_position(heap, call.shared, call.position), &frame->line,
+                  &frame->column);
   return v8_old_unmoved(heap);
 }
 

@@ -1,7 +1,7 @@
 // How a script's map is found.
 #include "scratch.h"
 
-#include "symbols/map_json.h"
+#include "source_map.h"
 
 #include <string.h>
 
@@ -91,19 +91,21 @@ static void refuses_special_and_huge_files(void **state G_GNUC_UNUSED) {
   assert_null(original_of(scratch_path("fifo.js")));
   assert_null(original_with("\n" COMMENT, "fifo.js.map"));
   assert_null(original_with("\n" COMMENT, "."));
-  g_autofree char *huge = g_strnfill(MAP_JSON_MAX_BYTES + 1, ' ');
-  g_strlcpy(huge + MAP_JSON_MAX_BYTES + 1 - strlen(MAP), MAP, sizeof MAP);
+  g_autofree char *huge = g_strnfill(SOURCE_MAP_MAX_BYTES + 1, ' ');
+  g_strlcpy(huge + SOURCE_MAP_MAX_BYTES + 1 - strlen(MAP), MAP, sizeof MAP);
   scratch_write("huge.map", huge);
   assert_null(original_with("\n" COMMENT, "huge.map"));
 }
 
-static void reads_a_map_once(void **state) {
+static void reads_a_map_once_for_each_build(void **state) {
   struct source_location found;
   scratch_write("a.js.map", MAP);
   assert_true(symbolize_script(*state, scratch_path("a.js"), 1, 1, &found));
   scratch_run("rm a.js.map");
   assert_true(symbolize_script(*state, scratch_path("a.js"), 1, 9, &found));
   assert_int_equal(found.line, 5);
+  scratch_write("a.js", "rebuilt();");
+  assert_false(symbolize_script(*state, scratch_path("a.js"), 1, 9, &found));
 }
 
 static void turns_file_urls_into_paths(void **state G_GNUC_UNUSED) {
@@ -123,7 +125,7 @@ int main(void) {
       scratch_test(looks_beside_a_script_that_names_no_local_map),
       scratch_test(takes_only_absolute_paths_and_file_urls),
       scratch_test(refuses_special_and_huge_files),
-      scratch_test(reads_a_map_once),
+      scratch_test(reads_a_map_once_for_each_build),
       scratch_test(turns_file_urls_into_paths),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

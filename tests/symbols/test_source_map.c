@@ -1,10 +1,8 @@
 // What a map says once it is found. The JSON here has ' for ", to stay readable.
 #include "scratch.h"
 
-#include "symbols/map_json.h"
-#include "symbols/mappings.h"
-#include "symbols/source_map.h"
-
+#include "source_map.h"
+#include "symbols/source_name.h"
 #include "symbols/text.h"
 #include <string.h>
 
@@ -14,18 +12,53 @@
 #define INDEX(sections) "{'version':3,'sections':[" sections "]}"
 #define assert_place(json, line, column, text) assert_string_equal(place(json, line, column), text)
 
-static const char *place(const char *json, unsigned line, unsigned column) {
+// A byte at a time, unless it is long, since a piece can end anywhere.
+static struct source_map *parse(const char *json) {
   g_autofree char *text = g_strdelimit(g_strdup(json), "'", '"');
-  struct source_map *map = source_map_parse(text, strlen(text), "/app");
+  size_t size = strlen(text);
+  size_t piece = size < 1000 ? 1 : size;
+  struct source_map *map = source_map_new(size);
+  for (size_t at = 0; map && at < size; at += piece)
+    source_map_feed(map, text + at, piece);
+  return source_map_finish(map);
+}
+
+static const char *place(const char *json, unsigned line, unsigned column) {
+  struct source_map *map = parse(json);
   if (!map)
     return "refused";
-  struct source_location found;
-  bool is_mapped = source_map_locate(map, line, column, &found);
+  struct original_place found;
+  g_autofree char *result = NULL;
+  if (source_map_find(map, line, column, &found))
+    result = g_strdup_printf("%s:%u:%u%s%s",
+                             source_name_resolve(found.root, found.source, "/app/a.js.map"),
+                             found.line, found.column, *found.name ? " " : "", found.name);
   source_map_free(map);
-  if (!is_mapped)
-    return "unmapped";
-  g_autofree char *result = g_strdup_printf("%s:%u:%u", found.file, found.line, found.column);
-  return text_intern(result);
+  return result ? text_intern(result) : "unmapped";
+}
+
+static void a_name_belongs_to_the_start_of_its_segment(void **state G_GNUC_UNUSED) {
+  const char *json = "{'version':3,'names':['a','caf\\u00e9'],'sources':['a.ts'],"
+                     "'mappings':'AAAAC,EAAE,EAAEC'}";
+  assert_place(json, 1, 1, "/app/a.ts:1:1 caf\xc3\xa9");
+  assert_place(json, 1, 2, "/app/a.ts:1:1");
+  assert_place(json, 1, 3, "/app/a.ts:1:3");
+  assert_place(json, 1, 5, "/app/a.ts:1:5"); // there is no third name
+}
+
+// Generated column 2N + 1 of each line is line N + 1 of the original, counted on through them all.
+static void long_maps_are_searched_from_their_marks(void **state G_GNUC_UNUSED) {
+  enum { LINES = 3, SEGMENTS = 3000 };
+  g_autoptr(GString) json = g_string_new("{'version':3,'sources':['a.ts'],'mappings':'AAAA");
+  for (int i = 1; i < LINES * SEGMENTS; i++)
+    g_string_append(json, i % SEGMENTS ? ",EACA" : ";AACA");
+  struct source_map *map = parse(g_string_append(json, "'}")->str);
+  for (unsigned i = 0; i < LINES * SEGMENTS; i++) {
+    struct original_place found;
+    assert_true(source_map_find(map, i / SEGMENTS + 1, i % SEGMENTS * 2 + 1 + i % 2, &found));
+    assert_int_equal(found.line, i + 1);
+  }
+  source_map_free(map);
 }
 
 static void a_segment_reaches_to_the_next(void **state G_GNUC_UNUSED) {
@@ -78,6 +111,10 @@ static void sources_become_paths(void **state G_GNUC_UNUSED) {
       {"", "webpack://shop/./src/a.ts?1f", "src/a.ts:1:1"},
       {"", "webpack://@my/shop/./src/a.ts", "src/a.ts:1:1"},
       {"webpack:///", "./node_modules/x/a.js", "node_modules/x/a.js:1:1"},
+      {"", "turbopack:///[project]/src/a.ts", "src/a.ts:1:1"},
+      {"", "turbopack://%5Bproject%5D/app/%5Bid%5D/a.ts", "app/[id]/a.ts:1:1"},
+      {"", "turbopack:///[turbopack]/runtime.ts", "turbopack:///[turbopack]/runtime.ts:1:1"},
+      {"", "\\u0000made-up", "unmapped"},
       {"https://example.com", "a.ts", "https://example.com/a.ts:1:1"},
       {"", "", "unmapped"},
   };
@@ -91,7 +128,6 @@ static void sources_become_paths(void **state G_GNUC_UNUSED) {
 }
 
 static void embedded_sources_are_passed_over(void **state G_GNUC_UNUSED) {
-  // Jansson refuses half a surrogate pair, so this passes only if it never sees the text.
   assert_place("{'version':3,'sourcesContent' : ['\\ud800 \\'] \\\\', null],"
                "'sources':['a.ts'],'mappings':'AAAA'}",
                1, 1, "/app/a.ts:1:1");
@@ -131,17 +167,18 @@ static const char *place_in_padded(const char *start, const char *piece, int cou
 }
 
 static void limits_hold(void **state G_GNUC_UNUSED) {
-  assert_string_equal(place_in_padded("','x':[", "{},", 9, "0]}"), "/app/a.ts:1:1");
-  assert_string_equal(place_in_padded("','x':[", "{},", MAP_JSON_MAX_CONTAINERS, "0]}"), "refused");
-  assert_string_equal(place_in_padded("','x':[", "0,", MAP_JSON_MAX_VALUES, "0]}"), "refused");
-  assert_string_equal(place_in_padded("", ",C", MAPPINGS_MAX_COUNT, "'}"), "refused");
-  assert_string_equal(place_in_padded("','x':'\\'", "{", MAP_JSON_MAX_CONTAINERS, "'}"),
-                      "/app/a.ts:1:1");
+  assert_string_equal(place_in_padded("','x':[", "{},", 1 << 16, "0]}"), "/app/a.ts:1:1");
+  assert_string_equal(place_in_padded("','x':'\\'", "{", 1 << 16, "'}"), "/app/a.ts:1:1");
+  assert_string_equal(place_in_padded("','x':", "[", 1 << 16, "}"), "refused");
+  assert_string_equal(place_in_padded("','sections':[", "{},", 1 << 16, "0]}"), "refused");
+  assert_string_equal(place_in_padded("", ",C", SOURCE_MAP_MAX_KEPT / 2, "'}"), "refused");
 }
 
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_segment_reaches_to_the_next),
+      cmocka_unit_test(a_name_belongs_to_the_start_of_its_segment),
+      cmocka_unit_test(long_maps_are_searched_from_their_marks),
       cmocka_unit_test(a_line_never_borrows_from_another),
       cmocka_unit_test(an_unknown_column_needs_an_unambiguous_line),
       cmocka_unit_test(segments_may_be_out_of_order),

@@ -1,6 +1,6 @@
 #include "scratch.h"
 
-#include "symbols/vlq.h"
+#include "vlq.h"
 
 enum { SEED = 20240611, ROUNDS = 2000, NUMBERS_PER_ROUND = 16 };
 

@@ -1,6 +1,8 @@
 #include "analyze/stacks.h"
 
+#include "source_map.h"
 #include "symbols/builtin_name.h"
+#include "symbols/source_name.h"
 #include "symbols/symbols.h"
 #include "symbols/text.h"
 
@@ -72,6 +74,9 @@ void stack_store_take(struct stack_store *store, const struct event *event) {
     entry->frame = event->as.frame;
     entry->frame.function = text_intern(event->as.frame.function);
     entry->frame.file = text_intern_script(event->as.frame.file);
+    entry->frame.source = text_intern(event->as.frame.source);
+    entry->frame.source_root = text_intern(event->as.frame.source_root);
+    entry->frame.map = text_intern(event->as.frame.map);
   } else {
     size_t count = MIN(event->as.stack.frames.size / sizeof(uint32_t), STACK_DEPTH_MAX);
     if (count && (entry = entry_new(store, event->as.stack.stack, count)))
@@ -114,80 +119,39 @@ void stack_store_forget(struct stack_store *store) {
   store->kept = g_hash_table_size(store->entries);
 }
 
-const char *package_of(const char *path) {
-  const char *marker = g_strrstr(path, "node_modules/");
-  if (!marker)
-    return NULL;
-  const char *name = marker + strlen("node_modules/");
-  size_t length = strcspn(name, "/");
-  if (name[0] == '@' && name[length])
-    length += 1 + strcspn(name + length + 1, "/");
-  g_autofree char *package = g_strndup(name, length);
-  return text_intern(package);
+// A loader compiled it, and in format 1 nothing tells how.
+static bool is_compiled(const char *file) {
+  return g_regex_match_simple("\\.([cm]?ts|[jt]sx)$", file, 0, 0);
 }
 
-// A tool that is itself installed under node_modules is the user's own code.
-static void assign_package(struct frame *frame, const char *path, const struct process *process) {
-  const char *package = package_of(path);
-  frame->package = package == package_of(process->script) ? NULL : package;
-  frame->owner = frame->package ? OWNER_DEPENDENCY : OWNER_USER;
+static struct source_location place_of(const struct stack_store *store,
+                                       const struct frame_event *event, const char *script) {
+  struct source_location place;
+  if (event->is_resolved) {
+    const char *source = source_name_resolve(event->source_root, event->source, event->map);
+    return (struct source_location){.file = source ? source : script,
+                                    .line = source || !*event->source ? event->line : 0,
+                                    .column = event->column};
+  }
+  if (symbolize_script(store->symbolizer, event->file, event->line, event->column, &place))
+    return (struct source_location){.file = place.file, .line = place.line};
+  return (struct source_location){.file = script,
+                                  .line = script && is_compiled(script) ? 0 : event->line,
+                                  .column = event->column > MINIFIED_COLUMN ? event->column : 0};
 }
 
 static void add_javascript(const struct stack_store *store, const struct frame_event *event,
                            GArray *frames) {
+  const char *script = *event->file ? script_path(event->file) : NULL;
+  struct source_location place = place_of(store, event, script);
   struct frame frame = {.function = *event->function ? event->function : "(anonymous)",
-                        .file = *event->file ? script_path(event->file) : NULL,
-                        .line = event->line,
+                        .file = place.file,
+                        .line = place.line,
+                        .column = place.line ? place.column : 0,
                         .function_start = event->function_start};
-  if (frame.file && !g_str_has_prefix(frame.file, "node:") &&
-      !g_str_has_suffix(frame.file, "]-wrapper")) {
-    const char *script = frame.file;
-    struct source_location original;
-    if (symbolize_script(store->symbolizer, event->file, event->line, event->column, &original)) {
-      frame.function = original.function ? original.function : frame.function;
-      frame.file = original.file;
-      frame.line = original.line;
-    }
-    // A bundle is the user's file, and its map tells which parts came from packages.
-    assign_package(&frame, package_of(script) ? script : frame.file, store->process);
-  }
+  if (script)
+    assign_script_owner(&frame, script, *event->map, store->process);
   g_array_append_val(frames, frame);
-}
-
-static bool is_system_library(const char *path) {
-  static const char *const prefixes[] = {
-      "libc.so",  "libc-",     "libm.so", "libpthread", "ld-",        "libdl",  "librt",
-      "libuv.so", "libstdc++", "libc++",  "libgcc",     "libuvscope", "[vdso]", "libuv.1."};
-  const char *slash = strrchr(path, '/');
-  for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-    if (g_str_has_prefix(slash ? slash + 1 : path, prefixes[i]))
-      return true;
-  // macOS's own
-  return g_str_has_prefix(path, "/System/Library/") ||
-         (g_str_has_prefix(path, "/usr/lib/") &&
-          (g_str_has_suffix(path, ".dylib") || g_str_has_suffix(path, "/dyld")));
-}
-
-static void assign_native_owner(struct frame *frame, const char *module,
-                                const struct process *process) {
-  bool is_runtime_code =
-      g_str_has_prefix(frame->function, "uv_") || g_str_has_prefix(frame->function, "std::") ||
-      strcmp(frame->function, "_start") == 0 ||
-      (frame->line &&
-       (g_str_has_prefix(frame->file, "/usr/include/") || strstr(frame->file, "/include/node/")));
-  if (is_runtime_code || is_system_library(module))
-    return;
-  if (process->is_node) {
-    if (g_str_has_suffix(module, ".node"))
-      assign_package(frame, module, process);
-  } else if (strcmp(module, process->program) != 0 &&
-             (g_str_has_prefix(module, "/usr/lib") || g_str_has_prefix(module, "/lib"))) {
-    g_autofree char *name = g_path_get_basename(module);
-    frame->owner = OWNER_DEPENDENCY;
-    frame->package = text_intern(name);
-  } else {
-    frame->owner = OWNER_USER;
-  }
 }
 
 static const char *recorded_name(const struct frame_event *event, const char *module) {

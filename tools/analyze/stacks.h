@@ -1,6 +1,7 @@
 // A process's stacks, given their source names and owners when first needed.
 #pragma once
 
+#include "analyze/owner.h"
 #include "analyze/trackers.h"
 
 struct stack_store *stack_store_new(const struct process *process, struct symbolizer *symbolizer);
@@ -12,6 +13,3 @@ const struct stack *stack_store_get(struct stack_store *store, uint32_t number);
 
 // For a store that lives long: once it is crowded, lets go of what no sample can still refer to.
 void stack_store_forget(struct stack_store *store);
-
-// The innermost package under node_modules that a path lies in, or NULL.
-const char *package_of(const char *path);

@@ -1,7 +1,7 @@
 // Built on libdw and not libdwfl, whose search opens any kind of file and may use the network.
 #include "symbols/debug_file.h"
 
-#include "symbols/regular_file.h"
+#include "open_regular.h"
 
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
@@ -34,7 +34,7 @@ static bool has_build_id(Elf *elf, const char *wanted) {
 
 static Elf *open_elf(const char *path, const char *build_id) {
   size_t size;
-  int fd = regular_file_open(path, &size);
+  int fd = open_regular(path, &size);
   if (fd < 0)
     return NULL;
   Elf *elf = elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);

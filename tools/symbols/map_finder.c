@@ -1,13 +1,13 @@
 #include "symbols/map_finder.h"
 
-#include "symbols/map_json.h"
-#include "symbols/regular_file.h"
-#include "symbols/text.h"
+#include "open_regular.h"
 
+#include <glib.h>
 #include <string.h>
+#include <unistd.h>
 
 // Base 64 makes an inline map a third longer.
-enum { SHORT_TAIL_BYTES = 16 << 10, LONG_TAIL_BYTES = MAP_JSON_MAX_BYTES / 3 * 4 + (16 << 10) };
+enum { SHORT_TAIL_BYTES = 16 << 10, LONG_TAIL_BYTES = SOURCE_MAP_MAX_BYTES / 3 * 4 + (16 << 10) };
 
 struct span {
   const char *start, *end;
@@ -67,64 +67,30 @@ char *map_finder_url(const char *text, size_t length, bool *needs_more) {
 // Most scripts settle it in their last few lines, however long they are.
 static char *read_url(const char *path) {
   static const size_t tail_sizes[] = {SHORT_TAIL_BYTES, LONG_TAIL_BYTES};
-  for (size_t i = 0; i < G_N_ELEMENTS(tail_sizes); i++) {
-    g_autoptr(GBytes) tail = regular_file_read_tail(path, tail_sizes[i]);
-    if (!tail)
-      break;
-    size_t length;
-    const char *text = g_bytes_get_data(tail, &length);
-    bool needs_more;
-    char *url = map_finder_url(text, length, &needs_more);
-    if (!needs_more || length < tail_sizes[i])
-      return url;
+  size_t size;
+  int fd = open_regular(path, &size);
+  char *url = NULL;
+  bool needs_more = true;
+  for (size_t i = 0; fd >= 0 && needs_more && i < G_N_ELEMENTS(tail_sizes); i++) {
+    size_t length = MIN(size, tail_sizes[i]);
+    g_autofree char *tail = g_try_malloc(length);
+    if (tail && pread(fd, tail, length, (off_t)(size - length)) == (ssize_t)length)
+      url = map_finder_url(tail, length, &needs_more);
   }
-  return NULL;
+  if (fd >= 0)
+    close(fd);
+  return url;
 }
 
-static struct source_map *parse_bytes(GBytes *bytes, const char *folder) {
-  if (!bytes)
-    return NULL;
-  return source_map_parse(g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes), folder);
+struct source_map *map_finder_load_inline(const char *url) {
+  struct inline_map reader = {.map = source_map_new(strlen(url))};
+  inline_map_feed(&reader, url, strlen(url));
+  return source_map_finish(reader.map);
 }
 
-static GBytes *decode_data_url(const char *url) {
-  const char *comma = strchr(url, ',');
-  if (!comma)
-    return NULL;
-  if (!ends_with((struct span){url, comma}, ";base64"))
-    return g_uri_unescape_bytes(comma + 1, -1, NULL, NULL);
-  size_t length;
-  unsigned char *data = g_base64_decode(comma + 1, &length);
-  return g_bytes_new_take(data, length);
-}
-
-struct source_map *map_finder_load_inline(const char *url, const char *folder) {
-  g_autoptr(GBytes) json = decode_data_url(url);
-  return parse_bytes(json, folder);
-}
-
-static struct source_map *load_file(const char *path) {
-  g_autoptr(GBytes) json = regular_file_read(path, MAP_JSON_MAX_BYTES);
-  g_autofree char *folder = g_path_get_dirname(path);
-  return parse_bytes(json, folder);
-}
-
-// NULL if the URL names nothing on this machine.
-static char *local_path(const char *url, const char *folder) {
-  if (!url || !*url || strlen(url) > TEXT_MAX_NAME)
-    return NULL;
-  if (url_has_scheme(url))
-    return url_file_path(url);
-  g_autofree char *bare = g_strndup(url, strcspn(url, "?#"));
-  return url_resolve_path(bare, folder);
-}
-
-struct source_map *map_finder_load(const char *path) {
-  g_autofree char *folder = g_path_get_dirname(path);
+struct source_map *map_finder_load(const char *path, char map_path[MAP_PATH_MAX]) {
   g_autofree char *url = read_url(path);
-  if (url && g_str_has_prefix(url, "data:"))
-    return map_finder_load_inline(url, folder);
-  g_autofree char *named = local_path(url, folder);
-  g_autofree char *beside = g_strconcat(path, ".map", NULL);
-  return load_file(named ? named : beside);
+  source_map_path(path, url ? url : "", map_path);
+  return url && g_str_has_prefix(url, "data:") ? map_finder_load_inline(url)
+                                               : source_map_read(map_path);
 }

@@ -25,7 +25,17 @@ static char *webpack_path(const char *url) {
   return g_strdup(path);
 }
 
-const char *source_name_resolve(const char *root, const char *name, const char *folder) {
+// turbopack:///[project]/src/a.ts, with any number of slashes. Its other roots are its own code.
+static char *turbopack_path(const char *url) {
+  g_autofree char *plain = g_uri_unescape_string(url, NULL);
+  if (!plain || !g_str_has_prefix(plain, "turbopack:"))
+    return NULL;
+  const char *path = plain + strlen("turbopack:");
+  path += strspn(path, "/");
+  return g_str_has_prefix(path, "[project]/") ? g_strdup(path + strlen("[project]/")) : NULL;
+}
+
+const char *source_name_resolve(const char *root, const char *name, const char *map_path) {
   if (!name || !*name || strnlen(name, TEXT_MAX_NAME) == TEXT_MAX_NAME ||
       (root && strnlen(root, TEXT_MAX_NAME) == TEXT_MAX_NAME))
     return NULL;
@@ -34,8 +44,11 @@ const char *source_name_resolve(const char *root, const char *name, const char *
     return redacted;
   g_autofree char *whole = prepend_root(root, redacted);
   const char *url = text_intern_script(whole);
+  g_autofree char *folder = g_path_get_dirname(map_path);
   g_autofree char *path = url_has_scheme(url) ? url_file_path(url) : url_resolve_path(url, folder);
   if (!path)
     path = webpack_path(url);
-  return path ? text_intern_script(path) : url;
+  if (!path)
+    path = turbopack_path(url);
+  return path && *path ? text_intern_script(path) : url;
 }

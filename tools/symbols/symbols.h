@@ -24,10 +24,10 @@ size_t symbolize_native(struct symbolizer *symbolizer, const char *module_path,
                         const char *build_id_hex, uint64_t address, struct source_location *out,
                         size_t capacity);
 
-// `script` is a path or a file:// URL, as V8 names it. Lines and columns count from 1, and column
-// 0 means unknown. True if a source map gave the original place. `function` is NULL: a version 3
-// map names the identifier at a position, such as a callee, and not the function around it.
-bool symbolize_script(struct symbolizer *symbolizer, const char *script, unsigned line,
+// For traces of format 1: by the map that is on disk now. `name` is a path or a file:// URL, as V8
+// has it. Lines and columns count from 1, and column 0 means unknown. True if the map gave the
+// original place. `function` is NULL, since such a trace does not say where a name is written.
+bool symbolize_script(struct symbolizer *symbolizer, const char *name, unsigned line,
                       unsigned column, struct source_location *out);
 
 // A C++ or Rust symbol's name without its parameter list or clone suffix (.part.0, .cold).

@@ -28,5 +28,6 @@ char *url_file_path(const char *url) {
 char *url_resolve_path(const char *reference, const char *folder) {
   // Some compilers write plain paths where URLs belong, so a stray % stands for itself.
   g_autofree char *unescaped = g_uri_unescape_string(reference, NULL);
-  return g_canonicalize_filename(unescaped ? unescaped : reference, folder);
+  return g_canonicalize_filename(unescaped ? unescaped : reference,
+                                 g_path_is_absolute(folder) ? folder : "/");
 }

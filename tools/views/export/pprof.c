@@ -24,7 +24,7 @@ enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
 enum { LABEL_KEY = 1, LABEL_TEXT };
 enum { MAPPING_ID = 1, MAPPING_HAS_FUNCTIONS = 7, MAPPING_HAS_FILES, MAPPING_HAS_LINES };
 enum { LOCATION_ID = 1, LOCATION_MAPPING, LOCATION_LINE = 4 };
-enum { LINE_FUNCTION = 1, LINE_NUMBER };
+enum { LINE_FUNCTION = 1, LINE_NUMBER, LINE_COLUMN };
 enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 enum { WIRE_VARINT, WIRE_BYTES = 2 };
 enum { ONLY_MAPPING = 1 };
@@ -91,9 +91,12 @@ static guint function_id(struct profile *profile, const struct frame *frame) {
 static guint location_id(struct profile *profile, const struct frame *frame) {
   guint function = function_id(profile, frame);
   guint id;
-  if (number_key(profile->locations, g_strdup_printf("%u %u", function, frame->line), &id)) {
+  if (number_key(profile->locations, g_strdup_printf("%u %u %u", function, frame->line, frame->column), &id)) {
     GString *location = pair(LOCATION_ID, id, LOCATION_MAPPING, ONLY_MAPPING);
-    put_bytes(location, LOCATION_LINE, pair(LINE_FUNCTION, function, LINE_NUMBER, frame->line));
+    GString *line = pair(LINE_FUNCTION, function, LINE_NUMBER, frame->line);
+    if (frame->column)
+      put_number(line, LINE_COLUMN, frame->column);
+    put_bytes(location, LOCATION_LINE, line);
     put_bytes(profile->bytes, PROFILE_LOCATION, location);
   }
   return id;

@@ -1,8 +1,15 @@
-#include "symbols/vlq.h"
+#include "vlq.h"
 
 enum { DIGIT_BITS = 5, CONTINUES = 1 << DIGIT_BITS, MAX_DIGITS = 7 };
 
-static int digit_value(char digit) {
+int hex_digit(char digit) {
+  if (digit >= '0' && digit <= '9')
+    return digit - '0';
+  int letter = (digit | ' ') - 'a';
+  return letter >= 0 && letter < 6 ? letter + 10 : -1;
+}
+
+int base64_digit(char digit) {
   if (digit >= 'A' && digit <= 'Z')
     return digit - 'A';
   if (digit >= 'a' && digit <= 'z')
@@ -15,7 +22,7 @@ static int digit_value(char digit) {
 bool vlq_decode(const char **cursor, int32_t *value) {
   uint64_t bits = 0;
   for (int i = 0; i < MAX_DIGITS; i++) {
-    int digit = digit_value((*cursor)[i]);
+    int digit = base64_digit((*cursor)[i]);
     if (digit < 0)
       return false;
     bits |= (uint64_t)(digit & (CONTINUES - 1)) << (i * DIGIT_BITS);

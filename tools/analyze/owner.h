@@ -1,0 +1,14 @@
+// Whose code a frame is: the user's, a dependency's or the runtime's.
+#pragma once
+
+#include "analyze/trackers.h"
+
+// `script` is what V8 ran, and `frame->file` is either that or its source.
+void assign_script_owner(struct frame *frame, const char *script, bool has_map,
+                         const struct process *process);
+void assign_native_owner(struct frame *frame, const char *module, const struct process *process);
+
+bool is_system_library(const char *path);
+
+// The innermost package under node_modules that a path lies in, or NULL.
+const char *package_of(const char *path);
