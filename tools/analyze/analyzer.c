@@ -11,7 +11,7 @@
 #include "symbols/symbols.h"
 
 enum { GAPS_MAX = 64, DAMAGE_MAX = 20 };
-enum { DETAIL_PER_SLICE = 1024 };
+enum { DETAIL_PER_SLICE = 1024, ENDED_LOOPS_PER_SLICE = 1024 };
 // Unless a length is asked for. Long slices cost less to merge, but a timeline must stay small.
 #define SLICE_LENGTH (600 * SECOND)
 #define TIMELINE_LENGTH (10 * SECOND)
@@ -44,6 +44,7 @@ static struct process *process_new(struct analyzer *analyzer, unsigned origin, u
       .live_loops = g_ptr_array_new(),
       .threads = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)evidence_free),
       .pauses = g_array_new(false, false, sizeof(struct pause_event)),
+      .cpu_summaries = g_array_new(false, false, sizeof(struct cpu_summary_event)),
       .stacks = stack_store_new(process, analyzer->tracker->symbolizer),
       .pool = pool_tracker_new(),
       .catch_up = analyzer->options.follow_for ? catch_up_new() : NULL};
@@ -61,6 +62,7 @@ static void process_free(struct process *process) {
   g_array_unref(process->gaps);
   stack_store_free(tracker->stacks);
   g_array_unref(tracker->pauses);
+  g_array_unref(tracker->cpu_summaries);
   g_hash_table_unref(tracker->threads);
   g_hash_table_unref(tracker->loops);
   g_ptr_array_unref(tracker->live_loops);
@@ -189,7 +191,9 @@ static void finish_loops(struct process *process) {
 // Slices end where a multiple of their length is near, so that those of all processes line up.
 static bool is_slice_due(const struct process *process) {
   uint64_t length = (uint64_t)options_of(process)->slice_length;
-  return time_between(process->tracker->slice->begin, process->end) >= (double)length ||
+  const struct slice *slice = process->tracker->slice;
+  return slice->loops->len > process->tracker->live_loops->len + ENDED_LOOPS_PER_SLICE ||
+         time_between(slice->begin, process->end) >= (double)length ||
          (process->end + REPORT_PERIOD_NS) / length != process->end / length;
 }
 
@@ -229,6 +233,9 @@ static void dispatch(struct process *process, const struct event *event) {
   case EVENT_heartbeat:
     take_heartbeat(process, &event->as.heartbeat);
     break;
+  case EVENT_cpu_summary:
+    cpu_use_take(process, &event->as.cpu_summary);
+    break;
   case EVENT_module:
   case EVENT_frame:
   case EVENT_stack:
@@ -244,6 +251,7 @@ static void dispatch(struct process *process, const struct event *event) {
   case EVENT_folded_stalls:
   case EVENT_span:
   case EVENT_spin:
+  case EVENT_heap:
     loops_take(process, event);
     break;
   default:
