@@ -85,13 +85,14 @@ static void take_key(struct json_state *json) {
     key--;
   if (json->depth < MAP_DEPTH_MAX)
     json->keys[json->depth] = key;
+  json->has_sections |= json->depth == TOP && key == SECTIONS;
 }
 
 static void close_container(struct source_map *map) {
   struct json_state *json = &map->json;
   bool ends_section = json->depth == IN_SECTION && json->keys[TOP] == SECTIONS;
   json->is_done = json->depth-- == TOP;
-  map->section_count += ends_section || (json->is_done && !map->section_count);
+  map->section_count += ends_section || (json->is_done && !json->has_sections);
   map->is_bad |= map->section_count == map->section_capacity;
 }
 

@@ -31,7 +31,7 @@ struct json_state {
   uint8_t keys[MAP_DEPTH_MAX]; // the latest at each depth
   char word[MAP_WORD_MAX];     // the start of the latest string or number
   size_t word_length;
-  bool in_string, in_word, is_value, is_escaped, is_kept, is_done;
+  bool in_string, in_word, is_value, is_escaped, is_kept, is_done, has_sections;
   int hex_digits; // that are still to come of a \u
   uint32_t character;
 };

@@ -120,6 +120,12 @@ const FILES = {
   mapQuery: './original.ts',
   mapPassword: 'https://example.invalid/c.ts',
   mapData: '[data URL]',
+  mapRoot: 'https://example.invalid/d.ts',
+  mapFile: './maps/e.ts',
+  mapInMemory: './f.ts',
+  afterString: './afterString.js',
+  afterEscape: './afterEscape.js',
+  afterComment: './afterComment.js',
   dataWorker: '[data URL]',
   evalWorker: '[worker eval]',
   shellCommand: subject,
@@ -128,6 +134,9 @@ const FILES = {
   fileContents: subject,
   socketData: '/app/handler.js',
 };
+
+/** The culprits that are not named as their places are. */
+const FUNCTIONS = { afterString: '(afterString callback)', afterEscape: '(anonymous)', afterComment: '(anonymous)' };
 
 test('no place in a program leaks, and each keeps its culprit and line', async () => {
   const cwd = h.scratch({ [MARKER]: '' });
@@ -142,7 +151,7 @@ test('no place in a program leaks, and each keeps its culprit and line', async (
   const culprits = json.processes[0].loops.flatMap(({ stalls }) => stalls).flatMap(({ culprit }) => culprit ?? []);
   for (const place of self.places) {
     const file = FILES[place].replace(/^\./, cwd);
-    const culprit = culprits.find((each) => each.function === place && each.file === file);
+    const culprit = culprits.find((each) => each.function === (FUNCTIONS[place] ?? place) && each.file === file);
     assert.ok(culprit, `${place} in ${file} is not among ${JSON.stringify(culprits)}`);
     if (file !== subject) assert.equal(culprit.line, 2, place);
   }

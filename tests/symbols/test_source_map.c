@@ -98,6 +98,7 @@ static void sections_shift_and_bound_their_maps(void **state G_GNUC_UNUSED) {
   assert_place(json, 2, 13, "/app/c.ts:1:1");
   assert_place(json, 3, 3, "/app/c.ts:2:1");
   assert_place(json, 4, 1, "unmapped");
+  assert_place(INDEX(""), 1, 1, "unmapped");
 }
 
 static void sources_become_paths(void **state G_GNUC_UNUSED) {

@@ -5,6 +5,7 @@
 
 #include <elfutils/libdwelf.h>
 #include <gelf.h>
+#include <glib.h>
 #include <stdbool.h>
 #include <string.h>
 #include <unistd.h>

@@ -33,11 +33,16 @@ function write(file, text) {
   return path.resolve(file);
 }
 
-const mappedTo = (original) => (name) => {
-  const map = { version: 3, sources: [original], sourcesContent: [MARKER], names: [MARKER], mappings: 'AAAAA;AACAA' };
-  const comment = `//# sourceMappingURL=data:application/json;base64,${base64(JSON.stringify(map))}`;
-  return require(write(`${name}.js`, `module.exports = ${source(name)}\n${comment}\n`));
-};
+/** Its map's name for the function, in column 26, is no identifier. */
+const mapOf = (original, sourceRoot) => JSON.stringify(
+  { version: 3, sourceRoot, sources: [original], sourcesContent: [MARKER], names: [MARKER], mappings: 'AAAAA,0BAAAA;AACAA' });
+const inline = (map) => `data:application/json;base64,${base64(map)}`;
+const withMap = (url, name) => `module.exports = ${source(name)}\n//# sourceMappingURL=${url}\n`;
+const mappedTo = (...original) => (name) => require(write(`${name}.js`, withMap(inline(mapOf(...original)), name)));
+
+/** An anonymous function, after text that looks like a call. */
+const passed = (before) => (name) => require(write(`${name}.js`,
+  `const ${name} = (...all) => all.at(-1); module.exports = ${name}(${before} ${source('')});`));
 
 const inWorker = (start) => async (name) => void (await once(start(name), 'exit'));
 
@@ -70,6 +75,16 @@ const PLACES = {
   mapQuery: mappedTo(`original.ts?key=${MARKER}`),
   mapPassword: mappedTo(`https://me:${MARKER}@example.invalid/c.ts#${MARKER}`),
   mapData: mappedTo(`data:text/plain,${MARKER}`),
+  mapRoot: mappedTo('d.ts', `https://me:${MARKER}@example.invalid/`),
+  mapFile(name) {
+    write('maps/e.map', mapOf('e.ts'));
+    return require(write(`${name}.js`, withMap(`maps/e.map?key=${MARKER}`, name)));
+  },
+  mapInMemory: (name) =>
+    vm.compileFunction(withMap(inline(mapOf('f.ts')), name).replace('module.exports =', 'return'), [], { filename: write('f.ts', MARKER) })(),
+  afterString: passed(`"${MARKER}(", '${MARKER}(',`),
+  afterEscape: passed(`'${MARKER.slice(0, 12)}(\\'',`),
+  afterComment: passed(`/* ${MARKER.slice(0, 12)}( */`),
   dataWorker: inWorker((name) => new Worker(new URL(encoded(asWorker(name))), { name: MARKER, workerData: MARKER })),
   evalWorker: inWorker((name) => new Worker(asWorker(name), { eval: true, name: MARKER, argv: [MARKER] })),
   shellCommand: () => function shellCommand() { execSync(`sleep ${HOLD_MS / 1000}; : ${MARKER}`, { input: MARKER }); },

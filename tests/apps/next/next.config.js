@@ -1,0 +1,1 @@
+module.exports = { pageExtensions: ['mjs'], turbopack: { root: __dirname }, experimental: { cpus: 1 } };
