@@ -14,18 +14,13 @@ const char *package_of(const char *path) {
   return text_intern(package);
 }
 
-static bool lies_in(const char *path, const char *folder, size_t length) {
-  return strncmp(path, folder, length) == 0 && (path[length] == '/' || path[length] == '\0');
-}
-
-// A program that is installed under node_modules is the user's own code. Not so one that a project
-// runs from its own node_modules, as Next.js and test runners are.
+// A program that is installed globally, or runs in its own folder, is the user's own code. Not so
+// one in a project's node_modules, as Next.js and test runners are.
 static const char *own_package(const struct process *process) {
-  const char *modules = strstr(process->script, "/node_modules/");
-  bool is_projects = modules &&
-                     lies_in(process->directory, process->script, modules - process->script) &&
-                     !strstr(process->directory, "/node_modules/");
-  return is_projects ? NULL : package_of(process->script);
+  const char *package = package_of(process->script);
+  bool is_own = strstr(process->script, "/lib/node_modules/") || strstr(process->script, "/_npx/") ||
+                package == package_of(process->directory);
+  return is_own ? package : NULL;
 }
 
 static void assign_package(struct frame *frame, const char *package,
@@ -84,12 +79,13 @@ static bool is_part_of_node(const char *module, const struct process *process) {
   g_autofree char *libraries = g_canonicalize_filename("../lib", programs[0] == '/' ? programs : "/");
   g_autofree char *path = g_canonicalize_filename(module, "/");
   return module[0] != '/' || strcmp(module, process->program) == 0 || is_installed(module) ||
-         strstr(module, "/libnode.") || lies_in(path, libraries, strlen(libraries));
+         strstr(module, "/libnode.") || g_str_has_prefix(path, libraries);
 }
 
 void assign_native_owner(struct frame *frame, const char *module, const struct process *process) {
   bool is_runtime_code =
       g_str_has_prefix(frame->function, "uv_") || g_str_has_prefix(frame->function, "std::") ||
+      g_str_has_prefix(frame->function, "runtime.") || // Go's
       strcmp(frame->function, "_start") == 0 ||
       (frame->line &&
        (g_str_has_prefix(frame->file, "/usr/include/") || strstr(frame->file, "/include/node/")));

@@ -32,4 +32,6 @@ export async function checkOut(): Promise<void> {
     await new Promise((resolve) => setTimeout(resolve, 50));
     step({ id: 0, total: Currency.Yen });
   }
+  // A runner may kill its worker at once, and a trace is written every 200 ms.
+  await new Promise((resolve) => setTimeout(resolve, 300));
 }
