@@ -1,0 +1,5 @@
+const { primes } = require('./primes');
+
+setTimeout(function quote() {
+  exports.result = primes.length;
+});
