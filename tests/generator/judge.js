@@ -66,7 +66,6 @@ function boundsOf({ plan, marks, othersMs, endedAt }) {
   const lastedMs = last.wall - before.wall;
   // Own time is running or asleep. Even a computation sleeps, when it waits for V8's collector threads.
   const unqueuedMs = (from, to) => to.wall - from.wall - (to.queued - from.queued);
-  const clock = plan.block === 'allocation' ? 'all' : 'cpu'; // a collection waits for the collector's threads
   const mostOwnMs = unqueuedMs(before, last);
   const leastOwnMs = plan.what === 'wait' ? Math.min(plan.blockMs, unqueuedMs(begun, blocked)) : blocked.cpu - begun.cpu;
   // A span can also lose the CPU before its first mark and after its last, to a quota for a period each.

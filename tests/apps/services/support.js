@@ -28,18 +28,16 @@ async function load(port, paths) {
 }
 
 /** Records a server from its start, through the requests, to its exit. */
-async function serve(args, paths, { wrap = h.urgent, pauseMs = 0 } = {}) {
+async function serve(args, paths, { wrap = h.urgent } = {}) {
   const trace = path.join(h.scratch(), 'trace');
   const start = performance.now();
   const child = h.start(wrap(['env', `LD_PRELOAD=${h.shim}`, `UVSCOPE_DIR=${trace}`, h.node, ...args]));
   try {
     const port = Number(await h.nextOutput(child));
-    const listensAtMs = performance.now() - start;
-    await sleep(pauseMs);
     const times = await load(port, paths);
     child.stdin.end();
     assert.deepEqual(await child.exited, [0, null]);
-    return { ...h.view(trace), times, listensAtMs };
+    return { ...h.view(trace), times };
   } finally {
     await h.kill(child);
   }
@@ -50,9 +48,9 @@ const summaries = (findings) => findings.map(({ summary }) => summary);
 /** A busy machine may keep a healthy service off the CPU. Nothing else may be found. */
 const faultsOf = (json) => json.findings.filter(({ kind, culprit }) => kind !== 'descheduled' || culprit);
 
-function assertHealthy({ trace, json, times, window = [] }) {
+function assertHealthy({ trace, json, times }) {
   assert.deepEqual(summaries(faultsOf(json)), []);
-  const own = h.report(trace, '--own-time', ...window);
+  const own = h.report(trace, '--own-time');
   assert.deepEqual([summaries(own.findings), own.verdict], [[], 'healthy']);
   const turns = json.processes.flatMap(({ loops }) => loops).reduce((sum, loop) => sum + loop.turns, 0);
   assert.ok(turns >= times.length, `${turns} turns cannot have served ${times.length} requests`);
