@@ -30,7 +30,6 @@ async function load(port, paths) {
 /** Records a server from its start, through the requests, to its exit. */
 async function serve(args, paths, { wrap = h.urgent } = {}) {
   const trace = path.join(h.scratch(), 'trace');
-  const start = performance.now();
   const child = h.start(wrap(['env', `LD_PRELOAD=${h.shim}`, `UVSCOPE_DIR=${trace}`, h.node, ...args]));
   try {
     const port = Number(await h.nextOutput(child));
