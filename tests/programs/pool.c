@@ -1,4 +1,5 @@
 // Pool jobs with known arrivals and lengths.
+#include <poll.h>
 #include <signal.h>
 
 #include "program.h"
@@ -195,7 +196,7 @@ static void note_worker(uv_work_t *request) {
 
 static void hold_up(int signal) {
   (void)signal;
-  sleep_ms(150);
+  poll(NULL, 0, 150);
 }
 
 static void hold_worker_and_queue(uv_timer_t *handle) {
@@ -239,6 +240,6 @@ int main(int argc, char **argv) {
                                                 {"growing-queue", growing_queue},
                                                 {"look-ups", look_ups_among_others},
                                                 {"late-size", late_size},
-{"late-worker", late_worker},
+                                                {"late-worker", late_worker},
                                                 {0}});
 }

@@ -80,7 +80,8 @@ static const char *say_row(const struct advice_row *row, const struct stall *sta
 }
 
 static bool waits_for_memory(const struct stack *stack) {
-  static const char *const calls[] = {"mmap", "munmap", "mprotect", "madvise", "mremap", "brk", NULL};
+  static const char *const calls[] = {"mmap",   "munmap", "mprotect", "madvise",
+                                      "mremap", "brk",    NULL};
   const char *innermost = stack->depth ? stack->frames[0].function : "";
   return g_strv_contains(calls, innermost + strspn(innermost, "_"));
 }

@@ -46,8 +46,9 @@ const struct advice_row advice_rows[] = {
     {.name = "sync-fs",
      .causes = ANY_CALL,
      .frames = {{ANY("*Sync"), ANY("node:fs", "node:internal/fs/*")}},
-     .advice = "Use this call's form in fs.promises, and await it. If the answer never changes, ask "
-               "once at start-up.",
+     .advice =
+         "Use this call's form in fs.promises, and await it. If the answer never changes, ask "
+         "once at start-up.",
      .changes_the_call = true},
     {.name = "exec-sync",
      .causes = ANY_CALL,
@@ -71,8 +72,9 @@ const struct advice_row advice_rows[] = {
      .causes = ANY_CALL,
      .frames = {{.package = ANY("better-sqlite3*", "libsql", "@libsql/*")},
                 {ANY("node::sqlite::*")}},
-     .advice = "SQLite runs each query on the thread that asks. Add the index that EXPLAIN QUERY "
-               "PLAN shows to be missing, fetch fewer rows, and put many writes in one transaction.",
+     .advice =
+         "SQLite runs each query on the thread that asks. Add the index that EXPLAIN QUERY "
+         "PLAN shows to be missing, fetch fewer rows, and put many writes in one transaction.",
      .can_move = true},
 
     // ---- Calls that compute ----
@@ -83,8 +85,9 @@ const struct advice_row advice_rows[] = {
     {.name = "bcryptjs",
      .causes = ANY_CALL,
      .frames = {{.package = ANY("bcryptjs")}},
-     .advice = "bcryptjs computes on the loop even when it is awaited. The bcrypt package reads the "
-               "same hashes, and its hash and compare run in the thread pool."},
+     .advice =
+         "bcryptjs computes on the loop even when it is awaited. The bcrypt package reads the "
+         "same hashes, and its hash and compare run in the thread pool."},
     {.name = "sync-crypto",
      .causes = ANY_CALL,
      .frames = {{ANY("*Sync"), ANY("node:internal/crypto/*")},
@@ -124,6 +127,7 @@ const struct advice_row advice_rows[] = {
      .causes = ANY_CALL | GC,
      .frames = {{ANY("*.toLocale*String", "String.localeCompare", "*Format.constructor",
                      "Collator.constructor")}},
+     .share_of_stall = 0.25, // a new formatter's first use is slow too
      .advice = "Each call sets the locale up again. Make one Intl.DateTimeFormat, NumberFormat or "
                "Collator, and reuse it.",
      .changes_the_call = true},
@@ -185,8 +189,9 @@ const struct advice_row advice_rows[] = {
     {.name = "io-burst",
      .causes = CALLBACKS,
      .phases = 1 << PHASE_POLL,
-     .advice = "Many requests or results came in together, and were handled in one turn. Limit how "
-               "many are under way at once, make each cheaper, or share them among more processes."},
+     .advice =
+         "Many requests or results came in together, and were handled in one turn. Limit how "
+         "many are under way at once, make each cheaper, or share them among more processes."},
 
     // ---- The rest ----
     {.name = "gc",
@@ -195,7 +200,8 @@ const struct advice_row advice_rows[] = {
                "shows which), and hold bulk data in Buffers or typed arrays."},
     // Any other call into Node may be one that cannot be cut up. Reading a clock is no such call.
     {.causes = CPU,
-     .frames = {{.file = ANY("!node:internal/perf/*", "!node:internal/process/per_thread", "node:*")}}},
+     .frames = {{.file =
+                     ANY("!node:internal/perf/*", "!node:internal/process/per_thread", "node:*")}}},
     {.name = "long-pieces",
      .causes = CPU,
      .phases = 1 << PHASE_CHECK,
@@ -207,8 +213,9 @@ const struct advice_row advice_rows[] = {
      .causes = CPU,
      .thread = ON_MAIN_THREAD,
      .needs_culprit = true,
-     .advice = "Move this computation to a Worker, or cut it into pieces of a few milliseconds with "
-               "setImmediate between them."},
+     .advice =
+         "Move this computation to a Worker, or cut it into pieces of a few milliseconds with "
+         "setImmediate between them."},
     {.name = "serving-worker",
      .causes = CPU,
      .thread = ON_WORKER,
@@ -219,8 +226,9 @@ const struct advice_row advice_rows[] = {
      .is_for_other_programs = true,
      .causes = CPU,
      .needs_culprit = true,
-     .advice = "Move this computation to the pool with uv_queue_work, or cut it into pieces that an "
-               "idle handle runs one at a time."},
+     .advice =
+         "Move this computation to the pool with uv_queue_work, or cut it into pieces that an "
+         "idle handle runs one at a time."},
     {.name = "c-wait",
      .is_for_other_programs = true,
      .causes = WAIT,

@@ -156,7 +156,8 @@ const char *pool_say_unfinished(const struct pool *pool) {
 }
 
 // Jobs that read alike get one line, and none if the title has said it.
-static void list_unfinished(struct finding *finding, const struct pool *pool, enum job_state state) {
+static void list_unfinished(struct finding *finding, const struct pool *pool,
+                            enum job_state state) {
   enum { JOBS_SHOWN = 4 };
   g_autoptr(GHashTable) shown = g_hash_table_new(g_str_hash, g_str_equal);
   FOR_EACH_VALUE (const struct job, job, pool->unfinished) {
@@ -213,7 +214,7 @@ void findings_of_pool(struct summary *summary, const struct pool *pool) {
   bool is_explained = true;
   FOR_EACH (const struct starvation, victim, pool->victims) {
     is_explained &= (pool->has_stuck_queue && victim->worst.state == JOB_QUEUED) ||
-(pool->is_excusing && starvation_had_room(victim));
+                    (pool->is_excusing && starvation_had_room(victim));
   }
   for (enum starvation_reason reason = 0; !is_explained && reason < REASON_COUNT; reason++)
     add_starvation(summary, pool, reason);

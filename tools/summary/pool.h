@@ -55,7 +55,7 @@ struct pool {
   bool is_starved;            // if not, `victims` are of shorter waits that are common
   GArray *what_if;            // of what_if, by size
   unsigned sufficient_size;   // the least that starves no job, or 0
-  bool is_excusing; // time for which workers were kept off the CPU makes no finding
+  bool is_excusing;           // time for which workers were kept off the CPU makes no finding
   bool is_cpu_bound;
   bool is_stuck;
   bool has_stuck_queue; // jobs wait behind the stuck ones
