@@ -61,9 +61,13 @@ function* checkFindings(run, report, expectedKinds) {
 /** The least and the most that the stall can have lasted, by the wall clock and in its own time. */
 function boundsOf({ plan, marks, othersMs, endedAt }) {
   const { before, begun, blocked, after = blocked, killed } = marks;
-  const lastedMs = (plan.goesOn ? (killed?.wall ?? endedAt) : after.wall) - before.wall;
-  const mostOwnMs = plan.what === 'wait' || (plan.goesOn && !killed) ? lastedMs : (plan.goesOn ? killed : after).cpu - before.cpu;
-  const leastOwnMs = plan.what === 'wait' ? plan.blockMs : blocked.cpu - begun.cpu;
+  // Where the main thread ends the process, a Worker's block has no last mark.
+  const last = plan.goesOn ? (killed ?? { ...blocked, wall: endedAt }) : after;
+  const lastedMs = last.wall - before.wall;
+  // Own time is running or asleep. Even a computation sleeps, when it waits for V8's collector threads.
+  const unqueuedMs = (from, to) => to.wall - from.wall - (to.queued - from.queued);
+  const mostOwnMs = unqueuedMs(before, last);
+  const leastOwnMs = plan.what === 'wait' ? Math.min(plan.blockMs, unqueuedMs(begun, blocked)) : blocked.cpu - begun.cpu;
   // A span can also lose the CPU before its first mark and after its last, to a quota for a period each.
   const unseenMs = othersMs + (plan.setting === 'quota' ? 200 : 0);
   return {
@@ -95,6 +99,7 @@ function* checkCounted(run, report, stall) {
   if (report.verdict === 'healthy') yield wrong('the verdict is healthy');
   else if (findings.length === 0 && report.verdict !== 'incomplete') yield wrong('no finding says that code blocked the loop');
   else if (!findings.some(({ culprit }) => culprit)) yield unknown('no finding names a culprit');
+  if (findings.length > 1) yield wrong(`one block makes ${findings.length} findings: ${findings.map(({ summary }) => summary).join('; ')}`);
   if (!stall.counted) yield wrong('the stall is not counted');
 }
 
@@ -106,7 +111,7 @@ function* checkShown(run, report, stall) {
 function* checkBlock(run, report, checkWeight) {
   const role = run.plan.worker ? 'worker' : 'main';
   const stalls = stallsOf(report).filter((stall) => stall.role === role && stall.phase !== 'startup');
-  const [stall] = stalls.sort((a, b) => ownMs(b) - ownMs(a));
+  const [stall] = stalls.sort((a, b) => Boolean(b.culprit) - Boolean(a.culprit) || ownMs(b) - ownMs(a));
   if (!stall) return yield (report.verdict === 'incomplete' ? unknown : wrong)(`no stall is listed, and the verdict is ${report.verdict}`);
   yield* checkWeight(run, report, stall);
   yield* checkLength(run, stall);
