@@ -130,8 +130,12 @@ test('long collections of a large heap: gc, with the pause time', () => {
   assert.ok(stall.causes_ms.gc > 0.8 * (stall.duration_ms - stall.causes_ms.descheduled));
 });
 
-for (const scenario of ['idle', 'busyUntilTold']) {
-  test(`SIGSTOP while ${scenario}: descheduled, and no code is blamed`, async () => {
+// The busy one's own time is a stall by itself, which the stop must not hide.
+for (const [scenario, cause, kind, name] of [
+  ['idle', 'descheduled', 'descheduled', null],
+  ['busyUntilTold', 'cpu', 'blocking', 'guiltyLoop'],
+]) {
+  test(`SIGSTOP while ${scenario}: the stop is descheduled time, and ${name ?? 'no code'} is blamed`, async () => {
     const { child, trace } = await h.preload(command(scenario));
     await sleep(scenario === 'idle' ? 150 : 10);
     child.kill('SIGSTOP');
@@ -144,9 +148,9 @@ for (const scenario of ['idle', 'busyUntilTold']) {
     await child.exited;
     const result = h.view(trace);
     const stall = h.onlyStall(result.main);
-    assert.deepEqual([stall.cause, stall.culprit, stall.stack], ['descheduled', null, []]);
+    assert.deepEqual([stall.cause, stall.culprit?.function ?? null, stall.stack.length > 0], [cause, name, Boolean(name)]);
     assert.ok(stall.causes_ms.descheduled >= 0.9 * stopped, JSON.stringify(stall));
-    assert.deepEqual([result.findings[0].kind, result.findings[0].culprit], ['descheduled', null]);
+    assert.deepEqual([result.findings[0].kind, result.findings[0].culprit?.function ?? null], [kind, name]);
   });
 }
 
@@ -194,7 +198,7 @@ test("time in a dependency blames the user's frame, and names the package", () =
 
 test("a nameless function's lines count together", () => {
   const { culprit } = longest(record('anonymous'));
-  assert.equal(culprit.function, '(anonymous)');
+  assert.equal(culprit.function, '(later callback)');
   h.near(culprit.line, h.lineOf(source, '// nameless') + 1.5, 1.5, 'line');
 });
 

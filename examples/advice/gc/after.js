@@ -1,10 +1,7 @@
-const readings = new Float64Array(2 * 2e6);
-let count = 0;
+exports.readings = { times: new Float64Array(2e6), values: new Float64Array(2e6) };
 
-const timer = setInterval(function collect() {
-  for (let i = 0; i < 20_000; i++, count++) {
-    readings[2 * count] = i / 3;
-    readings[2 * count + 1] = i / 7;
-  }
-  if (count >= 2e6) clearInterval(timer);
-}, 1);
+let uploads = 20;
+const timer = setInterval(function receive() {
+  Buffer.allocUnsafe(100e6);
+  if (!--uploads) clearInterval(timer);
+}, 20);

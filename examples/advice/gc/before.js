@@ -1,8 +1,9 @@
 // Garbage collection
-/** @type {{ time: number, value: number }[]} */
-const readings = [];
+exports.readings = Array.from({ length: 2e6 }, (_, time) => ({ time, value: 1 }));
 
-const timer = setInterval(function collect() {
-  for (let i = 0; i < 20_000; i++) readings.push({ time: i / 3, value: i / 7 });
-  if (readings.length >= 2e6) clearInterval(timer);
-}, 1);
+// Large buffers set off full collections, and each of those visits every reading.
+let uploads = 20;
+const timer = setInterval(function receive() {
+  Buffer.allocUnsafe(100e6);
+  if (!--uploads) clearInterval(timer);
+}, 20);
