@@ -21,7 +21,9 @@ const HOLD_MS = 80;
 const source = (name) => `function ${name}(held = '${MARKER}') {
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ${HOLD_MS}); return held; }`;
 const asModule = (name) => `export default ${source(name)}`;
-const asWorker = (name) => `${source(name)}; setTimeout(${name}, 5)`;
+// It computes, since a Worker in Atomics.wait is idle.
+const asWorker = (name) => `function ${name}(held = '${MARKER}') {
+  for (const start = process.cpuUsage(); process.cpuUsage(start).user < ${HOLD_MS * 1500}; ); return held; }; setTimeout(${name}, 5)`;
 const encoded = (text) => `data:text/javascript,${encodeURIComponent(text)}`;
 const base64 = (text) => Buffer.from(text).toString('base64');
 const imported = async (url) => (await import(url)).default;
