@@ -7,9 +7,9 @@
 #include "vlq.h"
 
 enum key { OTHER, VERSION, ROOT, SOURCES, NAMES, MAPPINGS, SECTIONS, MAP, OFFSET, LINE, AT_COLUMN };
-static const char *const key_names[] = {"",         "version", "sourceRoot", "sources",
-                                        "names",    "mappings", "sections",  "map",
-                                        "offset",   "line",    "column"};
+static const char *const key_names[] = {"",       "version",  "sourceRoot", "sources",
+                                        "names",  "mappings", "sections",   "map",
+                                        "offset", "line",     "column"};
 
 // {"sections": [{"offset": {…}, "map": {…}}]}
 enum { TOP = 1, IN_SECTION = 3, IN_SECTION_PART = 4 };

@@ -118,7 +118,8 @@ static struct script *load_if_affordable(struct script_ref ref, const char *path
   uint64_t before = os_thread_cpu_ns();
   struct script loaded;
   bool is_loaded = load(ref, path, &loaded);
-  paid_until = (paid_until > now ? paid_until : now) + (os_thread_cpu_ns() - before) * LOADING_SHARE;
+  paid_until =
+      (paid_until > now ? paid_until : now) + (os_thread_cpu_ns() - before) * LOADING_SHARE;
   return is_loaded ? keep(&loaded) : NULL;
 }
 

@@ -5,7 +5,8 @@
 
 enum { WINDOW = 240, NOT_ASCII = 0x7f };
 
-// Read backwards. `at` is just after the next character, and reaches `start` when the scan gives up.
+// Read backwards. `at` is just after the next character, and reaches `start` when the scan gives
+// up.
 struct scan {
   const char *start;
   const char *at;
@@ -92,8 +93,9 @@ static void skip_argument(struct scan *scan) {
 }
 
 static bool is_operator(struct word word) {
-  static const char *const words[] = {"return", "await", "yield", "void", "typeof", "new", "default",
-                                      "else",   "if",    "while", "of",   "in",     "throw"};
+  static const char *const words[] = {"return", "await",   "yield", "void", "typeof",
+                                      "new",    "default", "else",  "if",   "while",
+                                      "of",     "in",      "throw"};
   for (size_t i = 0; i < sizeof words / sizeof *words; i++)
     if (is(word, words[i]))
       return true;

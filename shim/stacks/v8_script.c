@@ -18,8 +18,9 @@ static uintptr_t string_of(struct script_reader *reader, enum script_part part) 
   struct v8_heap heap = heap_of(reader);
   uintptr_t script = reader->script.object;
   memory_reset(&memory, 0, NULL, 0);
-  uintptr_t string = v8_field(
-      &heap, script, part == SCRIPT_SOURCE ? V8_SCRIPT_SOURCE : heap.layout->at.script_url + V8_WORD);
+  uintptr_t string =
+      v8_field(&heap, script,
+               part == SCRIPT_SOURCE ? V8_SCRIPT_SOURCE : heap.layout->at.script_url + V8_WORD);
   reader->is_lost |= v8_type(&heap, script) != heap.layout->type.script ||
                      v8_script_ref(&heap, script).key != reader->script.key ||
                      v8_type(&heap, string) < 0;

@@ -24,11 +24,15 @@ static void methods_have_their_javascript_names(void **state G_GNUC_UNUSED) {
 }
 
 static void what_no_program_calls_has_none(void **state G_GNUC_UNUSED) {
-  static const char *const symbols[] = {
-      "Builtins_StringAdd_CheckNone", "Builtins_StringEqual",       "Builtins_ArrayTimSort",
-      "Builtins_SetProperty",         "Builtins_JSEntry",           "Builtins_NumberToString",
-      "Builtins_ArrayIteratorPrototypeNext", "v8::internal::Builtin_HandleApiCall",
-      "my_Builtins_JsonParse"};
+  static const char *const symbols[] = {"Builtins_StringAdd_CheckNone",
+                                        "Builtins_StringEqual",
+                                        "Builtins_ArrayTimSort",
+                                        "Builtins_SetProperty",
+                                        "Builtins_JSEntry",
+                                        "Builtins_NumberToString",
+                                        "Builtins_ArrayIteratorPrototypeNext",
+                                        "v8::internal::Builtin_HandleApiCall",
+                                        "my_Builtins_JsonParse"};
   for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++)
     assert_null(builtin_name(symbols[i]));
 }

@@ -18,8 +18,8 @@ const char *package_of(const char *path) {
 // one in a project's node_modules, as Next.js and test runners are.
 static const char *own_package(const struct process *process) {
   const char *package = package_of(process->script);
-  bool is_own = strstr(process->script, "/lib/node_modules/") || strstr(process->script, "/_npx/") ||
-                package == package_of(process->directory);
+  bool is_own = strstr(process->script, "/lib/node_modules/") ||
+                strstr(process->script, "/_npx/") || package == package_of(process->directory);
   return is_own ? package : NULL;
 }
 
@@ -68,15 +68,16 @@ static bool is_installed(const char *module) {
 
 // Node's own libraries are where its package manager put them. Any other came with an addon.
 static bool is_part_of_node(const char *module, const struct process *process) {
-  static const char *const stores[] = {"/usr/local/lib", "/usr/local/Cellar/", "/opt/homebrew/",
-                                       "/home/linuxbrew/", "/nix/store/", "/snap/"};
+  static const char *const stores[] = {"/usr/local/lib",   "/usr/local/Cellar/", "/opt/homebrew/",
+                                       "/home/linuxbrew/", "/nix/store/",        "/snap/"};
   if (g_str_has_suffix(module, ".node") || (package_of(module) && strstr(module, ".so")))
     return false;
   for (size_t i = 0; i < G_N_ELEMENTS(stores); i++)
     if (g_str_has_prefix(module, stores[i]))
       return true;
   g_autofree char *programs = g_path_get_dirname(process->program);
-  g_autofree char *libraries = g_canonicalize_filename("../lib", programs[0] == '/' ? programs : "/");
+  g_autofree char *libraries =
+      g_canonicalize_filename("../lib", programs[0] == '/' ? programs : "/");
   g_autofree char *path = g_canonicalize_filename(module, "/");
   return module[0] != '/' || strcmp(module, process->program) == 0 || is_installed(module) ||
          strstr(module, "/libnode.") || g_str_has_prefix(path, libraries);

@@ -40,7 +40,8 @@ const char *source_name_resolve(const char *root, const char *name, const char *
       (root && strnlen(root, TEXT_MAX_NAME) == TEXT_MAX_NAME))
     return NULL;
   const char *redacted = text_intern_script(name);
-  if (redacted[0] == '[' && g_str_has_suffix(redacted, " URL]")) // such as [data URL], which is no path
+  if (redacted[0] == '[' &&
+      g_str_has_suffix(redacted, " URL]")) // such as [data URL], which is no path
     return redacted;
   g_autofree char *whole = prepend_root(root, redacted);
   const char *url = text_intern_script(whole);

@@ -37,8 +37,7 @@ struct symbolizer *symbolizer_new(void) {
   symbolizer->modules =
       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)native_module_free);
   symbolizer->misses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-  symbolizer->maps =
-      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, script_free);
+  symbolizer->maps = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, script_free);
   return symbolizer;
 }
 

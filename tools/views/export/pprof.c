@@ -91,7 +91,8 @@ static guint function_id(struct profile *profile, const struct frame *frame) {
 static guint location_id(struct profile *profile, const struct frame *frame) {
   guint function = function_id(profile, frame);
   guint id;
-  if (number_key(profile->locations, g_strdup_printf("%u %u %u", function, frame->line, frame->column), &id)) {
+  if (number_key(profile->locations,
+                 g_strdup_printf("%u %u %u", function, frame->line, frame->column), &id)) {
     GString *location = pair(LOCATION_ID, id, LOCATION_MAPPING, ONLY_MAPPING);
     GString *line = pair(LINE_FUNCTION, function, LINE_NUMBER, frame->line);
     if (frame->column)
