@@ -188,8 +188,8 @@
   FIELD(E, u32, column) \
   FIELD(E, u32, function_start) \
   FIELD(E, u8, is_resolved) \
-  FIELD(E, text, source) \
-  FIELD(E, text, source_root) \
+  FIELD(E, text, original) \
+  FIELD(E, text, original_root) \
   FIELD(E, text, map)
 
 #define FIELDS_stack(FIELD, E) \

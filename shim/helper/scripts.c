@@ -172,8 +172,8 @@ static bool resolve_by_map(const struct script *script, const char *path,
   out->map = map_path;
   if (!find_original(script, frame->line, frame->column, &place))
     return false;
-  out->source = redacted(place.source, source);
-  out->source_root = redacted(place.root, root);
+  out->original = redacted(place.source, source);
+  out->original_root = redacted(place.root, root);
   out->line = place.line;
   if (find_original(script, frame->name_line, frame->name_column, &name)) {
     out->function = renamed(frame->function, name.name);

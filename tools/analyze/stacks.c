@@ -74,8 +74,8 @@ void stack_store_take(struct stack_store *store, const struct event *event) {
     entry->frame = event->as.frame;
     entry->frame.function = text_intern(event->as.frame.function);
     entry->frame.file = text_intern_script(event->as.frame.file);
-    entry->frame.source = text_intern(event->as.frame.source);
-    entry->frame.source_root = text_intern(event->as.frame.source_root);
+    entry->frame.original = text_intern(event->as.frame.original);
+    entry->frame.original_root = text_intern(event->as.frame.original_root);
     entry->frame.map = text_intern(event->as.frame.map);
   } else {
     size_t count = MIN(event->as.stack.frames.size / sizeof(uint32_t), STACK_DEPTH_MAX);
@@ -128,9 +128,9 @@ static struct source_location place_of(const struct stack_store *store,
                                        const struct frame_event *event, const char *script) {
   struct source_location place;
   if (event->is_resolved) {
-    const char *source = source_name_resolve(event->source_root, event->source, event->map);
+    const char *source = source_name_resolve(event->original_root, event->original, event->map);
     return (struct source_location){.file = source ? source : script,
-                                    .line = source || !*event->source ? event->line : 0,
+                                    .line = source || !*event->original ? event->line : 0,
                                     .column = event->column};
   }
   if (symbolize_script(store->symbolizer, event->file, event->line, event->column, &place))
