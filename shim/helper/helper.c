@@ -9,6 +9,7 @@
 #include "core/rouse.h"
 #include "helper/probe.h"
 #include "helper/report.h"
+#include "helper/scripts.h"
 #include "helper/session.h"
 #include "helper/trace.h"
 #include "helper/watchdog.h"
@@ -110,6 +111,7 @@ void helper_record(void) {
     else
       serve_from_start();
     trace_close();
+    scripts_forget();
   } else {
     session_give_up();
   }

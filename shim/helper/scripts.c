@@ -39,6 +39,12 @@ static void forget(struct script *script) {
   *script = (struct script){0};
 }
 
+void scripts_forget(void) {
+  for (size_t i = 0; i < SCRIPTS_KEPT; i++)
+    if (scripts[i].key)
+      forget(&scripts[i]);
+}
+
 static struct script *keep(const struct script *loaded) {
   size_t size = loaded->map ? source_map_footprint(loaded->map) : 0;
   while (map_bytes && map_bytes + size > MAP_BYTES_KEPT)

@@ -5,6 +5,9 @@
 #include "events.h"
 #include "stacks/sample.h"
 
+// Gives back the memory of all maps.
+void scripts_forget(void);
+
 bool scripts_is_file(const struct sample_frame *frame);
 
 // Fills all but the frame's number; the strings last until the next call. False if the script could

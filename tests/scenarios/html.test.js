@@ -163,7 +163,7 @@ test('a click on a stall gives its own flame graph, which zooms by keyboard', as
   await page.mouse.click(...(await pointOn(page, 'stall-chart', slowStall.start_ms + 200)));
   assert.equal(await frame('otherHandler').count(), 0);
   assert.match(await frame('slowHandler').getAttribute('aria-label'), /your JavaScript$/);
-  assert.match(await frame('Builtin_AtomicsWait').getAttribute('aria-label'), /native code/);
+  assert.match(await frame('Atomics.wait').getAttribute('aria-label'), /native code/);
   const sampled = await page.locator('.frame span').first().textContent();
   reads(sampled, slowStall.duration_ms - slowStall.causes_ms.descheduled);
   assert.equal(await frame('uv_run').count(), 0);

@@ -182,7 +182,8 @@ static void put_pool(const struct page *page, const struct pool *pool) {
   }
   terminal_put(page->out, STYLE_BOLD, "  pool");
   terminal_line(page->out, STYLE_PLAIN, ": %s, %s, deepest queue %s",
-                say_count(pool->size, "worker"), say_count(pool->jobs, "job"),
+                pool->size ? say_count(pool->size, "worker") : "size unknown",
+                say_count(pool->jobs, "job"),
                 isnan(pool->max_depth) ? "n/a" : say("%.0f", pool->max_depth));
   terminal_line(page->out, STYLE_DIM, "    %-22s %9s %9s %9s %9s %9s %9s %9s", "kind", "jobs",
                 "wait p50", "p99", "max", "run p50", "p99", "max");
@@ -274,6 +275,12 @@ static void put_asides(const struct page *page) {
     keep_longer(&shutdown, part->longest_in_phase[STALL_PHASE_SHUTDOWN]);
     FOR_EACH (const struct stall, stall, part->stalls) {
       keep_longer(&job, part->loop->is_set_aside && stall->phase < PHASE_COUNT ? stall : NULL);
+    }
+  }
+  FOR_EACH (const struct process_summary, entry, page->summary->processes) {
+    if (pool_say_late_size(&entry->pool)) {
+      terminal_paragraph(page->out, STYLE_PLAIN, 0, pool_say_late_size(&entry->pool));
+      break;
     }
   }
   if (startup)

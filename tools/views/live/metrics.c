@@ -122,7 +122,7 @@ static void add_stall(struct registry *registry, const struct stall *stall) {
   if (!stall->blame.culprit)
     return;
   struct frame function = *stall->blame.culprit;
-  function.line = strcmp(function.function, "(anonymous)") == 0 ? function.line : 0;
+  function.line = function.function[0] == '(' ? function.line : 0;
   const char *program = program_label(registry, stall->loop->process);
   const char *culprit = registry_label(registry, program, "culprit",
                                        say_frame(stall->loop->process, &function), CULPRITS_MAX);
