@@ -149,7 +149,8 @@ static bool has_only_loaded(const struct loop *loop) {
 
 void loop_note_import(void) {
   struct loop *loop = current_loop;
-  if (!loop || loop->role != ROLE_MAIN || loop->stage != STAGE_READY || !has_only_loaded(loop))
+  if (!loop || loop->role != ROLE_MAIN || loop->stage != STAGE_READY || options.is_on_demand ||
+      !has_only_loaded(loop))
     return;
   discard_span(loop);
   loop->phase = PHASE_STARTUP;

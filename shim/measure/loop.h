@@ -111,7 +111,7 @@ extern bool (*_Atomic loop_awaits_entry)(void);
 void loop_enter_entry_module(void);
 void loop_resume_loading(void);
 
-// Node compiles an ES module. Start-up goes on if the loop has done nothing else since.
+// Node compiles or runs an ES module. Start-up goes on if the loop has done nothing else since.
 void loop_note_import(void);
 
 // Node is about to run its 'exit' handlers, or has run them.

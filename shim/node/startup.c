@@ -78,8 +78,7 @@ static void on_compile(const struct source *source, bool is_module) {
   decode_file_url(name);
   if (thread->predates_recording || has_no_entry_to_await(thread))
     entry_state = ENTRY_RAN;
-  if (is_module && entry_state >= ENTRY_RAN_AS_SCRIPT && !thread->predates_recording &&
-      hash_of(name) != entry_name_hash)
+  if (is_module && entry_state >= ENTRY_RAN_AS_SCRIPT && hash_of(name) != entry_name_hash)
     loop_note_import();
   if (entry_state != ENTRY_AWAITED && !(is_module && entry_state == ENTRY_RAN_AS_SCRIPT))
     return;
@@ -115,6 +114,8 @@ void *startup_on_evaluate_module(void *module, void *context) {
   if (entry_state == ENTRY_COMPILED && v8_module_is_source_text(module)) {
     entry_state = ENTRY_RAN;
     loop_enter_entry_module();
+  } else if (entry_state == ENTRY_RAN && v8_module_is_source_text(module)) {
+    loop_note_import();
   }
   return context;
 }

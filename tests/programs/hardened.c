@@ -85,6 +85,11 @@ static void plain(void) {
   print_with(0);
 }
 
+static void start_slowly(void) {
+  sleep_ms(200);
+  plain();
+}
+
 static void both_ways(void) {
   stall_in(compute);
   stall_in(guilty_sleep);
@@ -519,6 +524,7 @@ int main(int argc, char **argv) {
       argc, argv,
       (const struct scenario[]){{"plain", plain},
                                 {"both-ways", both_ways},
+                                {"slow-start", start_slowly},
                                 {"mostly-computing", mostly_computing},
                                 {"signal-stack", with_signal_stack},
                                 {"switching-signal-stacks", switching_signal_stacks},

@@ -205,7 +205,7 @@ static void spin_in_poll(void) {
 
 static void burn(void *unused) {
   (void)unused;
-  for (double end = cpu_ms() + 400; cpu_ms() < end;) {
+  for (double end = now_ms() + 700; now_ms() < end;) {
   }
 }
 

@@ -77,7 +77,7 @@ for (const [kind, limit, stalls] of [['threads', 8, 0], ['threads', 40, 1], ['fo
 }
 
 test('start-up that the shim itself cut short is no hang', plainOnly, () => {
-  const { json, trace } = bareAndTraced(['--nproc=8'], ['all-tasks', 'threads'], { UVSCOPE_STALL: '1ms' });
+  const { json, trace } = bareAndTraced(['--nproc=8'], ['slow-start'], { UVSCOPE_STALL: '1ms' });
   assert.deepEqual([json.verdict, json.findings], ['incomplete', []]);
   assert.equal(h.uvscope(['check', trace, '--max-stall', '1us']).status, 2);
 });

@@ -59,7 +59,7 @@ describe('metrics', { concurrency: 2 }, () => {
 
   test('as processes and Workers come and go, its totals are those of the report', async (t) => {
     const trace = h.scratch();
-    const { scrape, when } = await exporter(t, trace);
+    const { scrape, when } = await exporter(t, trace, '--workers');
     assert.equal((await scrape()).sum('uvscope_trace_readable'), 0);
     for (let round = 0; round < 2; round++) {
       const app = await subject({ trace });
@@ -75,7 +75,7 @@ describe('metrics', { concurrency: 2 }, () => {
     const total = (items, value) => items.reduce((sum, item) => sum + value(item), 0);
     for (const role of ['main', 'worker']) {
       const loops = processes.flatMap((process) => process.loops).filter((loop) => loop.role === role);
-      const stalls = loops.flatMap((loop) => loop.stalls).filter(({ phase }) => phase !== 'startup');
+      const stalls = loops.flatMap((loop) => loop.stalls).filter(({ phase }) => phase !== 'startup' && phase !== 'shutdown');
       const ms = (name, ...labels) => 1000 * page.sum(name, `role="${role}"`, ...labels);
       assert.ok(stalls.length >= 2);
       assert.equal(ms('uvscope_stalls_total') / 1000, stalls.length);

@@ -56,7 +56,7 @@ UNIT_TEST(old_stacks_go_and_every_culprit_is_named) {
   unsigned counts[HANGING + 1] = {0};
   g_autofree char *folder = g_dir_make_tmp("uvscope-stacks-XXXXXX", NULL);
   struct follower *follower =
-      follower_open(folder, SECOND, 0,
+      follower_open(folder, SECOND, (struct analyzer_options){0},
                     (struct slice_sink){check_culprits, counts, .moments = MOMENT_BIT(JUDGED)});
   assert_int_equal(ctf_writer_open(&writer, folder, "process-1", 0, (uint64_t)1 << 40), 0);
   APPEND(process, .format = TRACE_FORMAT, .identity = 1, .pid = 1, .start = now, .is_node = true,

@@ -71,7 +71,7 @@ static void add_slice(const struct slice *slice, void *unused) {
 static int set_up(void **state) {
   (void)state;
   bench = (struct bench){.folder = g_dir_make_tmp("uvscope-live-XXXXXX", NULL), .now = PERIOD};
-  bench.follower = follower_open(bench.folder, WINDOW, 0,
+  bench.follower = follower_open(bench.folder, WINDOW, (struct analyzer_options){0},
                                  (struct slice_sink){add_slice, .moments = MOMENT_BIT(JUDGED)});
   return !bench.follower;
 }

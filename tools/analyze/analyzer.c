@@ -3,6 +3,7 @@
 #include "analyze/catch_up.h"
 #include "analyze/evidence.h"
 #include "analyze/loops.h"
+#include "analyze/owner.h"
 #include "analyze/pool.h"
 #include "analyze/stacks.h"
 #include "analyze/stalls.h"
@@ -237,6 +238,9 @@ static void dispatch(struct process *process, const struct event *event) {
     cpu_use_take(process, &event->as.cpu_summary);
     break;
   case EVENT_module:
+    note_module(process, event->as.module.path);
+    stack_store_take(process->tracker->stacks, event);
+    break;
   case EVENT_frame:
   case EVENT_stack:
     stack_store_take(process->tracker->stacks, event);

@@ -82,17 +82,22 @@ static void make_profile(struct stall *stall, struct samples samples, const stru
   for (enum cause cause = 0; cause < CAUSE_DESCHEDULED; cause++)
     awake += stall->causes[cause];
   double named = 0;
+  double sampled = 0;
   for (const struct sample *sample = samples.first; sample < samples.end; sample++) {
     double time = weight_of(sample, samples, stall->start) *
                   (sample->state == THREAD_SLEEPING
                        ? MIN(MOST_STRETCH, asleep / seen->causes[CAUSE_SYNC_WAIT])
                        : awake / (seen->total - seen->causes[CAUSE_SYNC_WAIT]));
     const struct stack *stack = time > 0 ? stack_store_get(stacks, sample->stack) : NULL;
+    sampled += time;
     named += stack ? time : 0;
     profile_add(stall->profile, stack, time);
   }
   if (named < own / 2) // the part that has stacks could blame the wrong code
     g_array_set_size(stall->profile, 0);
+  FOR_EACH_VALUE (struct stack_time, entry, stall->profile) {
+    entry->time *= own / sampled;
+  }
 }
 
 // The Boyer-Moore vote: the majority if there is one, and otherwise still one that was seen.

@@ -1,5 +1,6 @@
 #include "analyze/owner.h"
 
+#include "base/say.h"
 #include "symbols/text.h"
 
 const char *package_of(const char *path) {
@@ -62,6 +63,19 @@ bool is_system_library(const char *path) {
   return g_regex_match(names, path, 0, NULL);
 }
 
+// Either may be marked as deleted, after an upgrade.
+static bool is_program(const char *module, const struct process *process) {
+  g_auto(GStrv) a = g_strsplit(module, " (deleted)", 2);
+  g_auto(GStrv) b = g_strsplit(process->program, " (deleted)", 2);
+  return g_strcmp0(a[0], b[0]) == 0;
+}
+
+void note_module(struct process *process, const char *path) {
+  const char *name = strstr(path, "/libnode.");
+  if (name)
+    process->libnode_folder = text_intern(say("%.*s/", (int)(name - path), path));
+}
+
 static bool is_installed(const char *module) {
   return g_str_has_prefix(module, "/usr/lib") || g_str_has_prefix(module, "/lib");
 }
@@ -79,8 +93,9 @@ static bool is_part_of_node(const char *module, const struct process *process) {
   g_autofree char *libraries =
       g_canonicalize_filename("../lib", programs[0] == '/' ? programs : "/");
   g_autofree char *path = g_canonicalize_filename(module, "/");
-  return module[0] != '/' || strcmp(module, process->program) == 0 || is_installed(module) ||
-         strstr(module, "/libnode.") || g_str_has_prefix(path, libraries);
+  return module[0] != '/' || is_program(module, process) || is_installed(module) ||
+         g_str_has_prefix(path, libraries) ||
+         (process->libnode_folder && g_str_has_prefix(module, process->libnode_folder));
 }
 
 void assign_native_owner(struct frame *frame, const char *module, const struct process *process) {
@@ -95,7 +110,7 @@ void assign_native_owner(struct frame *frame, const char *module, const struct p
   if (process->is_node) {
     if (!is_part_of_node(module, process))
       assign_package(frame, package_of(module), process);
-  } else if (strcmp(module, process->program) != 0 && is_installed(module)) {
+  } else if (!is_program(module, process) && is_installed(module)) {
     g_autofree char *name = g_path_get_basename(module);
     frame->owner = OWNER_DEPENDENCY;
     frame->package = text_intern(name);

@@ -12,3 +12,6 @@ bool is_system_library(const char *path);
 
 // The innermost package under node_modules that a path lies in, or NULL.
 const char *package_of(const char *path);
+
+// For each module, before any of its frames.
+void note_module(struct process *process, const char *path);

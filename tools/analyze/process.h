@@ -35,6 +35,7 @@ struct process {
   unsigned trace; // which argument it came from
   uint32_t pid, parent_pid;
   const char *host, *program, *script, *directory, *libuv;
+  const char *libnode_folder; // NULL unless Node is a shared library
   bool is_node;
   bool is_described; // false if the event that says all of the above was lost
   bool is_among_hosts;

@@ -118,11 +118,11 @@ static bool may_get_a_trace(const char *path) {
   return listing && !trace_exists(path);
 }
 
-struct follower *follower_open(const char *path, double window, double stall,
+struct follower *follower_open(const char *path, double window, struct analyzer_options options,
                                struct slice_sink listener) {
   struct follower *follower = g_new(struct follower, 1);
-  struct analyzer_options options = {
-      .stall = stall, .slice_length = window / (RECENT_SLOTS - 1), .follow_for = window};
+  options.slice_length = window / (RECENT_SLOTS - 1);
+  options.follow_for = window;
   struct slice_sink sink = {take_slice, follower, .moments = listener.moments};
   *follower =
       (struct follower){.analyzer = analyzer_new((char *[]){(char *)path}, 1, &options, sink),

@@ -35,7 +35,7 @@ struct follower {
 };
 
 // Reads what is there. The folder may still be empty. NULL after a message.
-struct follower *follower_open(const char *path, double window, double stall,
+struct follower *follower_open(const char *path, double window, struct analyzer_options options,
                                struct slice_sink listener);
 void follower_update(struct follower *follower);
 void follower_free(struct follower *follower);

@@ -87,7 +87,7 @@ static int run(const struct arguments *arguments) {
   if (listener < 0)
     return EXIT_TROUBLE;
   struct exporter exporter = {.registry = registry_new()};
-  exporter.follower = follower_open(arguments->operands[0], METRICS_WINDOW, options.stall,
+  exporter.follower = follower_open(arguments->operands[0], METRICS_WINDOW, options,
                                     metrics_listener(exporter.registry));
   int status = exporter.follower ? serve(&exporter, http, listener) : EXIT_TROUBLE;
   g_clear_pointer(&exporter.follower, follower_free);

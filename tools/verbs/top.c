@@ -58,7 +58,7 @@ static int run(const struct arguments *arguments) {
     g_usleep(G_USEC_PER_SEC);
   struct top_view view = {.title = arguments->operands[0]};
   struct follower *follower =
-      follower_open(target.folder, TOP_WINDOW, options.stall, top_view_listener(&view));
+      follower_open(target.folder, TOP_WINDOW, options, top_view_listener(&view));
   int status = !follower ? EXIT_TROUBLE
                : is_once ? print_once(&view, follower)
                          : show(&view, follower);

@@ -10,7 +10,8 @@ const say = (value) => fs.writeSync(1, `${JSON.stringify(value)}\n`);
 
 function holdLoop(ms) {
   const start = performance.now();
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  if (isMainThread) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+  else while (performance.now() - start < ms); // for a Worker, that would be only waiting
   return performance.now() - start;
 }
 

@@ -11,8 +11,8 @@ function guilty(ms = 120) {
   while (process.cpuUsage(start).user < ms * 1000) for (let i = 0; i < 2e5; i++);
 }
 
-/** Turns of 2 ms, which hold nothing up, for as long as `isWanted` says. */
-const tick = (isWanted) => later(() => (compute(2), isWanted() && tick(isWanted)), 2);
+/** Turns that hold nothing up, for as long as `isWanted` says. */
+const tick = (isWanted) => later(() => isWanted() && tick(isWanted), 5);
 
 function hash(count, iterations) {
   let left = count;
@@ -27,7 +27,7 @@ function lock() {
 
 choose({
   computes: () => later(() => print({ blocked: timed(guilty) })),
-  hashes: () => later(() => tick(hash(4, 100_000))),
+  hashes: () => later(() => tick(hash(4, 400_000))),
   computesBesideHashes: () =>
     later(() => {
       hash(4, 500_000);

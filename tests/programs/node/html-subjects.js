@@ -17,7 +17,8 @@ function slowHandler(ms) {
 }
 
 function otherHandler(ms) {
-  Atomics.wait(cell, 0, 0, ms);
+  if (isMainThread) Atomics.wait(cell, 0, 0, ms);
+  else for (const end = Date.now() + ms; Date.now() < end; ); // for a Worker, that would be only waiting
 }
 
 /** Takes every worker for a while, and then queues a stat behind them. */

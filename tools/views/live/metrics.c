@@ -193,7 +193,8 @@ static void set_loop_gauges(struct registry *registry, const struct loop_slice *
 
 static void set_pool_gauges(struct registry *registry, const struct slice *recent,
                             const char *program) {
-  add(registry, &pool_workers, program, recent->process->pool_size);
+  if (recent->process->pool_size)
+    add(registry, &pool_workers, program, recent->process->pool_size);
   raise_to(registry, &pool_depth, program, recent->pool.depth);
   raise_to(registry, &pool_max_depth, program, recent->pool.max_depth);
   raise_to(registry, &pool_oldest, program, oldest_wait(recent) / SECOND);

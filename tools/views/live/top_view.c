@@ -135,7 +135,7 @@ static void add_loop(struct block *block, const struct loop_slice *part) {
 }
 
 static void add_pool(struct block *block, const struct slice *recent) {
-  if (!recent->process->pool_size)
+  if (!recent->process->pool_size && !recent->pool.kinds->len)
     return;
   struct distribution waits = {0};
   FOR_EACH (const struct job_kind, kind, recent->pool.kinds) {
@@ -144,8 +144,9 @@ static void add_pool(struct block *block, const struct slice *recent) {
   double p99 = distribution_percentile(&waits, 0.99);
   double max = MAX(waits.max, oldest_wait(recent));
   add_row(block, MAX(severity_of_percentile(p99), severity_of_single(max)),
-          say(LOOP_ROW, say("pool of %u", recent->process->pool_size), "",
-              say_time(distribution_percentile(&waits, 0.5)), say_time(p99),
+          say(LOOP_ROW,
+              recent->process->pool_size ? say("pool of %u", recent->process->pool_size) : "pool",
+              "", say_time(distribution_percentile(&waits, 0.5)), say_time(p99),
               say_time(waits.count || max ? max : NAN),
               say("depth %u, peak %u, %s", recent->pool.depth, recent->pool.max_depth,
                   say_count(waits.count, "job"))));
