@@ -75,7 +75,8 @@
   FIELD(E, u64, start) \
   FIELD(E, u64, ready) \
   FIELD(E, u64, end) \
-  FIELD(E, u8, is_job_worker)
+  FIELD(E, u8, is_job_worker) \
+  FIELD(E, u8, is_listening)
 
 #define FIELDS_loop_summary(FIELD, E) \
   FIELD(E, u32, loop) \
@@ -286,8 +287,9 @@ enum loop_stage {
 // Only Node's loops have spans that are not SPAN_ALIVE.
 enum span_state {
   SPAN_ALIVE,
-  SPAN_DEAD,    // the loop had nothing to wait for; only the samples tell whether JavaScript ran
-  SPAN_EXITING, // it ended in process.exit or a fatal error, so its end may be 'exit' handlers
+  SPAN_DEAD,     // the loop had nothing to wait for; only the samples tell whether JavaScript ran
+  SPAN_EXITING,  // it ended in process.exit, so its end may be 'exit' handlers
+  SPAN_CRASHING, // the same, for an error that nothing handled
   SPAN_SHUTDOWN,
 };
 

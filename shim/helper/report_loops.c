@@ -20,7 +20,8 @@ void report_loop_identities(struct thread *thread, bool again) {
     struct loop_event now = {.loop = loop->id,
                              .tid = thread->tid,
                              .role = loop->role,
-                             .is_job_worker = loop_is_job_worker(loop)};
+                             .is_job_worker = loop_is_job_worker(loop),
+                             .is_listening = loop->is_listening};
     now.stage = loop->stage; // read before the times that go with it
     now.start = loop->start;
     now.ready = loop->ready;
@@ -28,7 +29,8 @@ void report_loop_identities(struct thread *thread, bool again) {
     if (again) {
       emit(NULL, EVENT_loop, &now);
     } else if (!known->loop || now.stage != known->stage || now.ready != known->ready ||
-               now.end != known->end || now.is_job_worker != known->is_job_worker) {
+               now.end != known->end || now.is_job_worker != known->is_job_worker ||
+               now.is_listening != known->is_listening) {
       if (!known->loop && loop->uv)
         abandon_other_records(loop);
       *known = now;

@@ -7,6 +7,7 @@
 #include "core/process.h"
 #include "core/rouse.h"
 #include "measure/loop_registry.h"
+#include "measure/sockets.h"
 #include "stacks/sampler.h"
 
 THREAD_LOCAL struct loop *current_loop;
@@ -37,20 +38,12 @@ static void copy_phases(const struct loop *loop, uint64_t *nanoseconds) {
     nanoseconds[i] = clock_to_ns(PEEK(loop->span_phases[i]));
 }
 
-// The main thread's standard streams may be pipes.
-static bool has_socket(const struct loop *loop) {
-  UV_FOR_EACH_HANDLE (handle, loop->uv) {
-    if (handle->type == UV_TCP || handle->type == UV_UDP ||
-        (handle->type == UV_NAMED_PIPE &&
-         (loop->role != ROLE_MAIN || ((uv_pipe_t *)handle)->connection_cb)))
-      return true;
-  }
-  return false;
-}
-
 void loop_look_for_socket(struct loop *loop) {
-  if (loop_is_job_worker(loop) && has_socket(loop))
-    loop->thread->is_serving = true;
+  if (!loop_may_be_job_worker(loop))
+    return;
+  enum sockets sockets = sockets_of(loop->uv);
+  loop->has_socket = sockets != SOCKETS_NONE;
+  loop->thread->is_serving |= sockets >= SOCKETS_MANY;
 }
 
 __attribute__((cold, noinline)) static void emit_long_span(struct loop *loop, uint64_t start) {
@@ -63,6 +56,7 @@ __attribute__((cold, noinline)) static void emit_long_span(struct loop *loop, ui
                             .state = loop->span_state};
   if (loop->is_running) // or it may have been freed
     loop_look_for_socket(loop);
+  loop->thread->is_serving |= loop->has_socket; // for good, or this stall would cease to count
   span.gc = sampler_gc_ns_since(loop->thread->sampler, span.start);
   copy_phases(loop, span.phases);
   discard_span(loop);
@@ -144,7 +138,8 @@ static bool has_only_loaded(const struct loop *loop) {
   enum { LONGEST_PAUSE_MS = 1000 };
   return !loop->long_spans && !loop->running.phases[PHASE_TIMERS] &&
          !loop->running.phases[PHASE_IDLE] && loop_attributed_phase(loop) == PHASE_POLL &&
-         os_monotonic_ns() - loop->ready < MILLISECONDS(LONGEST_PAUSE_MS) && !has_socket(loop);
+         os_monotonic_ns() - loop->ready < MILLISECONDS(LONGEST_PAUSE_MS) &&
+         sockets_of(loop->uv) == SOCKETS_NONE;
 }
 
 void loop_note_import(void) {
@@ -379,15 +374,15 @@ static void stop_running(struct loop *loop, bool is_alive) {
   current_loop = loop->outer;
 }
 
-void loop_begin_shutdown(bool has_run_handlers) {
+void loop_begin_shutdown(enum span_state ended) {
   struct loop *loop = current_thread && !current_thread->is_stale ? current_thread->loops : NULL;
   while (loop && !(loop_runs_javascript(loop) && loop->uv && loop->span_start))
     loop = loop->next;
   if (!loop || loop->span_state == SPAN_SHUTDOWN)
     return;
   uint64_t now = clock_ticks();
-  if (has_run_handlers && loop->is_running)
-    loop->span_state = SPAN_EXITING;
+  if (ended != SPAN_ALIVE && loop->is_running)
+    loop->span_state = ended;
   close_last_span(loop, now);
   loop->span_state = SPAN_SHUTDOWN;
   open_span(loop, now, PHASE_OUTSIDE);

@@ -52,6 +52,8 @@ struct loop {
   _Atomic uint64_t long_spans;
   _Atomic uint64_t repeats; // calls that a poll made again after it had been woken
   _Atomic uint8_t span_state;
+  _Atomic bool is_listening; // a Worker has been seen to
+  _Atomic bool has_socket;   // when a Worker last looked
   _Atomic uint64_t progress; // jobs delivered, and socket calls that the kernel's totals leave out
 
   // The poll in progress.
@@ -114,8 +116,8 @@ void loop_resume_loading(void);
 // Node compiles or runs an ES module. Start-up goes on if the loop has done nothing else since.
 void loop_note_import(void);
 
-// Node is about to run its 'exit' handlers, or has run them.
-void loop_begin_shutdown(bool has_run_handlers);
+// Node is about to run its 'exit' handlers. Or it has run them, in a span of the state `ended`.
+void loop_begin_shutdown(enum span_state ended);
 
 // A job was submitted while this thread was in no uv_run.
 void loop_note_job_outside(uint64_t ticks);
@@ -123,9 +125,13 @@ void loop_note_job_outside(uint64_t ticks);
 // The calling thread is ending, perhaps from inside callbacks.
 void loop_leave_all(void);
 
+static inline bool loop_may_be_job_worker(const struct loop *loop) {
+  return this_process.is_node && loop->role == ROLE_WORKER && loop->uv && !loop->thread->is_serving;
+}
+
 // A Worker that is there to compute. It is taken to be one only once its handles have been seen.
 static inline bool loop_is_job_worker(const struct loop *loop) {
-  return this_process.is_node && loop->role == ROLE_WORKER && loop->uv && !loop->thread->is_serving;
+  return loop_may_be_job_worker(loop) && !loop->has_socket;
 }
 
 // On the loop's thread, whenever it may have opened a socket.

@@ -1,6 +1,7 @@
 #include "node/hooks.h"
 
 #include "core/gaps.h"
+#include "core/options.h"
 #include "measure/job_kinds.h"
 #include "measure/loop.h"
 #include "node/disposal.h"
@@ -8,6 +9,7 @@
 #include "node/workers.h"
 #include "stacks/sampler.h"
 #include "stacks/v8_api.h"
+#include <string.h>
 
 #define COMPILER "_ZN2v814ScriptCompiler"
 #define COMPILE_OPTIONS "NS0_14CompileOptionsENS0_13NoCacheReasonE"
@@ -32,13 +34,24 @@ static void *on_dispose_isolate(void *isolate, void *unused) {
 
 static void *on_emit_exit(void *environment, void *unused) {
   (void)environment;
-  loop_begin_shutdown(false);
+  loop_begin_shutdown(SPAN_ALIVE);
   return unused;
+}
+
+// A handler of uncaught errors that gives up calls process.exit, like any other code.
+static bool has_crashed(void) {
+  if (clock_to_ns(clock_between(current_loop->span_start, clock_ticks())) < options.long_span)
+    return false;
+  struct sample *sample = os_pages_alloc(sizeof *sample);
+  bool calls_exit =
+      !sample || (sampler_here(sample) && strstr(sample->frames[0].file, "per_thread"));
+  os_pages_free(sample, sizeof *sample);
+  return !calls_exit;
 }
 
 static void *on_run_at_exit(void *environment, void *unused) {
   (void)environment;
-  loop_begin_shutdown(true);
+  loop_begin_shutdown(current_loop && has_crashed() ? SPAN_CRASHING : SPAN_EXITING);
   return unused;
 }
 

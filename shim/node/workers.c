@@ -2,6 +2,7 @@
 
 #include "core/options.h"
 #include "measure/loop.h"
+#include "measure/sockets.h"
 #include "os/os.h"
 #include "patch/libuv_symbols.h"
 #include "stacks/v8_api.h"
@@ -22,7 +23,12 @@ static struct loop *own_loop(const void *frame) {
 
 static uintptr_t on_atomics_wait(int count, void *arguments, void *isolate, builtin *original) {
   struct loop *loop = own_loop(__builtin_frame_address(0));
-  if (!loop || loop->role != ROLE_WORKER)
+  bool is_worker = loop && loop->uv && loop->role == ROLE_WORKER;
+  if (is_worker && !loop->is_listening && sockets_of(loop->uv) == SOCKETS_LISTENING) {
+    loop->is_listening = true;
+    loop->thread->is_serving = true;
+  }
+  if (!is_worker || loop->is_listening) // its clients wait too
     return original(count, arguments, isolate);
   uint32_t id = loop->id; // a later recording may have a new record at the same address
   loop_wait_begin(loop);

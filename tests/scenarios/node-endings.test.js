@@ -22,7 +22,7 @@ for (const scenario of ['beforeExit', 'afterWasm']) {
   });
 }
 
-for (const scenario of ['natural', 'exit']) {
+for (const scenario of ['natural', 'exit', 'crash']) {
   test(`${scenario}: 'exit' handlers are shown, and not counted`, () => {
     const result = record(scenario, 200);
     const stall = h.onlyStall(result.main);
@@ -36,6 +36,11 @@ test('a stall that ends in process.exit still counts', () => {
   const stalls = h.realStalls(record('stallThenExit').main).sort((a, b) => a.start_ms - b.start_ms);
   assert.deepEqual(stalls.map(({ phase, counted }) => [phase, counted]), [['timers', true], ['shutdown', false]]);
   for (const stall of stalls) h.near(stall.duration_ms, 200, 60);
+});
+
+test('so does one in a handler of uncaught errors', () => {
+  const { counted, phase } = h.onlyStall(record('handlesError').main);
+  assert.deepEqual([counted, phase], [true, 'timers']);
 });
 
 test('from 1 s on, shutdown is a finding', () => {

@@ -25,10 +25,15 @@ test("a job Worker's stall is shown, and counts only with --workers", () => {
   assert.deepEqual([check(), check('--workers')], [0, 1]);
 });
 
-for (const scenario of ['server', 'tests']) {
+test('a Worker that has only fetched its input is still a job Worker', () => {
+  const result = h.record(subject('fetches'));
+  assert.deepEqual([workerOf(result).judged, culpritsOf(result)], [false, []]);
+});
+
+for (const [scenario, culprit] of [['server', 'compute'], ['tests', 'compute'], ['waitingServer', 'rest']]) {
   test(`${scenario}: that is no job Worker`, () => {
     const result = h.record(subject(scenario));
-    assert.deepEqual([workerOf(result).judged, culpritsOf(result)], [true, ['compute']]);
+    assert.deepEqual([workerOf(result).judged, culpritsOf(result)], [true, [culprit]]);
   });
 }
 

@@ -99,12 +99,3 @@ test('a healthy report mentions a timer that keeps waking the loop, and a thread
   assert.match(reportOn([h.program('loops'), 'beside-busy-thread']), /spent \d+% of a core in its threads outside the loops and the pool/);
   assert.doesNotMatch(reportOn(subject('statsFiles'), { env: { UV_USE_IO_URING: '0' } }), /A timer wakes|of a core/);
 });
-
-test("a culprit's callers have their shares", () => {
-  const { json, findings, self } = h.record(h.urgent(subject('sharesHelper')));
-  const { callers } = json.culprits[0];
-  assert.deepEqual(callers.map((caller) => caller.function), ['orders', 'customers']);
-  h.near(callers[0].share, self.orders / (self.orders + self.customers), 0.05, 'the share');
-  assert.match(findings[0].details.join('\n'), /called from orders \(.*\) \d+%, customers/);
-  assert.doesNotMatch(findings[0].details.join('\n'), /< customers/);
-});

@@ -235,8 +235,9 @@ UNIT_TEST(however_far_a_follower_falls_behind_it_counts_everything_once) {
     g_autofree struct random_trace *trace = random_trace_begin(folder, seed, CTF_SMALLEST_CAP);
     random_trace_add_periods(trace, 1);
     struct followed followed = {0};
-    struct follower *follower = follower_open(
-        folder, 60 * SECOND, 0, (struct slice_sink){add_followed, .context = &followed});
+    struct follower *follower =
+        follower_open(folder, 60 * SECOND, (struct analyzer_options){0},
+                      (struct slice_sink){add_followed, .context = &followed});
     for (int round = 0; round < 12; round++) {
       random_trace_add_periods(trace, random_below(&random, round % 3 == 1 ? LONG_RUN : 300));
       follower_update(follower);

@@ -74,7 +74,9 @@ static struct seen read_samples(const struct stall *stall, struct samples sample
 }
 
 // A sample of a sleeping thread speaks only for the time asleep, and the others only for the rest.
-static void make_profile(struct stall *stall, struct samples samples, const struct seen *seen) {
+// `leading` gets those that show its cause, so that the culprit is the code which did that.
+static void make_profile(struct stall *stall, struct samples samples, const struct seen *seen,
+                         GArray *leading) {
   struct stack_store *stacks = stall->loop->process->tracker->stacks;
   double own = stall_own_time(stall);
   double asleep = stall->causes[CAUSE_SYNC_WAIT];
@@ -92,6 +94,8 @@ static void make_profile(struct stall *stall, struct samples samples, const stru
     sampled += time;
     named += stack ? time : 0;
     profile_add(stall->profile, stack, time);
+    if ((sample->state == THREAD_SLEEPING) == (stall->cause == CAUSE_SYNC_WAIT))
+      profile_add(leading, stack, time);
   }
   if (named < own / 2) // the part that has stacks could blame the wrong code
     g_array_set_size(stall->profile, 0);
@@ -233,10 +237,12 @@ static void find_blame(struct stall *stall, struct samples samples, const struct
   bool used_quota = stall->off_cpu == OFF_CPU_QUOTA && stall->cpu_user == cpu_user_of(stall->loop);
   if (stall->cause == CAUSE_DESCHEDULED && !used_quota && stall_own_time(stall) <= LONG_SPAN_NS)
     return;
-  make_profile(stall, samples, seen);
+  g_autoptr(GArray) leading = profile_new();
+  make_profile(stall, samples, seen, leading);
   // In a flood the runtime's share is large, and is still the doing of the code that feeds it.
   bool is_flood = stall->cause == CAUSE_MICROTASKS || stall->cause == CAUSE_CALLBACKS;
-  struct blame blame = blame_profile(stall->profile, is_flood ? 0 : 0.2);
+  struct blame blame =
+      blame_profile(stall->profile->len ? leading : stall->profile, is_flood ? 0 : 0.2);
   if (stall->cause == CAUSE_DESCHEDULED)
     stall->busy_in = blame.culprit;
   else

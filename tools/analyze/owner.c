@@ -118,3 +118,16 @@ void assign_native_owner(struct frame *frame, const char *module, const struct p
     frame->owner = OWNER_USER;
   }
 }
+
+void assign_unpacked_addons(struct frame *frames, size_t count) {
+  const char *caller = NULL;
+  for (size_t i = count; i-- > 0;) {
+    struct frame *frame = &frames[i];
+    if (!frame->is_native && frame->owner != OWNER_RUNTIME) {
+      caller = frame->package;
+    } else if (frame->is_native && frame->owner == OWNER_USER && caller) {
+      frame->owner = OWNER_DEPENDENCY;
+      frame->package = caller;
+    }
+  }
+}

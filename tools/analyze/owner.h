@@ -15,3 +15,6 @@ const char *package_of(const char *path);
 
 // For each module, before any of its frames.
 void note_module(struct process *process, const char *path);
+
+// For a whole stack: native code that a dependency calls is its own, wherever it was unpacked to.
+void assign_unpacked_addons(struct frame *frames, size_t count);

@@ -20,6 +20,7 @@ struct loop {
   uint64_t start, ready, end;
   double startup;    // its length
   bool is_set_aside; // a job Worker, whose stalls are shown and do not count
+  bool is_listening; // a Worker that has had a socket for clients
   bool is_waiting;   // as of the last heartbeat
   struct loop_tracker *tracker;
 };

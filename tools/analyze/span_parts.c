@@ -53,7 +53,7 @@ static bool is_shutting_down(const struct stack *stack, const struct span_event 
     is_in_handler |= frame->owner != OWNER_RUNTIME;
     if (is_exit(frame) && (is_in_handler || frame->is_native))
       return true;
-    if (is_in_handler && span->state == SPAN_EXITING &&
+    if (is_in_handler && span->state == SPAN_CRASHING &&
         g_str_has_prefix(frame->function, "node::errors::TriggerUncaughtException"))
       return true;
   }
@@ -69,7 +69,7 @@ static enum part_kind kind_of(const struct loop *loop, const struct span_event *
     return before == PART_WAITING && sample->state != THREAD_SLEEPING ? PART_BUSY : before;
   if (is_shutting_down(stack, span))
     return PART_SHUTDOWN;
-  if (loop->role == ROLE_WORKER && sample->state == THREAD_SLEEPING &&
+  if (loop->role == ROLE_WORKER && !loop->is_listening && sample->state == THREAD_SLEEPING &&
       HAS_RUNTIME_FRAME(stack, "Atomics.wait", "v8::internal::Builtin_AtomicsWait"))
     return PART_WAITING;
   if (span->state == SPAN_DEAD && !has_javascript(stack) &&
@@ -124,7 +124,7 @@ static enum part_kind first_kind(struct loop *loop, const struct span_event *spa
   if (span->state == SPAN_SHUTDOWN)
     return PART_SHUTDOWN;
   enum part_kind kind = has_sample ? kind_of(loop, span, samples.first, PART_BUSY)
-                        : span->state == SPAN_EXITING ? PART_SHUTDOWN
+                        : span->state >= SPAN_EXITING ? PART_SHUTDOWN
                         : span->state == SPAN_DEAD    ? PART_DEAD
                                                       : PART_BUSY;
   uint64_t seen_at = has_sample ? samples.first->time : span_end(span);

@@ -219,5 +219,7 @@ const struct stack *stack_store_get(struct stack_store *store, uint32_t number) 
     const struct stack *part = resolve_frame(store, frame);
     g_array_append_vals(frames, part->frames, part->depth);
   }
+  if (store->process->is_node)
+    assign_unpacked_addons((struct frame *)frames->data, frames->len);
   return entry->resolved = stack_of(frames);
 }

@@ -1,7 +1,7 @@
 #include "analyze/stall.h"
 
 #include "analyze/blame.h"
-#include "analyze/callers.h"
+#include "analyze/shares.h"
 
 enum { GROUPS_MAX = 4096 };
 
@@ -74,6 +74,7 @@ static void group_free(void *item) {
     stall_unref(group->longest_by_cause[i]);
   stall_unref(group->longest_off_cpu);
   g_array_unref(group->callers);
+  g_array_unref(group->places);
   g_hash_table_unref(group->loops);
   g_free(group);
 }
@@ -95,13 +96,14 @@ static struct stall_group *group_like(GHashTable *groups, const struct stall_gro
   struct stall_group *group = g_hash_table_lookup(groups, &key);
   if (!group) {
     key.loops = table_of_doubles();
-    key.callers = callers_new();
+    key.callers = shares_new();
+    key.places = shares_new();
     g_hash_table_add(groups, group = g_memdup2(&key, sizeof key));
   }
   return group;
 }
 
-// All but its callers and the times of its loops.
+// All but its shares and the times of its loops.
 static struct stall_group *add_group(GHashTable *groups, const struct stall_group *from) {
   struct stall_group *group = group_like(groups, from);
   group->count += from->count;
@@ -141,16 +143,20 @@ void groups_add_stall(GHashTable *groups, struct stall *stall, double count, dou
     alone.causes[i] = stall->causes[i] * (total / stall->duration);
   struct stall_group *group = add_group(groups, &alone);
   table_add(group->loops, stall->loop, total);
-  if (group->function)
-    callers_add_stall(group->callers, stall, total / stall->duration);
+  if (!group->function)
+    return;
+  shares_add_callers(group->callers, stall, total / stall->duration);
+  shares_add_places(group->places, stall, total / stall->duration);
 }
 
 void groups_merge(GHashTable *into, GHashTable *from) {
   FOR_EACH_ENTRY (key, value, from) {
     const struct stall_group *part = value;
     struct stall_group *group = add_group(into, part);
-    if (group->function)
-      callers_merge(group->callers, part->callers);
+    if (group->function) {
+      shares_merge(group->callers, part->callers);
+      shares_merge(group->places, part->places);
+    }
     FOR_EACH_ENTRY (loop, time, part->loops) {
       table_add(group->loops, loop, *(double *)time);
     }
@@ -158,6 +164,11 @@ void groups_merge(GHashTable *into, GHashTable *from) {
 }
 
 const struct stall *stall_group_example(const struct stall_group *group) {
+  g_autoptr(GArray) places = shares_ranked(group->places);
+  FOR_EACH_VALUE (const struct share, place, places) {
+    if (place->example && place->example->cause == group->cause)
+      return place->example;
+  }
   const struct stall *example = group->longest_by_cause[group->cause];
   return example ? example : group->longest;
 }

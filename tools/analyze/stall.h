@@ -78,7 +78,7 @@ struct stall_group {
   struct stall *longest;
   struct stall *longest_by_cause[CAUSE_UNKNOWN + 1];
   struct stall *longest_off_cpu; // of those with a reason
-  GArray *callers;               // of caller
+  GArray *callers, *places;      // of share
   GHashTable *loops;             // to their time in this group, a double
 };
 
@@ -105,5 +105,6 @@ GHashTable *groups_new(void);
 // `count` and `total` are 1 and the stall's own time, unless it stands for more like it.
 void groups_add_stall(GHashTable *groups, struct stall *stall, double count, double total);
 void groups_merge(GHashTable *into, GHashTable *from);
-// The longest stall that has the group's leading cause as its own; or else the longest.
+// Of the stalls with the group's leading cause, the longest on its costliest line. Failing that,
+// the longest with that cause, or of all.
 const struct stall *stall_group_example(const struct stall_group *group);

@@ -66,7 +66,8 @@ const struct advice_row advice_rows[] = {
      .causes = WAIT,
      .thread = ON_MAIN_THREAD,
      .frames = {{ANY("Atomics.wait")}},
-     .advice = "Use Atomics.waitAsync, or have the other thread send a message.",
+     .advice = "Do not wait for another thread on the loop: use the call's asynchronous form, "
+               "Atomics.waitAsync, or a message.",
      .changes_the_call = true},
     {.name = "sqlite",
      .causes = ANY_CALL,
@@ -92,8 +93,8 @@ const struct advice_row advice_rows[] = {
      .causes = ANY_CALL,
      .frames = {{ANY("*Sync"), ANY("node:internal/crypto/*")},
                 {.file = ANY("node:internal/crypto/sig")}},
-     .advice = "Use the form that takes a callback, such as crypto.pbkdf2, scrypt, generateKeyPair "
-               "or sign. It runs in the thread pool.",
+     .advice = "Use the form that takes a callback, which runs in the thread pool. Make one large "
+               "call in place of many small ones.",
      .changes_the_call = true},
     {.name = "large-digest",
      .causes = CPU,
@@ -110,8 +111,8 @@ const struct advice_row advice_rows[] = {
     {.name = "json-parse",
      .causes = CPU | GC,
      .frames = {{ANY("JSON.parse"), .may_call_user = true}},
-     .advice = "Limit the size of this JSON, or take it as one record to a line and parse a few in "
-               "each turn of the loop.",
+     .advice = "Parse less in one turn of the loop: limit the size of this JSON, or take it as "
+               "records and parse a few at a time.",
      .can_move = true},
     {.name = "json-stringify",
      .causes = CPU | GC,
@@ -145,8 +146,8 @@ const struct advice_row advice_rows[] = {
     {.name = "package",
      .causes = CPU,
      .frames = {{.package = ANY("*")}},
-     .advice = "The work is a dependency's, so you cannot cut it into pieces. Give it less input "
-               "at a time, or keep its results.",
+     .advice = "The work is a dependency's. Give it less at a time, with a turn of the loop "
+               "between the calls, or keep its results.",
      .can_move = true},
     {.name = "sort",
      .causes = CPU,

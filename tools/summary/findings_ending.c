@@ -5,19 +5,29 @@
 #define SLOW_EXIT SECOND
 #define MEGABYTE 1048576.0
 
+// It may have ended at last, and so let the process go.
+static const char *say_awaited_job(const struct pool *pool, const struct stall *stall) {
+  if (stall->cause != CAUSE_SYNC_WAIT || stall->blame.culprit)
+    return NULL;
+  FOR_EACH_VALUE (const struct job, job, pool->slow_jobs) {
+    double end = (double)job->queued + job->wait + job->run;
+    if (job->state == JOB_FINISHED && end >= (double)stall->start + stall->duration / 2)
+      return say("%s%s%s", pool_kind_of(pool, job)->name, job->subject ? " of " : "",
+                 job->subject ? say_path(pool->process, job->subject) : "");
+  }
+  return pool_say_unfinished(pool);
+}
+
 static void add_slow_exit(struct summary *summary, const struct process_summary *entry,
                           const struct stall *stall) {
   const struct process *process = entry->process;
-  const char *job = stall->cause == CAUSE_SYNC_WAIT && !stall->blame.culprit
-                        ? pool_say_unfinished(&entry->pool)
-                        : NULL;
+  const char *job = say_awaited_job(&entry->pool, stall);
   const char *where = job || !stall->blame.culprit ? NULL : say_blame(process, &stall->blame);
-  const char *title =
-      say("Exit took %s%s%s", say_time(stall->duration),
-          job     ? say(", waiting for %s", job)
-          : where ? say(", in %s", say_frame(process, stall->blame.culprit))
-                  : "",
-          stall->finished ? "" : ", and was still going when the trace ended");
+  const char *title = say("Exit took %s%s%s", say_time(stall->duration),
+                          job     ? say(", waiting for %s", job)
+                          : where ? say(", in %s", say_frame(process, stall->blame.culprit))
+                                  : "",
+                          stall->finished ? "" : ", and was still going when the trace ended");
   struct finding *finding = finding_add(
       summary,
       (struct finding){.kind = "slow-exit",
@@ -60,11 +70,6 @@ static void add_full_heap(struct summary *summary, const struct process_summary 
   FOR_EACH (const struct loop_slice, part, entry->loops) {
     fullest = fullness(part) > (fullest ? fullness(fullest) : 0) ? part : fullest;
   }
-  const char *title = say("Process died of a full heap after %s%s",
-                          say_time(time_between(process->start, process->end)),
-                          fullest ? say(", at its limit of %.0f MB",
-                                        (double)fullest->heap.milestones[HEAP_LAST].limit / MEGABYTE)
-                                  : "");
   struct finding *finding = finding_add(
       summary,
       (struct finding){.kind = "out-of-memory",
@@ -74,7 +79,8 @@ static void add_full_heap(struct summary *summary, const struct process_summary 
                        .process = process,
                        .loop = fullest ? fullest->loop : NULL,
                        .instant = process->end},
-      title,
+      say("Process died of a full heap after %s",
+          say_time(time_between(process->start, process->end))),
       "If the heap grew with the work done, objects are being kept: Node's "
       "--heapsnapshot-near-heap-limit=1 shows which. If the data is needed, stream it or raise "
       "--max-old-space-size.");

@@ -1,4 +1,4 @@
-#include "analyze/callers.h"
+#include "analyze/shares.h"
 #include "summary/advice.h"
 #include "summary/cpu_wording.h"
 #include "summary/findings.h"
@@ -42,15 +42,30 @@ static const char *say_group(const struct stall_group *group) {
 // NULL unless there are several that matter.
 static const char *say_callers(const struct process *process, const struct stall_group *group) {
   enum { SHOWN = 4 };
-  g_autoptr(GArray) callers = callers_by_share(group->callers);
+  g_autoptr(GArray) callers = shares_ranked(group->callers);
   const char *text = "called from";
   guint shown = 0;
-  FOR_EACH_VALUE (const struct caller, caller, callers) {
+  FOR_EACH_VALUE (const struct share, caller, callers) {
     if (shown < SHOWN && caller->time >= 0.02)
       text = say("%s%s %s %s", text, shown++ ? "," : "", say_frame(process, &caller->frame),
                  say_share(caller->time));
   }
   return shown > 1 ? text : NULL;
+}
+
+// The lines of a tight loop are not worth telling apart, unless each had stalls to itself.
+static const char *say_other_places(const struct stall_group *group, const struct stall *example) {
+  g_autoptr(GArray) places = shares_ranked(group->places);
+  const char *text = NULL;
+  FOR_EACH_VALUE (const struct share, place, places) {
+    if (place->time >= 0.1 &&
+        (place->example
+             ? place->example != example && place->frame.line != example->blame.culprit->line
+             : !place->frame.line))
+      text = say("%s %s %s", text ? say("%s,", text) : "also in",
+                 say_frame(example->loop->process, &place->frame), say_share(place->time));
+  }
+  return text;
 }
 
 // One stall's callers would pass for those of all.
@@ -66,6 +81,7 @@ static void add_code(struct finding *finding, const struct stall_group *group) {
   if (where && (example->blame.culprit ? strstr(where, " < ") != NULL : group->cause != CAUSE_GC))
     finding_add_detail(finding, where);
   finding_add_detail(finding, callers);
+  finding_add_detail(finding, say_other_places(group, example));
 }
 
 static void add_off_cpu(struct finding *finding, const struct stall_group *group) {
@@ -207,7 +223,7 @@ static void add_episode(struct summary *summary, const struct loop *loop,
 
 static void add_spin(struct summary *summary, const struct loop *loop, const struct episode *spin) {
   const char *title =
-      say("Loop spun for %s, at %s turns a second, and got nowhere", say_time(spin->duration),
+      say("Loop spun for %s, at %s turns a second, with no I/O", say_time(spin->duration),
           say_number(spin->turns / spin->duration * SECOND));
   if (spin->descriptor)
     title = say("%s: descriptor %s was always ready", title, spin->descriptor);
@@ -219,7 +235,8 @@ static void add_spin(struct summary *summary, const struct loop *loop, const str
                         "child, keeps it ready."
       : spin->descriptor
           ? "Read from that descriptor, close it, or stop watching it when there is nothing to do."
-          : "Wait for the event itself, or on a timer, instead of asking again in every turn.");
+          : "Wait for the event itself, or on a timer, instead of asking again in every turn. If "
+            "the turns do real work, do more in each.");
 }
 
 static void add_episodes(struct summary *summary, const struct loop_slice *part) {

@@ -1,6 +1,6 @@
 #include "views/json.h"
 
-#include "analyze/callers.h"
+#include "analyze/shares.h"
 #include "summary/cpu_wording.h"
 #include "summary/wording.h"
 
@@ -240,8 +240,8 @@ static json_t *finding_json(const struct finding *finding) {
 
 static json_t *callers_json(const struct stall_group *group) {
   json_t *list = json_array();
-  g_autoptr(GArray) callers = callers_by_share(group->callers);
-  FOR_EACH_VALUE (const struct caller, caller, callers) {
+  g_autoptr(GArray) callers = shares_ranked(group->callers);
+  FOR_EACH_VALUE (const struct share, caller, callers) {
     json_t *entry = json_frame(&caller->frame);
     json_object_set_new(entry, "share", json_figure(caller->time));
     json_array_append_new(list, entry);

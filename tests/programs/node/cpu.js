@@ -6,6 +6,8 @@ const { block, choose, compute, print, timed } = require('./timing');
 
 const later = (action, ms = 30) => setTimeout(action, ms);
 
+const cell = new Int32Array(new SharedArrayBuffer(4));
+
 function guilty(ms = 120) {
   const start = process.cpuUsage();
   while (process.cpuUsage(start).user < ms * 1000) for (let i = 0; i < 2e5; i++);
@@ -22,7 +24,7 @@ function hash(count, iterations) {
 
 function lock() {
   compute(20);
-  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 300);
+  Atomics.wait(cell, 0, 0, 300);
 }
 
 choose({
@@ -55,6 +57,21 @@ choose({
       if (routes.length > 0) later(() => (routes.pop()(), next()), 5);
       else print(times);
     })();
+  },
+  mixes: () =>
+    later(() => {
+      const first = () => Atomics.wait(cell, 0, 0, 90);
+      const second = () => Atomics.wait(cell, 0, 0, 70);
+      guilty(110);
+      first();
+      second();
+    }),
+  blocksOnTwoLines() {
+    const handle = (isLarge) =>
+      isLarge
+        ? Atomics.wait(cell, 0, 0, 130)
+        : Atomics.wait(cell, 0, 0, 60); // the costlier line
+    [0, 0, 1, 0, 0, 0].forEach((isLarge, i) => later(() => handle(isLarge), 30 + 150 * i));
   },
   restless() {
     const timer = setInterval(() => {}, 1);

@@ -15,6 +15,15 @@ choose({
     }),
   natural: (ms) => onExit(Number(ms)),
   exit: (ms) => later(() => onExit(Number(ms)).exit()),
+  crash: (ms) =>
+    later(() => {
+      onExit(Number(ms)).on('exit', () => (process.exitCode = 0));
+      throw new Error('nothing handles this');
+    }),
+  handlesError() {
+    process.on('uncaughtException', () => (print({ blocked: block(200) }), process.exit()));
+    later(() => missing()); // eslint-disable-line no-undef
+  },
   stallThenExit: () => later(() => (block(200), onExit(200).exit())),
   hungExit: (fifo) =>
     later(function openLog() {

@@ -1,5 +1,6 @@
 // Workers that run jobs, serve a socket, or run tests.
 'use strict';
+const { execFile } = require('node:child_process');
 const net = require('node:net');
 const { Worker, isMainThread } = require('node:worker_threads');
 const { choose, compute, print, timed } = require('./timing');
@@ -13,6 +14,12 @@ const inWorker = {
   server() {
     const server = net.createServer().listen(0, '127.0.0.1', () => later(() => (work(), server.close())));
   },
+  waitingServer() {
+    const server = net.createServer().listen(0, '127.0.0.1', () => later(() => (rest(150), server.close())));
+  },
+  // Neither a child's pipes nor a connection that is over make it serve anything.
+  fetches: (port) =>
+    execFile('true', () => net.connect(Number(port), '127.0.0.1').resume().on('close', () => later(work))),
   tests() {
     require('node:test');
     later(work);
@@ -28,5 +35,10 @@ const inWorker = {
     }),
 };
 
-if (isMainThread) new Worker(__filename, { argv: process.argv.slice(2) });
+function start() {
+  const server = net.createServer((socket) => socket.end()).unref();
+  server.listen(0, '127.0.0.1', () => new Worker(__filename, { argv: [process.argv[2], server.address().port] }));
+}
+
+if (isMainThread) start();
 else choose(inWorker);
