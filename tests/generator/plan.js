@@ -48,7 +48,7 @@ function planOf(seed, nodes) {
   const endsMidway = !isEmpty && ending !== 'natural' && (choose('midway', [false, true]) || (isLast && isSignal(ending)));
   return {
     seed, where, what, how, ending, endsMidway, ...place,
-    blocks: !isEmpty && !(place.worker && how === 'Atomics.wait'),
+    blocks: !isEmpty && !(place.worker === 'job' && how === 'Atomics.wait'),
     // The block is still going when something else ends the process.
     goesOn: endsMidway && (isSignal(ending) || Boolean(place.worker)),
     blockMs: choose('length', [80, 90, 100, 110, 120]),

@@ -331,6 +331,24 @@ UNIT_TEST(format_1_still_opens) {
   summary_free(summary);
 }
 
+UNIT_TEST(format_2_still_opens) {
+  char *path = SAMPLES "/format-2";
+  struct summary *summary = summary_load(&path, 1, &(struct analyzer_options){0}, NULL, NULL);
+  assert_non_null(summary);
+  assert_int_equal(summary->damage->len, 0);
+  const struct process_summary *process = summary->processes->pdata[0];
+  const struct loop_slice *main_loop = process->loops->pdata[0];
+  const struct loop_slice *worker = process->loops->pdata[1];
+  assert_string_equal(main_loop->longest_in_phase[PHASE_TIMERS]->blame.culprit->function,
+                      "blockTheLoop");
+  assert_int_equal(main_loop->longest_in_phase[PHASE_TIMERS]->blame.culprit->line, 6);
+  assert_near(main_loop->longest_in_phase[STALL_PHASE_SHUTDOWN]->duration, 120 * MS, 5 * MS);
+  assert_true(worker->loop->is_set_aside);
+  assert_near(process->merged->cpu.by[CPU_USER_OTHER_LOOPS], 130 * MS, 30 * MS);
+  assert_int_equal(summary->findings->len, 1);
+  summary_free(summary);
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place) {
   (void)status;
   (void)type;
@@ -348,6 +366,7 @@ int main(void) {
       cmocka_unit_test(at_the_size_cap_the_totals_stay_right),
       cmocka_unit_test(wherever_a_flood_is_killed_each_job_is_timed_once),
       cmocka_unit_test(format_1_still_opens),
+      cmocka_unit_test(format_2_still_opens),
   };
   int failures = cmocka_run_group_tests(tests, NULL, NULL);
   nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
