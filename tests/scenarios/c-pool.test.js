@@ -68,8 +68,9 @@ test('look-ups among other jobs wait in the what-if as they do in a larger pool'
 });
 
 test('a wait beside a free worker is not laid to the pool, and one behind busy workers is', () => {
-  const ofPool = ({ findings }) => findings.filter(({ kind }) => kind === 'pool-starvation');
+  const ofPool = ({ findings }) => findings.filter(({ summary }) => summary.startsWith('Thread pool'));
   const late = pool('late-worker', 1);
+  assert.equal(ofPool(late)[0].kind, 'descheduled');
   assert.match(ofPool(late)[0].advice, /The pool had room/);
   assert.deepEqual(ofPool(h.view(late.trace, '--own-time')), []);
   assert.match(ofPool(h.view(pool('behind-sleepers').trace, '--own-time'))[0].advice, /sleep_long jobs would finish sooner too/);

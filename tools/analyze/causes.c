@@ -194,8 +194,9 @@ static void split_time(struct stall *stall, struct span_facts facts, struct usag
   // A collector waits for its helpers. For longer than they computed, they were off the CPU.
   double helped = usage.is_known ? usage.process_cores * stall->duration - cpu : NAN;
   double idle = MAX(0, left - cpu - usage.run_queue);
-  idle = MAX(idle - MAX(0, throttled - facts.stopped),
-             MIN(idle, 1.25 * seen->causes[CAUSE_SYNC_WAIT]));
+  // Linux counts a thread's own throttling as queueing. That of others must not excuse its sleep.
+  if (!seen->causes[CAUSE_SYNC_WAIT])
+    idle = MAX(0, idle - MAX(0, throttled - facts.stopped - usage.run_queue));
   double asleep = time_asleep(stall, idle, fmin(facts.gc, helped < 0 ? 0 : helped), seen);
   double own = cpu + asleep;
   double gc = MIN(facts.gc * own / stall->duration, own);

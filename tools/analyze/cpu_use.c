@@ -31,7 +31,8 @@ static void add(struct cpu_use *use, const struct cpu_summary_event *summary, do
 void cpu_use_take(struct process *process, const struct cpu_summary_event *summary) {
   double inside = window_overlap(process, summary->begin, summary->end);
   if (inside > 0)
-    add(&process->tracker->slice->cpu, summary, inside / time_between(summary->begin, summary->end));
+    add(&process->tracker->slice->cpu, summary,
+        inside / time_between(summary->begin, summary->end));
   GArray *recent = process->tracker->cpu_summaries;
   if (recent->len == KEPT_MAX)
     g_array_remove_range(recent, 0, KEPT_MAX / 2);
@@ -40,10 +41,13 @@ void cpu_use_take(struct process *process, const struct cpu_summary_event *summa
 
 struct cpu_use cpu_use_around(const struct process *process, uint64_t begin, uint64_t end) {
   struct cpu_use use = {0};
+  bool has_beginning = false;
   FOR_EACH_VALUE (const struct cpu_summary_event, summary, process->tracker->cpu_summaries) {
+    has_beginning |= summary->begin <= begin + SAMPLE_INTERVAL_NS;
     if (summary->end > begin && summary->begin < end)
       add(&use, summary, 1);
   }
+  use.cpus = has_beginning ? use.cpus : 0; // it may have been throttled before
   return use;
 }
 

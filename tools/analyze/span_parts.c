@@ -121,12 +121,12 @@ static bool could_be_stall(struct loop *loop, uint64_t begin, uint64_t end) {
 static enum part_kind first_kind(struct loop *loop, const struct span_event *span,
                                  struct samples samples) {
   bool has_sample = samples.first < samples.end;
-  if (span->state == SPAN_SHUTDOWN)
+  if (span->state == SPAN_SHUTDOWN ||
+      (span->state >= SPAN_EXITING && !could_be_stall(loop, span->start, span_end(span))))
     return PART_SHUTDOWN;
-  enum part_kind kind = has_sample ? kind_of(loop, span, samples.first, PART_BUSY)
-                        : span->state >= SPAN_EXITING ? PART_SHUTDOWN
-                        : span->state == SPAN_DEAD    ? PART_DEAD
-                                                      : PART_BUSY;
+  enum part_kind kind = has_sample                 ? kind_of(loop, span, samples.first, PART_BUSY)
+                        : span->state == SPAN_DEAD ? PART_DEAD
+                                                   : PART_BUSY;
   uint64_t seen_at = has_sample ? samples.first->time : span_end(span);
   return kind == PART_BUSY || could_be_stall(loop, span->start, seen_at) ? PART_BUSY : kind;
 }

@@ -121,13 +121,24 @@ static void add_group_details(const struct summary *summary, struct finding *fin
                                   : say_place(summary, loop));
 }
 
-// Spans that are too short for stalls can still raise lag p99 to 10 ms with no help.
-static bool lags_by_itself(const struct summary *summary, const struct stall_group *group) {
+enum { FEWEST_SPANS = 3 };
+
+static double time_of_loops(const struct summary *summary, const struct stall_group *group) {
   double time = 0;
   FOR_EACH_ENTRY (loop, unused, group->loops) {
     time += activity_time(&summary_of_loop(summary, loop)->activity);
   }
-  return group->count >= 3 && group->own_lag >= 0.01 * time;
+  return time;
+}
+
+// Spans that are too short for stalls can still raise lag p99 to 10 ms with no help.
+static bool lags_by_itself(const struct summary *summary, const struct stall_group *group) {
+  return group->count >= FEWEST_SPANS && group->own_lag >= 0.01 * time_of_loops(summary, group);
+}
+
+// In a loop that hardly ran, any one span is its p99.
+static bool is_fluke(const struct summary *summary, const struct stall_group *group) {
+  return group->count < FEWEST_SPANS && time_of_loops(summary, group) < SECOND;
 }
 
 static const char *advice_for(const struct summary *summary, const struct stall_group *group) {
@@ -256,7 +267,7 @@ void findings_of_loops(struct summary *summary) {
   g_autoptr(GHashTable) largest_shares = find_largest_shares(summary);
   FOR_EACH (const struct stall_group, group, summary->groups) {
     enum severity of_lag = claim_lag(summary, group, largest_shares);
-    if (!group->is_below_threshold || of_lag)
+    if (!group->is_below_threshold || (of_lag && !is_fluke(summary, group)))
       add_group(summary, group, of_lag);
   }
   FOR_EACH_LOOP (part, summary) {

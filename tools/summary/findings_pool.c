@@ -88,13 +88,14 @@ static void add_starvation(struct summary *summary, const struct pool *pool,
   if (!victim)
     return;
   const struct starvation *worst = victims->pdata[0];
-  struct finding draft = {
-      .kind = "pool-starvation",
-      .process = pool->process,
-      .instant = victim->worst.queued,
-      .length = (double)victim->worst.wait + victim->worst.run,
-      .culprit = victim->behind->len ? g_array_index(victim->behind, struct holder, 0).site.culprit
-                                     : NULL};
+  struct finding draft = {.kind = starvation_had_room(victim) ? "descheduled" : "pool-starvation",
+                          .process = pool->process,
+                          .instant = victim->worst.queued,
+                          .length = (double)victim->worst.wait + victim->worst.run,
+                          .culprit =
+                              victim->behind->len && !starvation_had_room(victim)
+                                  ? g_array_index(victim->behind, struct holder, 0).site.culprit
+                                  : NULL};
   draft.pattern =
       say("%d %s behind %s", reason, victim->kind->name,
           victim->behind->len ? g_array_index(victim->behind, struct holder, 0).kind->name : "");
@@ -111,9 +112,10 @@ static void add_starvation(struct summary *summary, const struct pool *pool,
       others = say("%s %s (%s)", others ? say("%s,", others) : "also waiting:", other->kind->name,
                    say_time(other->worst.wait));
   }
-  const char *title = reason == REASON_SLOW_IO_CAP ? "DNS look-ups queued at their limit"
-                      : pool->is_starved           ? "Thread pool starved"
-                                                   : "Thread pool congested";
+  const char *title = reason == REASON_SLOW_IO_CAP  ? "DNS look-ups queued at their limit"
+                      : starvation_had_room(victim) ? "Thread pool kept off the CPU"
+                      : pool->is_starved            ? "Thread pool starved"
+                                                    : "Thread pool congested";
   struct finding *finding =
       finding_add(summary, draft, say("%s: %s", title, say_victim(pool, victim)),
                   advice_for_starvation(pool, victim));
