@@ -40,7 +40,9 @@ int64_t job_sleep_length(const struct job *job, const struct period *period) {
     return -1;
   if (look->job != PEEK(job->id) || look->at < started)
     *look = (struct last_look){
-        .job = PEEK(job->id), .at = started, .usage = {(uint64_t)PEEK(job->cpu), usage.run_queue}};
+        .job = PEEK(job->id),
+        .at = started,
+        .usage = {.cpu = (uint64_t)PEEK(job->cpu), .run_queue = usage.run_queue}};
   look_again(look, usage, period->end_ticks);
   return (int64_t)look->asleep;
 }

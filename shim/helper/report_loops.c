@@ -104,7 +104,7 @@ static void report_open_span(const struct loop *loop, const struct period *perio
                             .serial = start,
                             .start = clock_instant(start),
                             .loading = loop->stage != STAGE_READY,
-                            .state = loop->span_state};
+                            .state = loop_span_state(loop, start)};
   uint64_t attributed = 0;
   for (int i = 0; i < PHASE_COUNT; i++)
     attributed += span.phases[i] = clock_to_ns(loop->span_phases[i]);

@@ -53,7 +53,7 @@ __attribute__((cold, noinline)) static void emit_long_span(struct loop *loop, ui
                             .finished = true,
                             .loading = loop->stage != STAGE_READY,
                             .cpu_clock = os_thread_cpu_ns(),
-                            .state = loop->span_state};
+                            .state = loop_span_state(loop, start)};
   if (loop->is_running) // or it may have been freed
     loop_look_for_socket(loop);
   loop->thread->is_serving |= loop->has_socket; // for good, or this stall would cease to count
@@ -378,12 +378,13 @@ void loop_begin_shutdown(enum span_state ended) {
   struct loop *loop = current_thread && !current_thread->is_stale ? current_thread->loops : NULL;
   while (loop && !(loop_runs_javascript(loop) && loop->uv && loop->span_start))
     loop = loop->next;
-  if (!loop || loop->span_state == SPAN_SHUTDOWN)
+  if (!loop || loop_span_state(loop, loop->span_start) == SPAN_SHUTDOWN)
     return;
   uint64_t now = clock_ticks();
   if (ended != SPAN_ALIVE && loop->is_running)
     loop->span_state = ended;
   close_last_span(loop, now);
+  loop->shutdown_start = now;
   loop->span_state = SPAN_SHUTDOWN;
   open_span(loop, now, PHASE_OUTSIDE);
 }

@@ -52,8 +52,9 @@ struct loop {
   _Atomic uint64_t long_spans;
   _Atomic uint64_t repeats; // calls that a poll made again after it had been woken
   _Atomic uint8_t span_state;
-  _Atomic bool is_listening; // a Worker has been seen to
-  _Atomic bool has_socket;   // when a Worker last looked
+  _Atomic uint64_t shutdown_start; // of the span that SPAN_SHUTDOWN is for
+  _Atomic bool is_listening;       // a Worker has been seen to
+  _Atomic bool has_socket;         // when a Worker last looked
   _Atomic uint64_t progress; // jobs delivered, and socket calls that the kernel's totals leave out
 
   // The poll in progress.
@@ -136,6 +137,12 @@ static inline bool loop_is_job_worker(const struct loop *loop) {
 
 // On the loop's thread, whenever it may have opened a socket.
 void loop_look_for_socket(struct loop *loop);
+
+// An addon may shut down an environment of its own, and the loop go on.
+static inline enum span_state loop_span_state(const struct loop *loop, uint64_t span_start) {
+  enum span_state state = loop->span_state;
+  return state == SPAN_SHUTDOWN && span_start != loop->shutdown_start ? SPAN_ALIVE : state;
+}
 
 // Time that no callback has claimed goes to the poll phase.
 static inline unsigned loop_attributed_phase(const struct loop *loop) {

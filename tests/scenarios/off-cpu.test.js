@@ -1,6 +1,7 @@
 // Who had the CPU. Time off it has a reason and never hides code, and a missing sample is no evidence.
 'use strict';
 const assert = require('node:assert/strict');
+const fs = require('node:fs');
 const { test } = require('node:test');
 const { setTimeout: sleep } = require('node:timers/promises');
 const { pinned, quota, withRivals } = require('../support/crowding');
@@ -46,6 +47,17 @@ test('a quota that another process uses up says so', async (t) => {
   const { findings } = h.record(within([h.node, '-e', 'setTimeout(() => {}, 900); setInterval(() => {}, 20).unref()']));
   await h.kill(rival);
   assert.match(detailsOf(findings, 'descheduled'), /used up by other processes in its cgroup/);
+});
+
+// A machine has the CPU controller in one version only, so these files stand in for the kernel's.
+test('a quota is read from the files of cgroup version 2', () => {
+  const stat = (microseconds) => `usage_usec 5\nnr_throttled 3\nthrottled_usec ${microseconds}\n`;
+  const group = /^0::(.*)/m.exec(fs.readFileSync('/proc/self/cgroup', 'utf8'))?.[1] ?? '/';
+  const files = { 'cgroup.controllers': 'cpu', [`.${group}/cpu.max`]: '50000 200000\n', [`.${group}/cpu.stat`]: stat(1000) };
+  const throttle = `setTimeout(() => fs.writeFileSync('/sys/fs/cgroup${group}/cpu.stat', ${JSON.stringify(stat(71000))}), 300)`;
+  const mounted = ['unshare', '--mount', 'sh', '-c', 'mount --bind "$0" /sys/fs/cgroup && exec "$@"', h.scratch(files)];
+  const { cpu } = h.record([...mounted, h.node, '-e', throttle]).process;
+  assert.deepEqual([cpu.quota, cpu.throttled_ms], [0.25, 70]);
 });
 
 test('beside rivals the code is named too', async () => {

@@ -58,10 +58,9 @@ static const char *say_other_places(const struct stall_group *group, const struc
   g_autoptr(GArray) places = shares_ranked(group->places);
   const char *text = NULL;
   FOR_EACH_VALUE (const struct share, place, places) {
-    if (place->time >= 0.1 &&
-        (place->example
-             ? place->example != example && place->frame.line != example->blame.culprit->line
-             : !place->frame.line))
+    bool is_apart =
+        place->example ? place->frame.line != example->blame.culprit->line : !place->frame.line;
+    if (place->time >= 0.1 && is_apart)
       text = say("%s %s %s", text ? say("%s,", text) : "also in",
                  say_frame(example->loop->process, &place->frame), say_share(place->time));
   }
@@ -81,7 +80,8 @@ static void add_code(struct finding *finding, const struct stall_group *group) {
   if (where && (example->blame.culprit ? strstr(where, " < ") != NULL : group->cause != CAUSE_GC))
     finding_add_detail(finding, where);
   finding_add_detail(finding, callers);
-  finding_add_detail(finding, say_other_places(group, example));
+  if (example->blame.culprit)
+    finding_add_detail(finding, say_other_places(group, example));
 }
 
 static void add_off_cpu(struct finding *finding, const struct stall_group *group) {

@@ -11,7 +11,7 @@ const s = require('./support');
 // Without these, PM2 asks its makers' server for a newer version.
 const OFFLINE = { PM2_DISCRETE_MODE: 'true', PM2_DISABLE_VERSION_CHECK: 'true', PM2_NO_INTERACTION: 'true' };
 
-/** Records a daemon of the test's own and its app, through the requests. The `pm2` command is not recorded. */
+/** Records the app of a daemon of the test's own, through the requests. The `pm2` command is not recorded. */
 async function serve(app, paths) {
   const cwd = h.scratch();
   const trace = path.join(cwd, 'trace');
@@ -35,6 +35,9 @@ async function serve(app, paths) {
   } finally {
     await h.kill(daemon, 'SIGTERM'); // it stops its apps first
   }
+  // The daemon does stall now and then, as it starts `ps` to stop an app.
+  const own = fs.readdirSync(trace).find((name) => name.includes(`-${daemon.pid}-`));
+  fs.rmSync(path.join(trace, own), { recursive: true });
   return { trace, json: h.report(trace), times };
 }
 
