@@ -87,7 +87,7 @@ struct script_file script_file_compare(struct script_reader *reader, const char 
   struct text script = {.script = reader};
   struct text file = {.fd = open_regular(path, &size)};
   if (file.fd < 0)
-    return (struct script_file){FILE_UNREADABLE};
+    return (struct script_file){.likeness = FILE_UNREADABLE};
   struct script_file result = {FILE_IS_SAME, matching_lines(&script, 0, &file, 0), false};
   if (!result.lines) {
     result.lines = wrapped_lines(&script, &file);
