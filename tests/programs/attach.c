@@ -57,8 +57,8 @@ static void block_when_due(uv_timer_t *timer) {
 }
 
 static void waiting(void) {
-  uv_default_loop();
   timer_set = now_ms();
+  uv_update_time(uv_default_loop());
   say("ready", 1);
   run_timer(block_when_due, WAIT_MS);
 }
