@@ -44,7 +44,8 @@ test('a quota that another process uses up says so', async (t) => {
   const within = quota(0.4);
   if (!within) return h.cannotRun(t, 'cgroups cannot be made');
   const rival = h.start(within(['prlimit', '--cpu=20', 'sh', '-c', 'while :; do :; done']));
-  const { findings } = h.record(within([h.node, '-e', 'setTimeout(() => {}, 900); setInterval(() => {}, 20).unref()']));
+  const { trace, main } = h.record(within([h.node, '-e', 'setTimeout(() => {}, 1500); setInterval(() => {}, 10).unref()']));
+  const { findings } = h.view(trace, '--from', `${Math.ceil(main.startup_ms) + 400}ms`); // its own start-up used much
   await h.kill(rival);
   assert.match(detailsOf(findings, 'descheduled'), /used up by other processes in its cgroup/);
 });
@@ -67,7 +68,7 @@ test('beside rivals the code is named too', async () => {
 
 test("the process's own pool is told from other processes", () => {
   const { main, findings } = recordKilled(h.urgent(pinned(subject('computesBesideHashes'))));
-  assert.equal(main.stalls.find(({ culprit }) => culprit?.function === 'compute').off_cpu, 'own-threads');
+  assert.equal(h.onlyStall(main).off_cpu, 'own-threads');
   assert.match(detailsOf(findings, 'blocking'), /taken by its thread pool/);
 });
 

@@ -27,7 +27,10 @@ const threadCpuMs = () => Number.parseInt(fs.readFileSync('/proc/thread-self/sch
 
 /** Uses that much of this thread's CPU time. */
 function compute(ms) {
-  for (const end = threadCpuMs() + ms; threadCpuMs() < end; ) for (let i = 0; i < 1e6; i++);
+  const goal = threadCpuMs() + ms;
+  for (let left = ms; left > 0; left = goal - threadCpuMs()) {
+    for (const end = Date.now() + left + 1; Date.now() < end; ) for (let i = 0; i < 1e5; i++);
+  }
 }
 
 function cpuMs() {
