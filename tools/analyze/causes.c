@@ -122,6 +122,7 @@ struct usage {
   bool is_known;
   double cpu;
   double run_queue;
+  double least_cpu;     // between the readings inside the span
   double process_cores; // how many the whole process kept busy, or NAN
 };
 
@@ -165,10 +166,12 @@ static struct usage usage_during(const struct stall *stall, const struct evidenc
   if (covered <= 0)
     return (struct usage){0};
   double scale = stall->duration / covered;
+  const struct usage_event *inside = last->time > end && last > &all[before] ? last - 1 : last;
   return (struct usage){
       true, scale * time_between(first.cpu_clock, cpu_clock ? cpu_clock : last->cpu_clock),
       scale * time_between(first.run_queue_clock, last->run_queue_clock),
-      cores_between(&all[before], last)};
+      time_between(all[before].cpu_clock, cpu_clock ? cpu_clock : inside->cpu_clock),
+      cores_between(&all[before], inside)};
 }
 
 // `idle` is time in which the thread neither ran nor queued, and was not throttled. It slept, or a
@@ -188,7 +191,8 @@ static double time_asleep(const struct stall *stall, double idle, double gc,
 static void split_time(struct stall *stall, struct span_facts facts, struct usage usage,
                        double throttled, const struct seen *seen) {
   const struct process *process = stall->loop->process;
-  double left = stall->duration - MIN(facts.stopped, stall->duration);
+  // A pause is the watchdog's, and under a quota the thread may have run in some of it.
+  double left = CLAMP(MAX(stall->duration - facts.stopped, usage.least_cpu), 0, stall->duration);
   double awake_share = seen->total ? 1 - seen->causes[CAUSE_SYNC_WAIT] / seen->total : 1;
   double cpu = usage.is_known ? MIN(usage.cpu, left) : left * awake_share;
   // A collector waits for its helpers. For longer than they computed, they were off the CPU.
@@ -262,8 +266,8 @@ void causes_explain(struct stall *stall, struct span_facts facts) {
     return;
   struct off_cpu_facts off = {cpu_use_around(process, stall->start, end), facts.stopped,
                               usage.run_queue, usage.cpu, usage.process_cores};
-  // Such a pause is the watchdog's, and the thread may have run in some of it.
-  if (seen.total && usage.is_known && off.use.throttled >= facts.stopped / 2)
+  // Throttling does not shorten a sleep.
+  if (seen.causes[CAUSE_SYNC_WAIT] && usage.is_known && off.use.throttled >= facts.stopped / 2)
     facts.stopped = 0;
   split_time(stall, facts, usage, off.use.throttled, &seen);
   off_cpu_explain(stall, &off);
