@@ -65,7 +65,7 @@ static bool is_shutting_down(const struct stack *stack, const struct span_event 
 static enum part_kind kind_of(const struct loop *loop, const struct span_event *span,
                               const struct sample *sample, enum part_kind before) {
   const struct stack *stack = stack_store_get(loop->process->tracker->stacks, sample->stack);
-  if (before == PART_SHUTDOWN || !stack)
+  if (before == PART_SHUTDOWN || !stack || sample->state == THREAD_COLLECTING)
     return before == PART_WAITING && sample->state != THREAD_SLEEPING ? PART_BUSY : before;
   if (is_shutting_down(stack, span))
     return PART_SHUTDOWN;
@@ -143,8 +143,10 @@ GArray *span_parts(struct loop *loop, const struct span_event *span) {
     enum part_kind next = kind_of(loop, span, sample, kind);
     if (next == kind)
       continue;
-    uint64_t change =
-        sample > samples.first ? sample[-1].time / 2 + sample->time / 2 : sample->time;
+    // Code may have run until the sample, and a dead loop's rest is no figure that could suffer.
+    uint64_t change = sample == samples.first || next == PART_DEAD
+                          ? sample->time
+                          : sample[-1].time / 2 + sample->time / 2;
     add_part(parts, span, kind, begin, change);
     begin = MAX(begin, change);
     kind = next;
