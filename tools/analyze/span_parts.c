@@ -65,14 +65,14 @@ static bool is_shutting_down(const struct stack *stack, const struct span_event 
 static enum part_kind kind_of(const struct loop *loop, const struct span_event *span,
                               const struct sample *sample, enum part_kind before) {
   const struct stack *stack = stack_store_get(loop->process->tracker->stacks, sample->stack);
-  if (before == PART_SHUTDOWN || !stack || sample->state == THREAD_COLLECTING)
+  if (before == PART_SHUTDOWN || !stack)
     return before == PART_WAITING && sample->state != THREAD_SLEEPING ? PART_BUSY : before;
   if (is_shutting_down(stack, span))
     return PART_SHUTDOWN;
   if (loop->role == ROLE_WORKER && !loop->is_listening && sample->state == THREAD_SLEEPING &&
       HAS_RUNTIME_FRAME(stack, "Atomics.wait", "v8::internal::Builtin_AtomicsWait"))
     return PART_WAITING;
-  if (span->state == SPAN_DEAD && !has_javascript(stack) &&
+  if (span->state == SPAN_DEAD && sample->state != THREAD_COLLECTING && !has_javascript(stack) &&
       HAS_RUNTIME_FRAME(stack, "node::Start", "node::SpinEventLoop", "node::NodeMainInstance::",
                         "node::worker::Worker::Run", "node::NodePlatform::DrainTasks"))
     return PART_DEAD;
