@@ -55,7 +55,8 @@ struct job *job_take(struct job_store *store) {
     chunk->free = next_of(job);
   } else {
     job = job_at(chunk, PEEK(chunk->used));
-    page_of(job)->chunk = chunk;
+    if (job == page_of(job)->jobs) // other threads may read it as soon as the page has a job
+      page_of(job)->chunk = chunk;
     BUMP(chunk->used, 1);
   }
   if (UNLIKELY(++chunk->in_use == CHUNK_CAPACITY))
