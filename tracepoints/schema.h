@@ -191,7 +191,8 @@
   FIELD(E, u8, is_resolved) \
   FIELD(E, text, original) \
   FIELD(E, text, original_root) \
-  FIELD(E, text, map)
+  FIELD(E, text, map) \
+  FIELD(E, u8, is_async)
 
 #define FIELDS_stack(FIELD, E) \
   FIELD(E, u32, stack) \
@@ -206,7 +207,10 @@
   FIELD(E, u32, stack) \
   FIELD(E, text, call) \
   FIELD(E, text, subject) \
-  FIELD(E, u32, origin)
+  FIELD(E, u32, origin) \
+  FIELD(E, text, method) \
+  FIELD(E, text, route) \
+  FIELD(E, text, trigger)
 
 #define FIELDS_usage(FIELD, E) \
   FIELD(E, u32, tid) \
@@ -232,7 +236,9 @@
 
 #define FIELDS_job_site(FIELD, E) \
   FIELD(E, u64, job) \
-  FIELD(E, u32, stack)
+  FIELD(E, u32, stack) \
+  FIELD(E, text, method) \
+  FIELD(E, text, route)
 
 #define FIELDS_folded_stalls(FIELD, E) \
   FIELD(E, u32, loop) \
