@@ -108,7 +108,8 @@ static void collect_sample(const struct thread *thread, uint64_t callbacks) {
   EMIT(trace_ring(), sample, .tid = thread->tid, .time = sample.time, .state = sample.state,
        .in_microtask = sample.in_microtask, .job = sample.job ? sample.job : callbacks,
        .stack = stack_table_add(&sample), .call = sample.call, .subject = sample.subject,
-       .origin = sample.origin);
+       .origin = sample.origin, .method = sample.method, .route = sample.route,
+       .trigger = sample.trigger);
 }
 
 static uint64_t interval_at(uint64_t age) {
@@ -179,7 +180,8 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
 
 static void write_job_site(uint64_t job, const struct sample *site) {
   uint32_t stack = stack_table_add(site);
-  EMIT(trace_ring(), job_site, .job = job, .stack = stack);
+  EMIT(trace_ring(), job_site, .job = job, .stack = stack, .method = site->method,
+       .route = site->route);
 }
 
 struct watchdog_plan watchdog_look(bool is_last) {

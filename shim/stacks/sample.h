@@ -26,6 +26,7 @@ struct sample_frame {
   uint32_t name_line;
   uint32_t name_column;
   struct script_ref script;
+  bool is_async; // it awaits the frame before it
 };
 
 enum sample_state {
@@ -50,6 +51,10 @@ struct sample {
 
   const char *call;    // SAMPLE_SLEEPING: the system call's name, or ""
   const char *subject; // its file, or the child that it waits for, or ""
+
+  const char *method;  // of the request being served, or ""
+  const char *route;   // or ""
+  const char *trigger; // with no request, what set this code off, or ""
 
   uint32_t frame_count;
   struct sample_frame frames[SAMPLE_MAX_FRAMES];
