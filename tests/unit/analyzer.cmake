@@ -1,3 +1,4 @@
+add_unit_test(attribution tools_views)
 add_unit_test(distribution tools_analyze)
 add_unit_test(duration uvscope_format m)
 add_unit_test(forgetting tools_summary)

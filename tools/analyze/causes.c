@@ -94,11 +94,17 @@ static void make_profile(struct stall *stall, struct samples samples, const stru
     sampled += time;
     named += stack ? time : 0;
     profile_add(stall->profile, stack, time);
+    // A collection hides whose work it interrupted.
+    if (time > 0 && (sample->request || sample->state != THREAD_COLLECTING))
+      requests_add(stall->requests, sample->request, time, 1);
     if ((sample->state == THREAD_SLEEPING) == (stall->cause == CAUSE_SYNC_WAIT))
       profile_add(leading, stack, time);
   }
   if (named < own / 2) // the part that has stacks could blame the wrong code
     g_array_set_size(stall->profile, 0);
+  if (requests_time(stall->requests) < own / 2 || stall->cause == CAUSE_DESCHEDULED)
+    g_array_set_size(stall->requests, 0);
+  requests_settle(stall->requests);
   FOR_EACH_VALUE (struct stack_time, entry, stall->profile) {
     entry->time *= own / sampled;
   }

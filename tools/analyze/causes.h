@@ -10,5 +10,5 @@ struct span_facts {
   double stopped;
 };
 
-// Fills in the stall's causes, profile, blame, call and subject.
+// Fills in the stall's causes, profile, requests, blame, call and subject.
 void causes_explain(struct stall *stall, struct span_facts facts);

@@ -44,7 +44,8 @@ static void take_sample(struct process *process, const struct sample_event *even
                           .state = event->state,
                           .in_microtask = event->in_microtask,
                           .call = *event->call ? text_intern(event->call) : NULL,
-                          .subject = intern_subject(process, event->subject)};
+                          .subject = intern_subject(process, event->subject),
+                          .request = request_intern(event->method, event->route, event->trigger)};
   append_bounded(evidence_for(process, event->tid)->samples, &sample);
   episodes_add_sample(process, event);
 }

@@ -14,6 +14,7 @@ struct frame {
   unsigned function_start; // tells apart a script's functions of one name, or of none
   bool is_native;
   bool is_builtin; // of JavaScript. It is native too, and `function` is as in JSON.parse
+  bool is_async;   // it awaits the frames inside it. These are a stack's outermost.
   enum owner owner;
   const char *package; // of a dependency
 };

@@ -25,7 +25,8 @@ struct pool_tracker {
   unsigned depth;
   unsigned asked_size;
   GArray *open_jobs;
-  GHashTable *sites; // job to stack number
+  GHashTable *sites;    // job to stack number
+  GHashTable *requests; // of those jobs
   struct growth growth;
 };
 
@@ -34,6 +35,7 @@ struct pool_tracker *pool_tracker_new(void) {
   pool->kinds = g_array_new(false, true, sizeof(struct kind_tracker));
   pool->open_jobs = g_array_new(false, false, sizeof(struct job));
   pool->sites = g_hash_table_new(NULL, NULL);
+  pool->requests = g_hash_table_new(NULL, NULL);
   return pool;
 }
 
@@ -41,6 +43,7 @@ void pool_tracker_free(struct pool_tracker *pool) {
   g_array_unref(pool->kinds);
   g_array_unref(pool->open_jobs);
   g_hash_table_unref(pool->sites);
+  g_hash_table_unref(pool->requests);
   g_free(pool);
 }
 
@@ -66,6 +69,10 @@ bool process_kind_is_dns(const struct process *process, uint32_t number) {
 const struct stack *process_job_site(const struct process *process, uint64_t job) {
   void *stack = g_hash_table_lookup(process->tracker->pool->sites, GSIZE_TO_POINTER(job));
   return stack_store_get(process->tracker->stacks, GPOINTER_TO_UINT(stack));
+}
+
+const struct request *process_job_request(const struct process *process, uint64_t job) {
+  return g_hash_table_lookup(process->tracker->pool->requests, GSIZE_TO_POINTER(job));
 }
 
 unsigned process_asked_pool_size(const struct process *process) {
@@ -169,8 +176,16 @@ static void take_open_job(struct process *process, const struct job_event *event
     g_array_append_val(process->tracker->pool->open_jobs, job);
 }
 
+static void take_site(struct pool_tracker *pool, const struct job_site_event *site) {
+  if (g_hash_table_size(pool->sites) >= SITES_MAX)
+    return;
+  g_hash_table_insert(pool->sites, GSIZE_TO_POINTER(site->job), GUINT_TO_POINTER(site->stack));
+  if (*site->method)
+    g_hash_table_insert(pool->requests, GSIZE_TO_POINTER(site->job),
+                        (void *)request_intern(site->method, site->route, ""));
+}
+
 void pool_take(struct process *process, const struct event *event) {
-  GHashTable *sites = process->tracker->pool->sites;
   const struct job_summary_event *summary = &event->as.job_summary;
   if (event->id == EVENT_job_kind) {
     struct kind_tracker *kind = tracker_of(process, event->as.job_kind.kind);
@@ -187,9 +202,8 @@ void pool_take(struct process *process, const struct event *event) {
     add_slow_job(process, job_of(&event->as.job), event->as.job.subject);
   } else if (event->id == EVENT_open_job) {
     take_open_job(process, &event->as.job);
-  } else if (event->id == EVENT_job_site && g_hash_table_size(sites) < SITES_MAX) {
-    g_hash_table_insert(sites, GSIZE_TO_POINTER(event->as.job_site.job),
-                        GUINT_TO_POINTER(event->as.job_site.stack));
+  } else if (event->id == EVENT_job_site) {
+    take_site(process->tracker->pool, &event->as.job_site);
   }
 }
 

@@ -102,5 +102,6 @@ struct loop *process_loop(const struct process *process, uint32_t id);
 // Of a kind of job, by its number in the trace.
 const char *process_kind_name(const struct process *process, uint32_t number);
 bool process_kind_is_dns(const struct process *process, uint32_t number);
-// The stack that submitted a job, if that job was sampled.
+// The stack that submitted a job, and the request that it served, if that job was sampled.
 const struct stack *process_job_site(const struct process *process, uint64_t job);
+const struct request *process_job_request(const struct process *process, uint64_t job);

@@ -148,7 +148,8 @@ static void add_javascript(const struct stack_store *store, const struct frame_e
                         .file = place.file,
                         .line = place.line,
                         .column = place.line ? place.column : 0,
-                        .function_start = event->function_start};
+                        .function_start = event->function_start,
+                        .is_async = event->is_async};
   if (script)
     assign_script_owner(&frame, script, *event->map, store->process);
   g_array_append_val(frames, frame);

@@ -16,7 +16,8 @@ struct stall *stall_new(struct loop *loop, uint64_t start, double duration, unsi
                           .counts = true,
                           .cause = CAUSE_UNKNOWN,
                           .cpu_user = CPU_USER_UNKNOWN,
-                          .profile = profile_new()};
+                          .profile = profile_new(),
+                          .requests = requests_new()};
   return stall;
 }
 
@@ -27,6 +28,7 @@ struct stall *stall_ref(struct stall *stall) {
 static void stall_clear(void *item) {
   struct stall *stall = item;
   g_array_unref(stall->profile);
+  g_array_unref(stall->requests);
   g_rc_box_release(stall->loop);
 }
 
@@ -75,6 +77,7 @@ static void group_free(void *item) {
   stall_unref(group->longest_off_cpu);
   g_array_unref(group->callers);
   g_array_unref(group->places);
+  g_array_unref(group->requests);
   g_hash_table_unref(group->loops);
   g_free(group);
 }
@@ -98,6 +101,7 @@ static struct stall_group *group_like(GHashTable *groups, const struct stall_gro
     key.loops = table_of_doubles();
     key.callers = shares_new();
     key.places = shares_new();
+    key.requests = requests_new();
     g_hash_table_add(groups, group = g_memdup2(&key, sizeof key));
   }
   return group;
@@ -143,6 +147,11 @@ void groups_add_stall(GHashTable *groups, struct stall *stall, double count, dou
     alone.causes[i] = stall->causes[i] * (total / stall->duration);
   struct stall_group *group = add_group(groups, &alone);
   table_add(group->loops, stall->loop, total);
+  if (!stall->requests->len)
+    requests_add(group->requests, NULL, total, count);
+  FOR_EACH_VALUE (const struct request_time, entry, stall->requests) {
+    requests_add(group->requests, entry->request, entry->time * total, count);
+  }
   if (!group->function)
     return;
   shares_add_callers(group->callers, stall, total / stall->duration);
@@ -153,6 +162,7 @@ void groups_merge(GHashTable *into, GHashTable *from) {
   FOR_EACH_ENTRY (key, value, from) {
     const struct stall_group *part = value;
     struct stall_group *group = add_group(into, part);
+    requests_merge(group->requests, part->requests);
     if (group->function) {
       shares_merge(group->callers, part->callers);
       shares_merge(group->places, part->places);

@@ -4,6 +4,7 @@
 #include "analyze/cpu_use.h"
 #include "analyze/frame.h"
 #include "analyze/process.h"
+#include "analyze/requests.h"
 
 enum { STALL_PHASE_STARTUP = PHASE_COUNT, STALL_PHASE_SHUTDOWN, STALL_PHASE_COUNT };
 
@@ -58,7 +59,8 @@ struct stall {
   struct blame blame;
   const char *call; // for a sync-wait: the system call, and its file or child
   const char *subject;
-  GArray *profile; // of stack_time
+  GArray *profile;  // of stack_time
+  GArray *requests; // of request_time, as shares; empty where nothing is known
 };
 
 // The stalls of one culprit. Those that have none are grouped by cause, and by why they were off
@@ -79,6 +81,7 @@ struct stall_group {
   struct stall *longest_by_cause[CAUSE_UNKNOWN + 1];
   struct stall *longest_off_cpu; // of those with a reason
   GArray *callers, *places;      // of share
+  GArray *requests;              // of request_time, with counts of stalls
   GHashTable *loops;             // to their time in this group, a double
 };
 
@@ -91,6 +94,17 @@ void stall_keep_longer(struct stall **kept, struct stall *stall);
 
 static inline double stall_own_time(const struct stall *stall) {
   return stall->duration - stall->causes[CAUSE_DESCHEDULED];
+}
+
+// NULL if it is made of several, or mostly of none.
+static inline const struct request *stall_request(const struct stall *stall) {
+  return requests_main(stall->requests, OF_REQUESTS);
+}
+
+// What set off a stall that is in no request; or NULL.
+static inline const char *stall_trigger(const struct stall *stall) {
+  const struct request *trigger = requests_main(stall->requests, OF_TRIGGERS);
+  return trigger ? trigger->name : NULL;
 }
 
 static inline bool span_is_stall(const struct stall *span) {

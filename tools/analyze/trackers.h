@@ -47,6 +47,7 @@ struct sample {
   bool in_microtask;
   const char *call;
   const char *subject;
+  const struct request *request; // or its trigger, or NULL
 };
 
 // What the watchdog saw of one thread lately, in order of time.

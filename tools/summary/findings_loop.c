@@ -84,6 +84,12 @@ static void add_code(struct finding *finding, const struct stall_group *group) {
     finding_add_detail(finding, say_other_places(group, example));
 }
 
+static void add_requests(struct finding *finding, const struct stall_group *group) {
+  const char *triggers = say_requests(group->requests, OF_TRIGGERS);
+  finding_add_detail(finding, say_requests(group->requests, OF_REQUESTS));
+  finding_add_detail(finding, triggers ? say("in no request, set off by: %s", triggers) : NULL);
+}
+
 static void add_off_cpu(struct finding *finding, const struct stall_group *group) {
   double off = group->causes[CAUSE_DESCHEDULED];
   if (!group->longest_off_cpu || off < 0.1 * group->total)
@@ -104,6 +110,7 @@ static void add_group_details(const struct summary *summary, struct finding *fin
   if (group->longest->in_window < group->longest->duration)
     finding_add_detail(finding, say("that is the part in the window, of a stall of %s",
                                     say_time(group->longest->duration)));
+  add_requests(finding, group);
   add_code(finding, group);
   if (example->blame.package)
     finding_add_detail(finding, say("most of the time was inside %s", example->blame.package));

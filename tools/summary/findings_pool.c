@@ -16,6 +16,11 @@ static const char *say_site(const struct pool *pool, const struct blame *site) {
   return site->culprit ? say(", from %s", say_frame(pool->process, site->culprit)) : "";
 }
 
+static const char *say_served(const GArray *requests) {
+  const char *routes = say_requests(requests, OF_REQUESTS);
+  return routes ? say(", for %s", routes) : "";
+}
+
 static void add_holders(struct finding *finding, const struct pool *pool,
                         const struct starvation *victim) {
   unsigned size = pool->size;
@@ -26,8 +31,8 @@ static void add_holders(struct finding *finding, const struct pool *pool,
     const char *workers = victim->reason == REASON_SLOW_IO_CAP || !size ? "the busy workers"
                                                                         : say_count(size, "worker");
     finding_add_detail(finding,
-                       say("behind %s (%s of %s)%s", holder->kind->name, say_share(holder->share),
-                           workers, say_site(pool, &holder->site)));
+                       say("behind %s (%s of %s)%s%s", holder->kind->name, say_share(holder->share),
+                           workers, say_site(pool, &holder->site), say_served(holder->requests)));
   }
   if (process_lacks(pool->process, FIGURE_HOLDERS))
     finding_add_detail(finding, "jobs from before the recording held workers too");
@@ -119,9 +124,9 @@ static void add_starvation(struct summary *summary, const struct pool *pool,
   struct finding *finding =
       finding_add(summary, draft, say("%s: %s", title, say_victim(pool, victim)),
                   advice_for_starvation(pool, victim));
-  if (victim->site.culprit)
-    finding_add_detail(finding, say("%s%s", say_count((double)victim->count, "such job"),
-                                    say_site(pool, &victim->site)));
+  if (victim->site.culprit || *say_served(victim->requests))
+    finding_add_detail(finding, say("%s%s%s", say_count((double)victim->count, "such job"),
+                                    say_site(pool, &victim->site), say_served(victim->requests)));
   add_holders(finding, pool, victim);
   finding_add_detail(finding, others);
   add_process_detail(summary, finding, pool);
@@ -135,7 +140,9 @@ static struct blame site_of(const struct pool *pool, const struct job *job) {
 
 static const char *say_job_and_site(const struct pool *pool, const struct job *job) {
   struct blame site = site_of(pool, job);
-  return say("%s%s", say_job(pool, job), say_site(pool, &site));
+  const struct request *request = process_job_request(pool->process, job->id);
+  return say("%s%s%s", say_job(pool, job), say_site(pool, &site),
+             request ? say(", for %s", request->name) : "");
 }
 
 // Of two that began together, the one whose site is known.

@@ -11,6 +11,7 @@ struct holder {
   const struct job_kind *kind;
   double share; // of the time for which workers were held
   struct blame site;
+  GArray *requests; // of request_time, for those of its jobs that were sampled
 };
 
 // The jobs of one kind that waited long for one reason.
@@ -22,7 +23,8 @@ struct starvation {
   double total_wait;
   struct job worst;
   struct blame site;
-  GArray *behind; // of holder, largest share first
+  GArray *requests; // as a holder has them
+  GArray *behind;   // of holder, largest share first
 };
 
 struct what_if {

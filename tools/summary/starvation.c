@@ -29,7 +29,7 @@ struct kind_sweep {
   double longest_wait;
   double held[2]; // by its jobs without a sampled site, and by those with one
   double longest_run[2];
-  GArray *sites; // of the holders
+  GArray *sites, *requests; // of the holders
   struct {
     struct starvation *group;
     GArray *sites;
@@ -122,13 +122,20 @@ static void queue_job(struct sweep *sweep, const struct job *job) {
     add_held(held_behind(sweep, job->kind, REASON_WORKERS_BUSY), sweep, sweep->now, -1);
 }
 
+static void add_request(GArray *requests, const struct sweep *sweep, const struct job *job,
+                        double time) {
+  if (process_job_site(sweep->pool->process, job->id))
+    requests_add(requests, process_job_request(sweep->pool->process, job->id), time, 1);
+}
+
 static struct starvation *group_of(struct sweep *sweep, size_t kind,
                                    enum starvation_reason reason) {
   struct starvation **group = &sweep->kinds[kind].victims[reason].group;
   if (!*group) {
     *group = g_new(struct starvation, 1);
-    **group = (struct starvation){sweep->pool->kinds->pdata[kind], reason,
-                                  .behind = g_array_new(false, false, sizeof(struct holder))};
+    **group =
+        (struct starvation){sweep->pool->kinds->pdata[kind], reason, .requests = requests_new(),
+                            .behind = g_array_new(false, false, sizeof(struct holder))};
     sweep->kinds[kind].victims[reason].sites = profile_new();
   }
   return *group;
@@ -157,6 +164,7 @@ static void add_victim(struct sweep *sweep, const struct job *job, const struct 
   group->count++;
   group->beside_free_worker += had_free_worker(sweep, job, queued);
   group->total_wait += job->wait;
+  add_request(group->requests, sweep, job, job->wait);
   if (job->wait > group->worst.wait)
     group->worst = *job;
   profile_add(sweep->kinds[job->kind].victims[reason].sites,
@@ -211,6 +219,7 @@ static void end_job(struct sweep *sweep, const struct job *job) {
   kind->held[site != NULL] += held;
   kind->longest_run[site != NULL] = MAX(kind->longest_run[site != NULL], job->run);
   profile_add(kind->sites, site, held);
+  add_request(kind->requests, sweep, job, held);
 }
 
 static void run_sweep(struct sweep *sweep) {
@@ -224,11 +233,9 @@ static void run_sweep(struct sweep *sweep) {
 }
 
 // Sampled jobs speak for the others of their kind only if they are like them.
-static struct blame site_of_holders(const struct kind_sweep *kind) {
-  if (kind->held[false] > kind->held[true] &&
-      kind->longest_run[false] > 3 * kind->longest_run[true])
-    return (struct blame){0};
-  return blame_profile(kind->sites, 0);
+static bool sites_speak_for_all(const struct kind_sweep *kind) {
+  return kind->held[false] <= kind->held[true] ||
+         kind->longest_run[false] <= 3 * kind->longest_run[true];
 }
 
 static int compare_holders(const void *a, const void *b) {
@@ -247,7 +254,11 @@ static void list_holders(const struct sweep *sweep, struct starvation *group, co
     if (held[kind] < MAX(1, total / 1000))
       continue;
     struct holder holder = {pool->kinds->pdata[kind], MIN(1, held[kind] / total),
-                            site_of_holders(&sweep->kinds[kind])};
+                            .requests = requests_new()};
+    if (sites_speak_for_all(&sweep->kinds[kind])) {
+      holder.site = blame_profile(sweep->kinds[kind].sites, 0);
+      requests_merge(holder.requests, sweep->kinds[kind].requests);
+    }
     g_array_append_val(group->behind, holder);
   }
   g_array_sort(group->behind, compare_holders);
@@ -308,17 +319,25 @@ void starvation_find(struct pool *pool, double threshold, bool excuse) {
   g_autofree double *held = g_malloc0_n(count * REASON_COUNT, count * sizeof *held);
   struct sweep sweep = {pool, threshold, excuse, now, since, kinds, .held = held};
   pool->own_waits = g_new0(struct own_wait, count);
-  for (size_t kind = 0; kind < count; kind++)
+  for (size_t kind = 0; kind < count; kind++) {
     kinds[kind].sites = profile_new();
+    kinds[kind].requests = requests_new();
+  }
   run_sweep(&sweep);
   for (size_t kind = 0; kind < count; kind++)
     finish_kind(&sweep, kind);
-  for (size_t kind = 0; kind < count; kind++)
+  for (size_t kind = 0; kind < count; kind++) {
     g_array_unref(kinds[kind].sites);
+    g_array_unref(kinds[kind].requests);
+  }
   g_ptr_array_sort(pool->victims, compare_starvations);
 }
 
 void starvation_free(struct starvation *starvation) {
+  FOR_EACH_VALUE (struct holder, holder, starvation->behind) {
+    g_array_unref(holder->requests);
+  }
+  g_array_unref(starvation->requests);
   g_array_unref(starvation->behind);
   g_free(starvation);
 }

@@ -46,6 +46,26 @@ const char *say_frame(const struct process *process, const struct frame *frame) 
              frame->is_native ? base_name(frame->file) : say_path(process, frame->file));
 }
 
+const char *say_stack_frame(const struct process *process, const struct frame *frame) {
+  return frame->is_async ? say("await %s", say_frame(process, frame)) : say_frame(process, frame);
+}
+
+const char *say_requests(const GArray *requests, enum request_sort sort) {
+  enum { SHOWN = 4 };
+  g_autoptr(GArray) ranked = requests_ranked(requests, sort);
+  const char *text = NULL;
+  guint shown = 0;
+  FOR_EACH_VALUE (const struct request_time, entry, ranked) {
+    if (entry->share >= 0.995)
+      return entry->request->name;
+    if (shown == SHOWN || entry->share < 0.01)
+      break;
+    text = say("%s%s %s", shown++ ? say("%s, ", text) : "", entry->request->name,
+               say_share(entry->share));
+  }
+  return text && shown < ranked->len ? say("%s, and %u more", text, ranked->len - shown) : text;
+}
+
 static bool is_legible(const struct frame *frame) {
   return !frame->is_native || (!is_unnamed(frame) && !strchr(frame->function, '<'));
 }
@@ -71,6 +91,9 @@ static const char *callee_of(const struct process *process, const struct blame *
   for (const struct frame *frame = blame->culprit; frame-- > blame->stack->frames;) {
     if (frame->package)
       return is_legible(frame) ? say_frame(process, frame) : frame->package;
+    // Between the code that runs and the code that awaits it lies Node's queue of promise jobs.
+    if (blame->culprit->is_async && !frame->is_async)
+      continue;
     if ((!frame->is_native || !process->is_node) && frame->function[0] != '(' && is_legible(frame))
       return frame->function;
   }
@@ -97,7 +120,7 @@ const char *say_blame(const struct process *process, const struct blame *blame) 
     return say_runtime(process, blame->stack);
   const char *callee =
       say_call(running_builtin(blame->stack->frames, blame->culprit), callee_of(process, blame));
-  const char *text = say_call(callee, say_frame(process, blame->culprit));
+  const char *text = say_call(callee, say_stack_frame(process, blame->culprit));
   int shown = 0;
   const struct frame *previous = blame->culprit;
   for (const struct frame *frame = previous + 1;
@@ -105,7 +128,7 @@ const char *say_blame(const struct process *process, const struct blame *blame) 
     if (frame->owner != OWNER_USER ||
         (frame->function == previous->function && frame->line == previous->line))
       continue;
-    text = say_call(text, say_frame(process, frame));
+    text = say_call(text, say_stack_frame(process, frame));
     previous = frame;
     shown++;
   }

@@ -18,7 +18,12 @@ const char *cause_name(enum cause cause, const char *unknown);
 const char *say_path(const struct process *process, const char *path);
 // "parseBody (src/upload.js:48)".
 const char *say_frame(const struct process *process, const struct frame *frame);
-// "JSON.parse < parseBody (src/upload.js:48) < onRequest (src/server.js:17)". NULL with no stack.
+// The same, after "await" if it only waits for the frames inside it.
+const char *say_stack_frame(const struct process *process, const struct frame *frame);
+// "POST /orders/:id 84%, GET /customers/:id 16%", or one name alone if it has all the time. NULL if
+// none of that sort has a share worth telling.
+const char *say_requests(const GArray *requests, enum request_sort sort);
+// "JSON.parse < parseBody (src/upload.js:48) < await save (src/server.js:17)". NULL with no stack.
 const char *say_blame(const struct process *process, const struct blame *blame);
 // "node server.js": with no pid, so that the processes of a cluster, and two runs, line up.
 const char *say_program(const struct process *process);

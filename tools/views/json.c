@@ -23,10 +23,33 @@ static const char *or_null(const char *text) {
 static json_t *json_frame(const struct frame *frame) {
   if (!frame)
     return json_null();
-  return json_pack("{s:s, s:s?, s:o, s:o*, s:b, s:s*}", "function", frame->function, "file",
+  return json_pack("{s:s, s:s?, s:o, s:o*, s:b, s:s*, s:o*}", "function", frame->function, "file",
                    frame->file, "line", count(frame->line ? frame->line : NAN), "column",
                    frame->column ? json_integer(frame->column) : NULL, "native", frame->is_native,
-                   "package", frame->package);
+                   "package", frame->package, "async", frame->is_async ? json_true() : NULL);
+}
+
+static json_t *request_json(const struct request *request) {
+  return request ? json_pack("{s:s, s:s}", "method", request->method, "route", request->route)
+                 : json_null();
+}
+
+static json_t *request_shares_json(const GArray *requests) {
+  json_t *list = json_array();
+  g_autoptr(GArray) ranked = requests_ranked(requests, OF_REQUESTS);
+  FOR_EACH_VALUE (const struct request_time, entry, ranked) {
+    json_t *item = request_json(entry->request);
+    json_object_set_new(item, "share", json_figure(entry->share));
+    json_array_append_new(list, item);
+  }
+  return list;
+}
+
+// Adds the keys `request` and `requests`.
+static json_t *with_requests(json_t *object, const GArray *requests) {
+  json_object_set_new(object, "request", request_json(requests_main(requests, OF_REQUESTS)));
+  json_object_set_new(object, "requests", request_shares_json(requests));
+  return object;
 }
 
 static json_t *percentiles(const struct distribution *distribution, double unit) {
@@ -54,14 +77,16 @@ static json_t *stall_json(const struct stall *stall) {
   json_t *stack = json_array();
   for (size_t i = 0; stall->blame.stack && i < stall->blame.stack->depth; i++)
     json_array_append_new(stack, json_frame(&stall->blame.stack->frames[i]));
-  return json_pack(
-      "{s:o, s:o, s:s?, s:b, s:b, s:s?, s:o, s:s?, s:s?, s:s?, s:o, s:s?, s:o}", "start_ms",
+  json_t *json = json_pack(
+      "{s:o, s:o, s:s?, s:b, s:b, s:s?, s:o, s:s?, s:s?, s:s?, s:o, s:s?, s:o, s:s?}", "start_ms",
       json_milliseconds(process_offset(stall->loop->process, stall->start)), "duration_ms",
       json_milliseconds(stall->duration), "phase", stall_phase_name(stall, NULL), "finished",
       stall->finished, "counted", stall->counts, "cause", cause_name(stall->cause, NULL),
       "causes_ms", causes(stall->cause, stall->causes), "off_cpu", off_cpu_names[stall->off_cpu],
       "system_call", stall->call, "subject", stall->subject, "culprit",
-      json_frame(stall->blame.culprit), "package", stall->blame.package, "stack", stack);
+      json_frame(stall->blame.culprit), "package", stall->blame.package, "stack", stack, "trigger",
+      stall_trigger(stall));
+  return with_requests(json, stall->requests);
 }
 
 static json_t *poll_json(const struct activity *activity, const struct loop *loop) {
@@ -126,20 +151,23 @@ static json_t *kind_json(const struct job_kind *kind) {
 static json_t *starvation_json(const struct starvation *victim) {
   json_t *behind = json_array();
   FOR_EACH_VALUE (const struct holder, holder, victim->behind) {
-    json_array_append_new(behind, json_pack("{s:s, s:o, s:o}", "kind", holder->kind->name, "share",
-                                            json_figure(holder->share), "site",
-                                            json_frame(holder->site.culprit)));
+    json_t *json = json_pack("{s:s, s:o, s:o}", "kind", holder->kind->name, "share",
+                             json_figure(holder->share), "site", json_frame(holder->site.culprit));
+    json_array_append_new(behind, with_requests(json, holder->requests));
   }
-  return json_pack("{s:s, s:o, s:o, s:s, s:s?, s:o, s:o}", "kind", victim->kind->name, "jobs",
-                   count((double)victim->count), "wait_ms", json_milliseconds(victim->worst.wait),
-                   "reason", reason_names[victim->reason], "subject", victim->worst.subject, "site",
-                   json_frame(victim->site.culprit), "behind", behind);
+  json_t *json =
+      json_pack("{s:s, s:o, s:o, s:s, s:s?, s:o, s:o}", "kind", victim->kind->name, "jobs",
+                count((double)victim->count), "wait_ms", json_milliseconds(victim->worst.wait),
+                "reason", reason_names[victim->reason], "subject", victim->worst.subject, "site",
+                json_frame(victim->site.culprit), "behind", behind);
+  return with_requests(json, victim->requests);
 }
 
 static json_t *unfinished_json(const struct pool *pool, const struct job *job) {
-  return json_pack("{s:s, s:s, s:o, s:s?}", "kind", pool_kind_of(pool, job)->name, "state",
+  return json_pack("{s:s, s:s, s:o, s:s?, s:o}", "kind", pool_kind_of(pool, job)->name, "state",
                    job->state == JOB_QUEUED ? "queued" : "running", "age_ms",
-                   json_milliseconds((double)job->wait + job->run), "subject", job->subject);
+                   json_milliseconds((double)job->wait + job->run), "subject", job->subject,
+                   "request", request_json(process_job_request(pool->process, job->id)));
 }
 
 static json_t *what_if_json(const struct pool *pool, const struct what_if *what_if) {
@@ -249,14 +277,30 @@ static json_t *callers_json(const struct stall_group *group) {
   return list;
 }
 
+static json_t *stalled_requests_json(const struct stall_group *group, enum request_sort sort) {
+  json_t *list = json_array();
+  g_autoptr(GArray) ranked = requests_ranked(group->requests, sort);
+  FOR_EACH_VALUE (const struct request_time, entry, ranked) {
+    json_t *item = sort == OF_REQUESTS ? request_json(entry->request)
+                                       : json_pack("{s:s}", "trigger", entry->request->name);
+    json_object_set_new(item, "stalls", count(entry->count));
+    json_object_set_new(item, "total_ms", json_milliseconds(entry->time));
+    json_array_append_new(list, item);
+  }
+  return list;
+}
+
 static json_t *culprit_json(const struct stall_group *group) {
   const struct blame *blame = &stall_group_example(group)->blame;
-  return json_pack(
-      "{s:o, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o, s:o}", "culprit", json_frame(blame->culprit),
-      "package", blame->package, "cause", cause_name(group->cause, NULL), "stalls",
-      count(group->count), "loops", count(g_hash_table_size(group->loops)), "total_ms",
-      json_milliseconds(group->total), "max_ms", json_milliseconds(group->longest->in_window),
-      "causes_ms", causes(group->cause, group->causes), "callers", callers_json(group));
+  return json_pack("{s:o, s:s?, s:s?, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "culprit",
+                   json_frame(blame->culprit), "package", blame->package, "cause",
+                   cause_name(group->cause, NULL), "stalls", count(group->count), "loops",
+                   count(g_hash_table_size(group->loops)), "total_ms",
+                   json_milliseconds(group->total), "max_ms",
+                   json_milliseconds(group->longest->in_window), "causes_ms",
+                   causes(group->cause, group->causes), "callers", callers_json(group), "requests",
+                   stalled_requests_json(group, OF_REQUESTS), "triggers",
+                   stalled_requests_json(group, OF_TRIGGERS));
 }
 
 json_t *json_report(const struct summary *summary) {

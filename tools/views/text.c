@@ -118,10 +118,12 @@ static void put_polls(const struct page *page, const struct activity *activity,
 
 static const char *say_stall(const struct stall *stall) {
   const struct process *process = stall->loop->process;
-  return say("%7s at %-7s %-8s %-11s %s%s", say_time(stall->duration),
+  const struct request *request = stall_request(stall);
+  return say("%7s at %-7s %-8s %-11s %s%s%s", say_time(stall->duration),
              say_time(MAX(0, process_offset(process, stall->start))),
              stall_phase_name(stall, "n/a"), cause_name(stall->cause, "n/a"),
              stall->blame.culprit ? say_frame(process, stall->blame.culprit) : "",
+             request ? say("%s%s", stall->blame.culprit ? ", " : "", request->name) : "",
              !stall->finished ? " (unfinished)"
              : stall->counts  ? ""
                               : " (not counted)");
