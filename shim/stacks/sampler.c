@@ -183,6 +183,20 @@ void sampler_request(struct sampler_thread *thread) {
     capture_without_stack(thread);
 }
 
+bool sampler_request_later(struct sampler_thread *thread, unsigned ticks) {
+  return thread && !thread->exited && can_read_memory() && snapshot_request_later(thread, ticks);
+}
+
+bool sampler_request_if_asleep(struct sampler_thread *thread) {
+  if (!thread || thread->exited || thread->stage > ARMED)
+    return false;
+  uint64_t first_request = thread->first_request;
+  thread->first_request = first_request ? first_request : os_monotonic_ns();
+  bool is_asleep = snapshot_request_if_asleep(thread);
+  thread->first_request = first_request;
+  return is_asleep;
+}
+
 bool sampler_collect(struct sampler_thread *thread, struct sample *out) {
   static struct walker *walker;
   if (!thread || thread->stage != READY)

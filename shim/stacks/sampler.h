@@ -56,6 +56,16 @@ struct sampler_thread *sampler_thread_open_for(pid_t tid, uintptr_t control_bloc
 // a CPU, and wakes the helper. A thread that may not be signalled yields a sample with no frames.
 void sampler_request(struct sampler_thread *thread);
 
+// Whether a request may stand for as long as the thread takes to run. Cancel one once it may not.
+bool sampler_can_wait(const struct sampler_thread *thread);
+// The time between two kernel ticks, or 0.
+uint64_t sampler_tick(void);
+
+// Both replace an earlier request, and are false if no sample is to come. The first is for the
+// `ticks`th kernel tick that finds the thread on a CPU. The second leaves a running thread alone.
+bool sampler_request_later(struct sampler_thread *thread, unsigned ticks);
+bool sampler_request_if_asleep(struct sampler_thread *thread);
+
 // Call after each request and each wake, at once: JavaScript frames are lost if a full collection
 // starts first. A sample may be from just after the span that it was asked for, so check `time`.
 bool sampler_collect(struct sampler_thread *thread, struct sample *out);

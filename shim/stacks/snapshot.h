@@ -23,8 +23,9 @@ struct sampler_thread {
   _Atomic bool has_had_isolate;
   _Atomic size_t signal_stack_size; // STACK_UNKNOWN until the thread has run code of ours
   _Atomic int timer;
-  struct walk_thread walks; // the helper's, as are the next three
+  struct walk_thread walks; // the helper's, as are the next four
   bool was_unanswered;      // a timer was deleted with no capture to show for it
+  bool is_patient;          // the timer is for a later tick, so its silence means nothing
   unsigned times_blocked;
   uint64_t first_request;
   _Atomic enum stage stage;
@@ -58,6 +59,10 @@ int snapshot_change_signal_stack(const stack_t *wanted, stack_t *previous,
 // The rest is for the helper. True if there is a capture now, or is about to be. If no memory
 // can be read, it is only worth learning whether the thread sleeps.
 bool snapshot_request(struct sampler_thread *thread, bool can_read_memory);
+
+// These two are as their namesakes in sampler.h.
+bool snapshot_request_later(struct sampler_thread *thread, unsigned ticks);
+bool snapshot_request_if_asleep(struct sampler_thread *thread);
 
 // False if a capture has begun, and has yet to be collected.
 bool snapshot_disarm(struct sampler_thread *thread);

@@ -67,6 +67,24 @@ bool snapshot_request(struct sampler_thread *thread, bool can_read_memory) {
   return false;
 }
 
+uint64_t sampler_tick(void) {
+  return 0;
+}
+
+bool sampler_can_wait(const struct sampler_thread *thread) {
+  (void)thread;
+  return false;
+}
+
+bool snapshot_request_later(struct sampler_thread *thread, unsigned ticks) {
+  (void)thread, (void)ticks;
+  return false;
+}
+
+bool snapshot_request_if_asleep(struct sampler_thread *thread) {
+  return is_waiting(os_thread_port(thread->tid)) && snapshot_request(thread, true);
+}
+
 bool snapshot_disarm(struct sampler_thread *thread) {
   return thread->stage == IDLE;
 }

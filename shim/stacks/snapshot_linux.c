@@ -145,7 +145,7 @@ void snapshot_forget(struct sampler_thread *thread) {
 }
 
 bool snapshot_disarm(struct sampler_thread *thread) {
-  thread->was_unanswered |= thread->timer && thread->stage == ARMED;
+  thread->was_unanswered |= thread->timer && thread->stage == ARMED && !thread->is_patient;
   sample_timer_delete(&thread->timer);
   return advance(thread, ARMED, IDLE) || thread->stage == IDLE;
 }
@@ -231,9 +231,10 @@ static bool can_receive(struct sampler_thread *thread) {
   return !thread->was_unanswered;
 }
 
+static uint64_t own_stacks_until;
+
 // A thread that has run no code of ours may have an alternate stack that is too small.
 static bool should_use_alternate_stack(const struct sampler_thread *thread) {
-  static uint64_t own_stacks_until;
   uint64_t now = os_monotonic_ns();
   if (thread->signal_stack_size == STACK_UNKNOWN && !signal_stack_is_relied_on())
     own_stacks_until = now + OWN_STACKS_NS;
@@ -247,18 +248,19 @@ static bool has_room(const struct sampler_thread *thread, size_t size, bool on_a
           signal_stack_own_has_room(thread->tid, thread->control_block));
 }
 
-static bool arm(struct sampler_thread *thread) {
+static bool arm(struct sampler_thread *thread, unsigned ticks) {
   if (!may_signal || !can_receive(thread))
     return false;
   bool on_alternate_stack = should_use_alternate_stack(thread);
-  int error = sample_timer_create(&thread->timer, thread->tid, on_alternate_stack);
+  int error = sample_timer_create(&thread->timer, thread->tid, on_alternate_stack, ticks);
+  thread->is_patient = ticks;
   const char *gap = gap_for_timer(error);
   size_t size = thread->signal_stack_size;
   if (!error && !has_room(thread, size, on_alternate_stack))
     gap = "Some running code has no stacks, because its thread has too little stack for a signal; "
           "allow sigaltstack, and give that call 64 KB or more if the program uses it.";
   thread->stage = ARMED;
-  error = gap || size == STACK_CHANGING ? -EBUSY : sample_timer_start(&thread->timer);
+  error = gap || size == STACK_CHANGING ? -EBUSY : sample_timer_start(&thread->timer, ticks);
   gap = gap ? gap : gap_for_timer(error);
   if (gap)
     sampler_gaps[GAP_RUNNING_STACKS] = gap;
@@ -267,5 +269,19 @@ static bool arm(struct sampler_thread *thread) {
 
 // An earlier timer is replaced, not awaited: it is gone if the thread changed its alternate stack.
 bool snapshot_request(struct sampler_thread *thread, bool can_read_memory) {
-  return try_sleeping(thread) || !snapshot_disarm(thread) || (can_read_memory && arm(thread));
+  return try_sleeping(thread) || !snapshot_disarm(thread) || (can_read_memory && arm(thread, 0));
+}
+
+// The room on a thread's own stack is known only for the moment.
+bool sampler_can_wait(const struct sampler_thread *thread) {
+  return thread && sampler_tick() && thread->signal_stack_size != STACK_UNKNOWN &&
+         os_monotonic_ns() >= own_stacks_until;
+}
+
+bool snapshot_request_later(struct sampler_thread *thread, unsigned ticks) {
+  return !snapshot_disarm(thread) || arm(thread, ticks);
+}
+
+bool snapshot_request_if_asleep(struct sampler_thread *thread) {
+  return try_sleeping(thread);
 }
