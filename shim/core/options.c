@@ -73,6 +73,17 @@ static bool is_being_injected(void) {
          strncmp(shim.dli_fname, ATTACH_FILES, strlen(ATTACH_FILES)) == 0;
 }
 
+static enum profile_pace choose_profile(void) {
+  static const char *const names[] = {"default", "slow", "off"};
+  const char *given = variable("UVSCOPE_PROFILE");
+  for (enum profile_pace pace = 0; given && pace <= PROFILE_OFF; pace++)
+    if (strcasecmp(given, names[pace]) == 0)
+      return pace;
+  if (given)
+    warn("ignoring UVSCOPE_PROFILE=%s. Use \"default\", \"slow\" or \"off\".", given);
+  return PROFILE_DEFAULT;
+}
+
 static void load(void) {
   if (is_being_injected()) { // the variables are not meant for this shim, nor safe to read
     options.is_injected = options.is_on_demand = true;
@@ -99,6 +110,8 @@ static void load(void) {
   else if (stall)
     warn("ignoring UVSCOPE_STALL=%s. Use a time of 1ms or more, such as 20ms.", stall);
   options_choose(own_stall, options.full_detail);
+
+  options.profile = choose_profile();
 
   const char *max_size = variable("UVSCOPE_MAX_SIZE");
   if (max_size && !size_parse(max_size, &options.max_size))

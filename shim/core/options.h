@@ -5,11 +5,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum profile_pace { PROFILE_DEFAULT, PROFILE_SLOW, PROFILE_OFF };
+
 struct options {
   uint64_t long_span; // a span this long is an event of its own
   uint64_t stall;
   uint64_t max_size; // of this process's trace; 0 if none was asked for
   bool full_detail;
+  enum profile_pace profile;
   bool lttng;
   uint32_t tag; // the top bits of the process's identity, by which an LTTng session picks its own
   bool probe;   // for `uvscope doctor`: try each feature, and run no further
