@@ -37,7 +37,7 @@ target_compile_definitions(tools_analyze PRIVATE UVSCOPE_ANALYZE_INTERNALS)
 
 # The page's scripts, each after those that it imports.
 set(modules data.js wording.js dom.js paint.js axis.js timelines.js lanes.js pool.js flame.js
-            stalls.js spreads.js summary.js comparison.js main.js)
+            stalls.js busy.js spreads.js summary.js comparison.js main.js)
 list(JOIN modules "," module_list)
 file(GLOB assets CONFIGURE_DEPENDS views/html/page/* views/html/vendor/uplot/*)
 add_custom_command(

@@ -210,7 +210,9 @@
   FIELD(E, u32, origin) \
   FIELD(E, text, method) \
   FIELD(E, text, route) \
-  FIELD(E, text, trigger)
+  FIELD(E, text, trigger) \
+  FIELD(E, u32, weight) \
+  FIELD(E, u8, is_profile_only)
 
 #define FIELDS_usage(FIELD, E) \
   FIELD(E, u32, tid) \

@@ -68,17 +68,18 @@ static bool report_spin(const struct loop *loop, const struct watch *watch,
   return true;
 }
 
-static bool judge_spin(const struct loop *loop, struct watch *watch,
+static void judge_spin(const struct loop *loop, struct watch *watch,
                        const struct activity *before) {
   struct effort effort = effort_between(before, &watch->activity);
   bool spins = watch->activity.has_traffic && before->has_traffic &&
                report_spin(loop, watch, before, effort);
+  profiler_note_effort(&watch->profiler, effort.cpu, effort.awake);
   uint64_t tail = watch->spun && !spins ? part_spun(effort, watch->last_effort) : 0;
   if (tail)
     EMIT(trace_ring(), spin, .loop = loop->id, .begin = before->time, .end = before->time + tail,
          .turns = effort.turns, .descriptor = -1, .descriptor_name = "");
   watch->last_effort = tail || !before->time ? (struct effort){0} : effort;
-  return watch->spun = spins;
+  watch->spun = spins;
 }
 
 void watch_judge_period(struct thread *thread, struct watch *watch) {
@@ -94,9 +95,6 @@ void watch_judge_period(struct thread *thread, struct watch *watch) {
   now->usage = before.usage;
   now->has_traffic = !was_idle && os_thread_usage(thread->tid, &now->usage) && turns_fast &&
                      os_thread_traffic(thread->tid, &now->traffic);
-  bool spins = loop && judge_spin(loop, watch, &before);
-  if (!watch->is_hot)
-    watch->hot_since = now->time;
-  watch->is_hot = spins || (turns && before.time &&
-                            clock_to_ns(clock_between(before.waited, now->waited)) < elapsed / 10);
+  if (loop)
+    judge_spin(loop, watch, &before);
 }

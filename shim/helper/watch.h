@@ -1,6 +1,7 @@
 // The watchdog's notes on one thread.
 #pragma once
 
+#include "helper/profiler.h"
 #include "measure/loop.h"
 
 // What a thread had done by the end of the last period.
@@ -27,16 +28,15 @@ struct watch {
   uint64_t busy_serial; // names the span or start-up in progress; 0 if there is none
   bool has_files;       // in /proc, opened while the process has the right to
   uint64_t sample_due;
-  uint64_t sampled_at;
-  bool sample_is_of_long_span;
+  bool awaits_sample; // of a long span
+  bool span_was_asked;
+  struct profiler profiler;
   bool span_is_sampled;
   uint64_t callbacks; // as of that sample
   uint64_t turns;
   uint64_t long_spans;
   struct usage_event unwritten[UNWRITTEN_USAGES];
   size_t unwritten_count;
-  bool is_hot; // it barely slept in the last period, so it is sampled even in short spans
-  uint64_t hot_since;
   struct activity activity;
   struct effort last_effort; // in the last period; nothing if a spin's end has been found in it
   bool spun;                 // in that period
@@ -46,5 +46,5 @@ static inline bool loop_is_watched(const struct loop *loop) {
   return loop->role == ROLE_MAIN || loop->role == ROLE_WORKER;
 }
 
-// Sets `is_hot`, and records a period in which the thread's loop turned to no purpose.
+// Records a period in which the thread's loop turned to no purpose.
 void watch_judge_period(struct thread *thread, struct watch *watch);

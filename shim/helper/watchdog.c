@@ -34,6 +34,8 @@ struct busy {
   uint64_t since;
   uint64_t first_sample;
   bool is_starting;
+  bool is_entering;
+  bool has_loop;
   uint64_t turns, long_spans, callbacks;
 };
 
@@ -50,11 +52,13 @@ static struct busy read_loops(const struct thread *thread) {
   FOR_EACH_LOOP (loop, thread) {
     if (!loop_is_watched(loop))
       continue;
+    busy.has_loop = true;
     busy.turns += PEEK(loop->running.turns) + PEEK(loop->loading.turns) + PEEK(loop->repeats);
     busy.long_spans += loop->long_spans;
     busy.callbacks += PEEK(loop->callbacks);
     uint64_t span_start = loop->is_abandoned ? 0 : loop->span_start;
     busy.is_starting |= loop->stage == STAGE_STARTING;
+    busy.is_entering |= loop->stage == STAGE_ENTERED;
     if (loop->stage == STAGE_STARTING || loop->stage == STAGE_ENTERED)
       note_busy(&busy, loop->id, loop->start, this_process.is_node ? NODE_BOOT : options.long_span);
     else if (span_start)
@@ -91,25 +95,38 @@ static void keep_only_javascript(struct sample *sample) {
   sample->frame_count = kept;
 }
 
-static void collect_sample(const struct thread *thread, uint64_t callbacks) {
+// Promise jobs that each follow a callback of libuv's are no chain, but part of those callbacks.
+// The count is read a little after the sample, so it serves only where the stack does not tell.
+static void count_callbacks(struct watch *watch, struct sample *sample, uint64_t callbacks) {
+  if (!sample->origin && watch->span_is_sampled && callbacks != watch->callbacks)
+    sample->in_microtask = false;
+  watch->span_is_sampled = true;
+  watch->callbacks = callbacks;
+}
+
+static void collect_sample(const struct thread *thread, const struct busy *busy) {
   static struct sample sample;
   if (!sampler_collect(thread->sampler, &sample))
     return;
   struct watch *watch = thread->watch;
-  if (!watch->sample_is_of_long_span && this_process.is_node)
+  bool is_of_span = watch->awaits_sample;
+  uint32_t weight = profiler_weigh(&watch->profiler, &sample, is_of_span);
+  watch->awaits_sample = false;
+  if (this_process.is_node && !busy->is_starting)
+    sampler_expect_javascript(thread->sampler);
+  if (is_of_span)
+    count_callbacks(watch, &sample, busy->callbacks);
+  else if (sample.state == SAMPLE_SLEEPING && read_loops(thread).serial != busy->serial)
+    return; // it had gone on to wait in its poll
+  else if (this_process.is_node)
     keep_only_javascript(&sample);
-  // Promise jobs that each follow a callback of libuv's are no chain, but part of those callbacks.
-  // The count is read a little after the sample, so it serves only where the stack does not tell.
-  if (!sample.origin && watch->span_is_sampled && callbacks != watch->callbacks)
-    sample.in_microtask = false;
-  watch->span_is_sampled = true;
-  watch->callbacks = callbacks;
   // Outside JavaScript, the count of libuv's callbacks tells one from the next.
   EMIT(trace_ring(), sample, .tid = thread->tid, .time = sample.time, .state = sample.state,
-       .in_microtask = sample.in_microtask, .job = sample.job ? sample.job : callbacks,
-       .stack = stack_table_add(&sample), .call = sample.call, .subject = sample.subject,
-       .origin = sample.origin, .method = sample.method, .route = sample.route,
-       .trigger = sample.trigger);
+       .in_microtask = sample.in_microtask, .job = sample.job ? sample.job : busy->callbacks,
+       .stack = stack_table_add(&sample), .call = sample.call,
+       .subject = is_of_span ? sample.subject : "", .origin = sample.origin,
+       .method = sample.method, .route = sample.route, .trigger = sample.trigger, .weight = weight,
+       .is_profile_only = !is_of_span);
 }
 
 static uint64_t interval_at(uint64_t age) {
@@ -117,13 +134,6 @@ static uint64_t interval_at(uint64_t age) {
   return interval < SAMPLE_INTERVAL_NS ? SAMPLE_INTERVAL_NS
          : interval > LONGEST_INTERVAL ? LONGEST_INTERVAL
                                        : interval;
-}
-
-// A server may run flat out for days, and its profile is clear long before that.
-static uint64_t hot_interval(const struct watch *watch, uint64_t now) {
-  if (now - watch->hot_since >= MILLISECONDS(10000))
-    return LONGEST_INTERVAL;
-  return watch->spun ? MILLISECONDS(100) : MILLISECONDS(200);
 }
 
 // Waking the watchdog is the main cost on a healthy server. At half the rate, any stall is still
@@ -138,14 +148,47 @@ static void follow_span(const struct thread *thread, struct watch *watch, const 
   watch->busy_serial = busy->serial;
   watch->span_is_sampled = false;
   watch->sample_due = busy->serial ? busy->first_sample : NEVER;
-  if (!watch->is_hot)
+  if (watch->span_was_asked) {
     sampler_cancel(thread->sampler);
+    profiler_yield(&watch->profiler);
+  }
+  watch->span_was_asked = watch->awaits_sample = false;
+}
+
+static void sample_span(const struct thread *thread, const struct busy *busy) {
+  thread->watch->span_was_asked = thread->watch->awaits_sample = true;
+  profiler_yield(&thread->watch->profiler);
+  if (this_process.is_node && !busy->is_starting)
+    sampler_expect_javascript(thread->sampler);
+  sampler_request(thread->sampler);
+  collect_sample(thread, busy); // a sleeping thread's is ready at once
+}
+
+// Returns the time until the profile next needs a look.
+static uint64_t sample_for_profile(const struct thread *thread, const struct busy *busy,
+                                   bool has_moved, bool is_last) {
+  struct profiler *profiler = &thread->watch->profiler;
+  uint64_t now = os_monotonic_ns();
+  bool is_old = busy->serial && clock_between(busy->since, now) >= PROFILED_AGE_NS;
+  if (is_last || is_old || busy->is_starting || busy->is_entering || !busy->has_loop ||
+      options.profile == PROFILE_OFF) {
+    profiler_probe_is_due(profiler, now, false);
+    profiler_pause(profiler, thread->sampler);
+    return NEVER;
+  }
+  bool is_free = !thread->watch->awaits_sample && !job_sites_is_capturing(thread);
+  if (profiler_probe_is_due(profiler, now, has_moved || busy->serial) && busy->serial && is_free &&
+      profiler_probe(profiler, thread->sampler))
+    collect_sample(thread, busy);
+  if (!thread->watch->awaits_sample)
+    profiler_arm(profiler, thread->sampler, now, has_moved);
+  return profiler->probe_due ? clock_between(now, profiler->probe_due) : NEVER;
 }
 
 static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *plan) {
   struct watch *watch = thread->watch;
   struct busy busy = read_loops(thread);
-  collect_sample(thread, busy.callbacks);
+  collect_sample(thread, &busy);
   bool has_moved = busy.turns != watch->turns || busy.serial != watch->busy_serial;
   bool ended_long_span = busy.long_spans != watch->long_spans;
   watch->turns = busy.turns;
@@ -159,16 +202,10 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
     read_usage(thread, watch, ended_long_span || is_long);
   if (is_due)
     watch->sample_due = now + interval_at(clock_between(busy.since, now));
-  if (!is_last && !job_sites_is_capturing(thread) &&
-      (is_due ||
-       (watch->is_hot && !is_long && now - watch->sampled_at >= hot_interval(watch, now)))) {
-    watch->sampled_at = now;
-    watch->sample_is_of_long_span = is_due;
-    if (this_process.is_node && !busy.is_starting)
-      sampler_expect_javascript(thread->sampler);
-    sampler_request(thread->sampler);
-    collect_sample(thread, busy.callbacks); // a sleeping thread's is ready at once
-  }
+  if (is_due && !is_last && !job_sites_is_capturing(thread))
+    sample_span(thread, &busy);
+  uint64_t next_probe = sample_for_profile(thread, &busy, has_moved, is_last);
+  plan->next_look = next_probe < plan->next_look ? next_probe : plan->next_look;
   plan->loops_are_active |= has_moved;
   saw_work |= has_moved || is_due;
   saw_trouble |= is_due || ended_long_span;
@@ -188,8 +225,10 @@ struct watchdog_plan watchdog_look(bool is_last) {
   struct watchdog_plan plan = {.next_look = NEVER};
   FOR_EACH_THREAD (thread) {
     job_sites_take(thread, write_job_site);
-    if (!thread->watch && (thread->watch = os_pages_alloc(sizeof *thread->watch)))
+    if (!thread->watch && (thread->watch = os_pages_alloc(sizeof *thread->watch))) {
       thread->watch->sample_due = NEVER;
+      profiler_start(&thread->watch->profiler, thread->is_main);
+    }
     if (thread->watch && !thread->has_exited && thread->loops && !thread->watch->has_files) {
       os_keep_thread_files(thread->tid);
       thread->watch->has_files = true;
@@ -257,5 +296,7 @@ void watchdog_report_gaps(void) {
 
 void watchdog_retire(struct thread *thread) {
   job_sites_take(thread, write_job_site);
+  if (thread->watch)
+    profiler_retire(&thread->watch->profiler);
   os_pages_free(thread->watch, sizeof *thread->watch);
 }

@@ -123,9 +123,11 @@ static void assert_same_loop(const struct loop_slice *a, const struct loop_slice
   for (guint i = 0; i < a->stalls->len; i++)
     assert_ptr_equal(a->stalls->pdata[i], b->stalls->pdata[i]);
   assert_int_equal(g_hash_table_size(a->profile), g_hash_table_size(b->profile));
-  FOR_EACH_ENTRY (stack, time, a->profile) {
-    assert_near(*(double *)g_hash_table_lookup(b->profile, stack), *(double *)time, 1);
+  FOR_EACH_ENTRY (stack, requests, a->profile) {
+    assert_near(requests_time(g_hash_table_lookup(b->profile, stack)), requests_time(requests), 1);
   }
+  assert_near(profile_time(&a->busy), profile_time(&b->busy), 1);
+  assert_near(a->busy.samples, b->busy.samples, 0);
 }
 
 UNIT_TEST(any_two_slices_merge_in_any_order) {

@@ -17,6 +17,7 @@ struct analyzer_options {
   bool count_startup;
   bool count_workers;
   bool excuse_descheduled;
+  bool keeps_stacks; // of all busy time, and not only its functions
   // A stall that this accepts is shown, and counts toward nothing.
   bool (*is_allowed)(const struct stall *stall, void *context);
   void *context;

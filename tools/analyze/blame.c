@@ -11,17 +11,23 @@ GArray *profile_new(void) {
 }
 
 void profile_add(GArray *profile, const struct stack *stack, double time) {
+  profile_add_served(profile, stack, NULL, time);
+}
+
+void profile_add_served(GArray *profile, const struct stack *stack, const struct request *request,
+                        double time) {
   enum { LOOK_BACK = 64 }; // entries need not be unique, so a long profile stays linear
   if (!stack)
     return;
   for (guint i = profile->len; i-- > 0 && profile->len - i <= LOOK_BACK;) {
     struct stack_time *entry = &g_array_index(profile, struct stack_time, i);
-    if (entry->stack == stack) {
+    if (entry->stack == stack && entry->request == request) {
       entry->time += time;
       return;
     }
   }
-  g_array_append_vals(profile, &(struct stack_time){g_rc_box_acquire((void *)stack), time}, 1);
+  g_array_append_vals(profile, &(struct stack_time){g_rc_box_acquire((void *)stack), time, request},
+                      1);
 }
 
 struct vote {

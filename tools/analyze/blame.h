@@ -10,4 +10,6 @@ struct blame blame_profile(const GArray *profile, double least_share);
 
 // Adds time to a stack's entry in a profile. A NULL stack is ignored.
 void profile_add(GArray *profile, const struct stack *stack, double time);
+void profile_add_served(GArray *profile, const struct stack *stack, const struct request *request,
+                        double time);
 GArray *profile_new(void);

@@ -15,14 +15,10 @@ struct seen {
   bool ends_asleep;
 };
 
-static double interval_at(double age) {
-  return MAX(SAMPLE_INTERVAL_NS, age / SAMPLES_PER_DOUBLING);
-}
-
 // The watchdog backs off as a span ages, so a sample stands for the time since the one before. A
 // longer gap than that is time in which the watchdog did not run, and says nothing of this sample.
 static double weight_of(const struct sample *sample, struct samples all, uint64_t start) {
-  double expected = interval_at(time_between(start, sample->time));
+  double expected = sample_interval(time_between(start, sample->time));
   double gap = time_between(sample > all.first ? sample[-1].time : start, sample->time);
   return CLAMP(gap, MS, 2 * expected);
 }
@@ -68,7 +64,7 @@ static struct seen read_samples(const struct stall *stall, struct samples sample
     seen.total += weight;
     seen.ends_asleep = sample->state == THREAD_SLEEPING &&
                        stall->duration - time_between(stall->start, sample->time) <
-                           4 * interval_at(stall->duration);
+                           4 * sample_interval(stall->duration);
   }
   return seen;
 }
@@ -93,7 +89,7 @@ static void make_profile(struct stall *stall, struct samples samples, const stru
     const struct stack *stack = time > 0 ? stack_store_get(stacks, sample->stack) : NULL;
     sampled += time;
     named += stack ? time : 0;
-    profile_add(stall->profile, stack, time);
+    profile_add_served(stall->profile, stack, sample->request, time);
     // A collection hides whose work it interrupted.
     if (time > 0 && (sample->request || sample->state != THREAD_COLLECTING))
       requests_add(stall->requests, sample->request, time, 1);

@@ -11,6 +11,7 @@
 static void run_clear(struct run *run) {
   if (run->samples)
     g_hash_table_unref(run->samples);
+  profile_clear(&run->episode.profile);
   *run = (struct run){0};
 }
 
@@ -37,7 +38,7 @@ static struct blame blame_run(const struct loop *loop, const struct run *run) {
 static void run_end(struct loop *loop, struct run *run) {
   bool is_spin = run == &loop->tracker->spin_run;
   if (run->episode.duration >= (is_spin ? SPIN_LENGTH : OVERLOAD_LENGTH)) {
-    run->episode.blame = blame_run(loop, run);
+    run->episode.blame = is_spin ? blame_run(loop, run) : (struct blame){0};
     episode_keep_longer(is_spin ? &part_of(loop)->spin : &part_of(loop)->overload, &run->episode);
   }
   run_clear(run);
@@ -92,7 +93,7 @@ void episodes_add_spin(struct loop *loop, const struct spin_event *spin) {
 static void run_add_sample(struct run *run, uint32_t stack) {
   if (!run->samples)
     run->samples = table_of_doubles();
-  // An overload can last for weeks.
+  // A spin can last for weeks.
   if (g_hash_table_size(run->samples) < STACK_TABLE_SIZE ||
       g_hash_table_contains(run->samples, GUINT_TO_POINTER(stack)))
     table_add(run->samples, GUINT_TO_POINTER(stack), 1);
@@ -102,8 +103,6 @@ void episodes_add_sample(struct process *process, const struct sample_event *sam
   FOR_EACH (struct loop, loop, process->tracker->live_loops) {
     if (loop->tid != sample->tid || !loop_is_judged(loop) || sample->time < loop->ready)
       continue;
-    if (loop->tracker->busy_run.episode.duration > 0)
-      run_add_sample(&loop->tracker->busy_run, sample->stack);
     if (time_between(loop->tracker->spin_run.end, sample->time) < SPIN_GAP)
       run_add_sample(&loop->tracker->spin_run, sample->stack);
   }

@@ -15,6 +15,7 @@ static struct evidence *evidence_for(struct process *process, uint32_t tid) {
     return evidence;
   evidence = g_new0(struct evidence, 1);
   evidence->samples = g_array_new(false, false, sizeof(struct sample));
+  evidence->drawn = g_array_new(false, false, sizeof(struct sample));
   evidence->usages = g_array_new(false, false, sizeof(struct usage_event));
   g_hash_table_insert(process->tracker->threads, GUINT_TO_POINTER(tid), evidence);
   return evidence;
@@ -22,6 +23,7 @@ static struct evidence *evidence_for(struct process *process, uint32_t tid) {
 
 void evidence_free(struct evidence *evidence) {
   g_array_unref(evidence->samples);
+  g_array_unref(evidence->drawn);
   g_array_unref(evidence->usages);
   g_free(evidence);
 }
@@ -41,12 +43,17 @@ static void take_sample(struct process *process, const struct sample_event *even
                           .job = event->job,
                           .origin = event->origin,
                           .stack = event->stack,
+                          .weight = event->weight,
                           .state = event->state,
                           .in_microtask = event->in_microtask,
                           .call = *event->call ? text_intern(event->call) : NULL,
                           .subject = intern_subject(process, event->subject),
                           .request = request_intern(event->method, event->route, event->trigger)};
-  append_bounded(evidence_for(process, event->tid)->samples, &sample);
+  struct evidence *evidence = evidence_for(process, event->tid);
+  if (!event->is_profile_only)
+    append_bounded(evidence->samples, &sample);
+  if (event->weight && evidence->drawn->len < KEPT_MAX)
+    g_array_append_val(evidence->drawn, sample);
   episodes_add_sample(process, event);
 }
 

@@ -24,3 +24,8 @@ struct samples evidence_samples(const struct process *process, uint32_t tid, uin
 
 // How many of the readings are older than `instant`.
 guint evidence_usages_before(const struct evidence *evidence, uint64_t instant);
+
+// The time between two samples of a span of this age.
+static inline double sample_interval(double age) {
+  return MAX(SAMPLE_INTERVAL_NS, age / SAMPLES_PER_DOUBLING);
+}

@@ -1,5 +1,6 @@
 #include "analyze/loops.h"
 
+#include "analyze/busy_time.h"
 #include "analyze/episodes.h"
 #include "analyze/stalls.h"
 
@@ -97,6 +98,9 @@ static void take_summary(struct loop *loop, const struct loop_summary_event *sum
   struct activity *activity = summary->loading ? &loop->tracker->loading : &part_of(loop)->activity;
   double busy = activity_add_times(activity, summary, share);
   episodes_add_time(loop, summary->begin, busy, share * (double)summary->waited, 0);
+  // The size cap keeps no samples of what it folds.
+  if (!summary->loading && loop->tracker->folded.end != summary->end)
+    busy_time_add_short(loop, busy);
   struct stall_totals folded = stalls_in_summary(loop, summary);
   if (folded.count > 0 && share == 1)
     stalls_add_folded(loop, folded, summary->begin, (double)bucket_reader_start(summary->spans).max,
@@ -152,6 +156,7 @@ static void count_wait(struct loop *loop) {
   bool loading_counts = loop_counts_loading(loop) && (options_of(loop->process)->follow_for ||
                                                       loop->process->tracker->is_finished);
   if (loading_counts) {
+    part_of(loop)->busy.drawn_from += activity_time(&tracker->loading) - tracker->loading.waited;
     activity_merge(&part_of(loop)->activity, &tracker->loading, 1);
     activity_clear(&tracker->loading);
   }

@@ -3,6 +3,7 @@
 enum { STALLS_KEPT = 100 };
 
 static void episode_clear(struct episode *episode) {
+  profile_clear(&episode->profile);
   if (episode->blame.stack)
     g_rc_box_release((void *)episode->blame.stack);
 }
@@ -15,6 +16,7 @@ static void loop_slice_free(void *item) {
     stall_unref(part->longest_in_phase[i]);
   stall_unref(part->open_stall);
   g_hash_table_unref(part->profile);
+  profile_clear(&part->busy);
   episode_clear(&part->overload);
   episode_clear(&part->spin);
   g_rc_box_release(part->loop);
@@ -79,7 +81,8 @@ struct loop_slice *slice_loop(struct slice *slice, struct loop *loop) {
   part = g_new0(struct loop_slice, 1);
   part->loop = g_rc_box_acquire(loop);
   part->stalls = g_ptr_array_new_with_free_func((GDestroyNotify)stall_unref);
-  part->profile = g_hash_table_new_full(NULL, NULL, g_rc_box_release, g_free);
+  part->profile =
+      g_hash_table_new_full(NULL, NULL, g_rc_box_release, (GDestroyNotify)g_array_unref);
   g_hash_table_insert(slice->by_loop, loop, part);
   g_ptr_array_add(slice->loops, part);
   return part;
@@ -108,9 +111,11 @@ void loop_slice_list_stall(struct loop_slice *part, struct stall *stall) {
   g_ptr_array_set_size(part->stalls, (int)MIN(part->stalls->len, STALLS_KEPT));
 }
 
-void loop_slice_add_profile(struct loop_slice *part, const struct stack *stack, double time) {
-  if (table_add(part->profile, stack, time))
-    g_rc_box_acquire((void *)stack);
+GArray *loop_slice_profile_of(struct loop_slice *part, const struct stack *stack) {
+  GArray *requests = g_hash_table_lookup(part->profile, stack);
+  if (!requests)
+    g_hash_table_insert(part->profile, g_rc_box_acquire((void *)stack), requests = requests_new());
+  return requests;
 }
 
 void episode_keep_longer(struct episode *kept, const struct episode *episode) {
@@ -119,6 +124,8 @@ void episode_keep_longer(struct episode *kept, const struct episode *episode) {
     return;
   episode_clear(kept);
   *kept = *episode;
+  kept->profile = (struct profile){0};
+  profile_merge(&kept->profile, &episode->profile);
   if (kept->blame.stack)
     g_rc_box_acquire((void *)kept->blame.stack);
 }
@@ -136,9 +143,10 @@ static void merge_loop(struct loop_slice *into, const struct loop_slice *from) {
   for (int i = 0; i < STALL_PHASE_COUNT; i++)
     stall_keep_longer(&into->longest_in_phase[i], from->longest_in_phase[i]);
   stall_keep_longer(&into->open_stall, from->open_stall);
-  FOR_EACH_ENTRY (stack, time, from->profile) {
-    loop_slice_add_profile(into, stack, *(double *)time);
+  FOR_EACH_ENTRY (stack, requests, from->profile) {
+    requests_merge(loop_slice_profile_of(into, stack), requests);
   }
+  profile_merge(&into->busy, &from->busy);
   episode_keep_longer(&into->overload, &from->overload);
   episode_keep_longer(&into->spin, &from->spin);
   heap_course_merge(&into->heap, &from->heap);

@@ -4,6 +4,7 @@
 
 #include "analyze/activity.h"
 #include "analyze/heap.h"
+#include "analyze/profile.h"
 #include "analyze/stall.h"
 
 // A stretch in which a loop was overloaded, or spun.
@@ -13,7 +14,8 @@ struct episode {
   double busy;
   double turns;
   double longest_span;
-  struct blame blame;
+  struct profile profile; // of an overload
+  struct blame blame;     // for a spin
   const char *descriptor; // of a spin, as "7 (socket:[4711])"
   bool is_closed;         // and watched all the same
 };
@@ -32,8 +34,9 @@ struct loop_slice {
   GPtrArray *stalls;          // the longest, longest first
   // Of the spans that count, stalls or not; and start-up and shutdown, whether or not they do.
   struct stall *longest_in_phase[STALL_PHASE_COUNT];
-  struct stall *open_stall;      // only from analyzer_peek()
-  GHashTable *profile;           // stack to its time in all stalls that count, a double
+  struct stall *open_stall; // only from analyzer_peek()
+  GHashTable *profile;      // stack to its requests, in all stalls that count
+  struct profile busy;
   struct episode overload, spin; // the longest
   struct heap_course heap;
 };
@@ -121,7 +124,8 @@ void slice_merge(struct slice *into, const struct slice *from);
 struct loop_slice *slice_loop(struct slice *slice, struct loop *loop);
 struct job_kind *kinds_numbered(GPtrArray *kinds, uint32_t number);
 void loop_slice_list_stall(struct loop_slice *part, struct stall *stall);
-void loop_slice_add_profile(struct loop_slice *part, const struct stack *stack, double time);
+// The requests of a stack in its `profile`.
+GArray *loop_slice_profile_of(struct loop_slice *part, const struct stack *stack);
 void episode_keep_longer(struct episode *kept, const struct episode *episode);
 
 GArray *timeline_new(void);

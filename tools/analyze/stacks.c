@@ -105,6 +105,9 @@ void stack_store_forget(struct stack_store *store) {
     FOR_EACH_VALUE (const struct sample, sample, ((struct evidence *)evidence)->samples) {
       keep(store, sample->stack);
     }
+    FOR_EACH_VALUE (const struct sample, sample, ((struct evidence *)evidence)->drawn) {
+      keep(store, sample->stack);
+    }
   }
   for (uint32_t age = 0; age < STACK_TABLE_SIZE; age++)
     keep(store, store->latest - age);
@@ -206,12 +209,7 @@ static const struct stack *resolve_frame(const struct stack_store *store, struct
   return entry->resolved;
 }
 
-const struct stack *stack_store_get(struct stack_store *store, uint32_t number) {
-  struct entry *entry = g_hash_table_lookup(store->entries, GUINT_TO_POINTER(number));
-  if (!entry || !entry->frame_count)
-    return entry ? resolve_frame(store, entry) : NULL;
-  if (entry->resolved)
-    return entry->resolved;
+static struct stack *join_frames(const struct stack_store *store, const struct entry *entry) {
   g_autoptr(GArray) frames = g_array_new(false, false, sizeof(struct frame));
   for (size_t i = 0; i < entry->frame_count; i++) {
     struct entry *frame = g_hash_table_lookup(store->entries, GUINT_TO_POINTER(entry->frames[i]));
@@ -222,5 +220,21 @@ const struct stack *stack_store_get(struct stack_store *store, uint32_t number) 
   }
   if (store->process->is_node)
     assign_unpacked_addons((struct frame *)frames->data, frames->len);
-  return entry->resolved = stack_of(frames);
+  return stack_of(frames);
+}
+
+const struct stack *stack_store_get(struct stack_store *store, uint32_t number) {
+  struct entry *entry = g_hash_table_lookup(store->entries, GUINT_TO_POINTER(number));
+  if (!entry || !entry->frame_count)
+    return entry ? resolve_frame(store, entry) : NULL;
+  if (!entry->resolved)
+    entry->resolved = join_frames(store, entry);
+  return entry->resolved;
+}
+
+const struct stack *stack_store_acquire(struct stack_store *store, uint32_t number) {
+  const struct entry *entry = g_hash_table_lookup(store->entries, GUINT_TO_POINTER(number));
+  if (entry && entry->frame_count && !entry->resolved)
+    return join_frames(store, entry);
+  return entry ? g_rc_box_acquire((void *)stack_store_get(store, number)) : NULL;
 }

@@ -31,6 +31,7 @@ enum off_cpu {
 struct stack_time {
   const struct stack *stack;
   double time;
+  const struct request *request; // or its trigger, or NULL
 };
 
 // Who is to blame for some samples. `culprit` points into `stack`; both are NULL if nobody is.

@@ -1,5 +1,6 @@
 #include "analyze/stalls.h"
 
+#include "analyze/busy_time.h"
 #include "analyze/causes.h"
 #include "analyze/episodes.h"
 #include "analyze/evidence.h"
@@ -14,7 +15,8 @@ static void list_stall(struct loop_slice *part, struct stall *stall, double shar
   loop_slice_list_stall(part, stall);
   FOR_EACH_VALUE (const struct stack_time, entry, stall->profile) {
     if (stall->counts)
-      loop_slice_add_profile(part, entry->stack, entry->time * share);
+      requests_add(loop_slice_profile_of(part, entry->stack), entry->request, entry->time * share,
+                   0);
   }
 }
 
@@ -145,16 +147,20 @@ static void judge_part(struct loop *loop, const struct span_part *part) {
     part_of(loop)->activity.waited += inside;
     return;
   }
-  if (part->kind == PART_BUSY)
+  if (part->kind == PART_BUSY) {
     episodes_add_time(loop, span->start, inside, 0, inside);
+    busy_time_add_span(loop, span->start, span_end(span));
+  }
   account(explain_part(loop, part, stopped), inside / length, span->phases);
 }
 
 static void judge_span(struct loop *loop, const struct span_event *span) {
   judge_idle_pauses(loop, span->start);
+  busy_time_take_samples(loop, span->start);
   g_autoptr(GArray) parts = span_parts(loop, span);
   FOR_EACH_VALUE (const struct span_part, part, parts) {
     judge_part(loop, part);
+    busy_time_drop_samples(loop, span_end(&part->span));
   }
 }
 
@@ -209,6 +215,7 @@ void stalls_peek(struct loop_slice *part) {
 
 static void judge_startup(struct loop *loop, uint64_t end, bool is_finished) {
   loop->tracker->startup_is_judged = true;
+  busy_time_drop_samples(loop, end);
   uint64_t start = loop->tracker->inherited_start ? loop->tracker->inherited_start : loop->start;
   double stopped = time_stopped(loop, start, end);
   double inside = window_overlap(loop->process, start, end);
@@ -264,6 +271,7 @@ static void judge_loop(struct loop *loop, uint64_t until) {
   }
   judge_spans(loop, until, false);
   judge_idle_pauses(loop, unjudged_since(loop, until));
+  busy_time_take_samples(loop, MIN(unjudged_since(loop, until), loop->end ? loop->end : until));
 }
 
 static void forget_judged(struct process *process, uint64_t until) {
@@ -322,5 +330,6 @@ void stalls_judge_rest(struct process *process) {
     judge_spans(loop, UINT64_MAX, true);
     judge_open_span(loop);
     judge_idle_pauses(loop, UINT64_MAX);
+    busy_time_take_samples(loop, loop->end ? loop->end : UINT64_MAX);
   }
 }

@@ -43,6 +43,7 @@ struct sample {
   uint64_t job;
   uint32_t origin; // 0 if unknown
   uint32_t stack;
+  uint32_t weight; // in the profile
   enum thread_state state;
   bool in_microtask;
   const char *call;
@@ -52,8 +53,9 @@ struct sample {
 
 // What the watchdog saw of one thread lately, in order of time.
 struct evidence {
-  GArray *samples;
-  GArray *usages; // of usage_event
+  GArray *samples; // of long spans
+  GArray *drawn;   // the profile's samples
+  GArray *usages;  // of usage_event
   bool is_needed;
   uint64_t needed_since;
 };
@@ -68,7 +70,7 @@ struct run {
   double last_slept; // in a spin's latest period
   uint32_t callback; // a frame
   int callback_lead;
-  GHashTable *samples; // stack number to count
+  GHashTable *samples; // of a spin: stack number to count
 };
 
 struct loop_tracker {

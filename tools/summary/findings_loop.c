@@ -2,6 +2,7 @@
 #include "summary/advice.h"
 #include "summary/cpu_wording.h"
 #include "summary/findings.h"
+#include "summary/profile_wording.h"
 #include "summary/wording.h"
 
 static const char *say_causes(const struct stall_group *group) {
@@ -219,22 +220,34 @@ static GHashTable *find_largest_shares(const struct summary *summary) {
   return largest;
 }
 
+static void add_profile(struct finding *finding, const struct profile *profile) {
+  const char *callers = say_busiest_callers(finding->process, profile);
+  const char *routes = say_busiest_routes(profile);
+  finding_add_detail(finding, say("functions: %s", say_busiest(finding->process, profile)));
+  finding_add_detail(finding, callers ? say("with what they call: %s", callers) : NULL);
+  finding_add_detail(finding, routes ? say("routes: %s", routes) : NULL);
+}
+
 static void add_episode(struct summary *summary, const struct loop *loop,
                         const struct episode *episode, const char *kind, const char *title,
                         const char *advice) {
-  struct finding *finding = finding_add(
-      summary,
-      (struct finding){
-          .kind = kind,
-          .weight = episode->duration,
-          .pattern = episode->blame.culprit ? say_frame(loop->process, episode->blame.culprit) : "",
-          .process = loop->process,
-          .loop = loop,
-          .instant = episode->start,
-          .length = episode->duration,
-          .culprit = episode->blame.culprit},
-      title, advice);
-  if (episode->blame.culprit)
+  bool is_overload = strcmp(kind, "overload") == 0;
+  const struct frame *culprit =
+      is_overload ? profile_culprit(&episode->profile) : episode->blame.culprit;
+  struct finding *finding =
+      finding_add(summary,
+                  (struct finding){.kind = kind,
+                                   .weight = episode->duration,
+                                   .pattern = culprit ? say_frame(loop->process, culprit) : "",
+                                   .process = loop->process,
+                                   .loop = loop,
+                                   .instant = episode->start,
+                                   .length = episode->duration,
+                                   .culprit = culprit},
+                  title, advice);
+  if (is_overload)
+    add_profile(finding, &episode->profile);
+  else if (culprit)
     finding_add_detail(finding, say("mostly in %s", say_blame(loop->process, &episode->blame)));
   finding_add_detail(finding, say_place(summary, loop));
 }

@@ -10,7 +10,8 @@
 
 static const struct format {
   const char *name;
-  bool (*write_profile)(const struct summary *summary, FILE *file); // NULL for the timeline
+  // NULL for the timeline.
+  bool (*write_profile)(const struct summary *summary, struct profile_choice choice, FILE *file);
   struct output_kind kind;
   bool is_binary;
 } formats[] = {
@@ -23,6 +24,8 @@ static const struct format {
 static const struct option_spec own_options[] = {
     {"format", 'f', "perfetto|folded|pprof", "What to write"},
     {"output", 'o', "FILE", "Where to write it; - for standard output"},
+    {"busy", 0, NULL, "For folded and pprof: all busy time, and not only the stalls"},
+    {"routes", 0, NULL, "For folded: put each stack under its request's route"},
     {0},
 };
 
@@ -38,12 +41,16 @@ static const struct format *chosen_format(const char *name) {
   return NULL;
 }
 
-static bool has_stall_samples(const struct summary *summary) {
+static void note_lack_of_samples(const struct summary *summary, struct profile_choice choice) {
   FOR_EACH_LOOP (part, summary) {
-    if (g_hash_table_size(part->profile))
-      return true;
+    if (choice.is_of_busy_time ? profile_is_telling(&part->busy) : g_hash_table_size(part->profile))
+      return;
   }
-  return false;
+  if (choice.is_of_busy_time)
+    notify("this trace has too few samples to tell where its busy time went. Record for longer.");
+  else
+    notify("no stall in this trace has a sampled stack, so the profile is empty. --busy gives all "
+           "busy time.");
 }
 
 static bool write_traces(const struct arguments *arguments, const struct analyzer_options *options,
@@ -60,9 +67,10 @@ static bool write_traces(const struct arguments *arguments, const struct analyze
     return false;
   struct terminal messages = terminal_for(stderr);
   text_caveats(&messages, summary);
-  if (format->write_profile && !has_stall_samples(summary))
-    notify("no stall in this trace has a sampled stack, so the profile is empty.");
-  bool is_written = !format->write_profile || format->write_profile(summary, file);
+  struct profile_choice choice = {options->keeps_stacks, option_text(arguments, "routes") != NULL};
+  if (format->write_profile)
+    note_lack_of_samples(summary, choice);
+  bool is_written = !format->write_profile || format->write_profile(summary, choice, file);
   summary_free(summary);
   return is_written;
 }
@@ -77,6 +85,9 @@ static int run(const struct arguments *arguments) {
     return EXIT_TROUBLE;
   if (!path)
     return fail("export needs -o FILE, or -o - for standard output.");
+  options.keeps_stacks = option_text(arguments, "busy") != NULL;
+  if (!format->write_profile && (options.keeps_stacks || option_text(arguments, "routes") != NULL))
+    return fail("--busy and --routes are for --format folded and pprof.");
   struct output_file output;
   if (!output_open(&output, path, &format->kind))
     return EXIT_TROUBLE;
@@ -90,7 +101,8 @@ VERB(export, 70) = {
     .summary = "Convert a trace for Perfetto, a flame graph tool or pprof",
     .description =
         "perfetto is a timeline of turns, phases, stalls and pool jobs, as Trace Event JSON. "
-        "folded and pprof are the stacks that were sampled during stalls. "
+        "folded and pprof are the stacks that were sampled during stalls, or with --busy "
+        "in all busy time. "
         "With no TRACE it reads the newest one in this folder. Several traces merge.",
     .options = (const struct option_spec *const[]){own_options, analysis_options, NULL},
     .run = run,

@@ -113,6 +113,26 @@ static json_t *heap_json(const struct loop_slice *part) {
   return course;
 }
 
+static json_t *profile_json(const struct profile *profile) {
+  enum { FUNCTIONS_LISTED = 50 };
+  g_autoptr(GArray) functions = profile_functions(profile);
+  g_autoptr(GArray) requests = profile_requests(profile);
+  json_t *list = json_array();
+  FOR_EACH_VALUE (const struct function_share, function, functions) {
+    if (json_array_size(list) >= FUNCTIONS_LISTED && function->total < 0.01)
+      continue;
+    json_t *item = json_frame(function->frame);
+    json_object_set_new(item, "self", json_figure(function->self));
+    json_object_set_new(item, "total", json_figure(function->total));
+    json_array_append_new(list, item);
+  }
+  return json_pack("{s:o, s:o, s:o, s:b, s:o, s:o}", "samples", count(profile->samples), "time_ms",
+                   json_milliseconds(profile_time(profile)), "margin",
+                   json_figure(profile_margin(profile)), "too_few_samples",
+                   !profile_is_telling(profile), "functions", list, "routes",
+                   request_shares_json(requests));
+}
+
 static json_t *loop_json(const struct loop_slice *part) {
   const struct loop *loop = part->loop;
   const struct activity *activity = &part->activity;
@@ -124,16 +144,16 @@ static json_t *loop_json(const struct loop_slice *part) {
   FOR_EACH (const struct stall, stall, part->stalls) {
     json_array_append_new(stalls, stall_json(stall));
   }
-  return json_pack("{s:s, s:b, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}",
-                   "role", role_names[loop->role], "judged", loop_is_judged(loop), "tid",
-                   (json_int_t)loop->tid, "turns", count(activity_turns(activity, loop)), "time_ms",
-                   json_milliseconds(activity_time(activity)), "startup_ms",
-                   json_milliseconds(loop->startup > 0 ? loop->startup : NAN), "utilization",
-                   json_figure(activity_utilization(activity)), "saturation",
-                   json_figure(activity_saturation(activity)), "lag_ms", lag(activity), "phases_ms",
-                   phases, "poll", poll_json(activity, loop), "timer_lateness_ms",
-                   percentiles(&activity->timer_lateness, MS), "heap", heap_json(part),
-                   "stall_count", count(part->stall_count), "stalls", stalls);
+  return json_pack(
+      "{s:s, s:b, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "role",
+      role_names[loop->role], "judged", loop_is_judged(loop), "tid", (json_int_t)loop->tid, "turns",
+      count(activity_turns(activity, loop)), "time_ms", json_milliseconds(activity_time(activity)),
+      "startup_ms", json_milliseconds(loop->startup > 0 ? loop->startup : NAN), "utilization",
+      json_figure(activity_utilization(activity)), "saturation",
+      json_figure(activity_saturation(activity)), "lag_ms", lag(activity), "phases_ms", phases,
+      "poll", poll_json(activity, loop), "timer_lateness_ms",
+      percentiles(&activity->timer_lateness, MS), "heap", heap_json(part), "profile",
+      profile_json(&part->busy), "stall_count", count(part->stall_count), "stalls", stalls);
 }
 
 static json_t *kind_json(const struct job_kind *kind) {

@@ -2,10 +2,14 @@
 
 #include "summary/cpu_wording.h"
 #include "summary/load.h"
+#include "summary/profile_wording.h"
 #include "summary/wording.h"
 
 // How many of each are shown without --all.
 enum { FINDINGS = 10, PROCESSES = 4, LOOPS = 4, STALLS = 5, KINDS = 8 };
+// A loop that was busy for less than this, or than this share of its time, hardly worked.
+#define LEAST_BUSY_TIME (500 * MS)
+#define LEAST_UTILIZATION 0.1
 
 struct page {
   struct terminal *out;
@@ -129,6 +133,17 @@ static const char *say_stall(const struct stall *stall) {
                               : " (not counted)");
 }
 
+static void put_profile(const struct page *page, const struct loop_slice *part) {
+  const char *callers = say_busiest_callers(part->loop->process, &part->busy);
+  const char *routes = say_busiest_routes(&part->busy);
+  if (profile_time(&part->busy) >= LEAST_BUSY_TIME || profile_is_telling(&part->busy))
+    put_row(page, "busy in", say_busiest(part->loop->process, &part->busy));
+  if (callers)
+    put_row(page, "under", callers);
+  if (routes)
+    put_row(page, "routes", routes);
+}
+
 static void put_loop(const struct page *page, const struct loop_slice *part) {
   const struct loop *loop = part->loop;
   const struct activity *activity = &part->activity;
@@ -141,6 +156,7 @@ static void put_loop(const struct page *page, const struct loop_slice *part) {
               process_lacks(loop->process, FIGURE_TURNS) ? "turns n/a"
                                                          : say_count(activity->turns, "turn")));
   put_row(page, "phases", say_phases(activity, loop));
+  put_profile(page, part);
   put_polls(page, activity, loop);
   guint shown = shown_of(page, part->stalls->len, STALLS);
   for (guint i = 0; i < shown; i++)
@@ -268,9 +284,32 @@ static void keep_longer(const struct stall **kept, const struct stall *stall) {
     *kept = stall;
 }
 
+static void put_busiest_loop(const struct page *page) {
+  const struct loop_slice *busiest = NULL;
+  FOR_EACH_LOOP (part, page->summary) {
+    if (loop_is_judged(part->loop) && activity_utilization(&part->activity) >= LEAST_UTILIZATION &&
+        profile_time(&part->busy) >= (busiest ? profile_time(&busiest->busy) : LEAST_BUSY_TIME))
+      busiest = part;
+  }
+  if (!busiest)
+    return;
+  const struct loop *loop = busiest->loop;
+  const char *routes = say_busiest_routes(&busiest->busy);
+  const char *which = page->summary->processes->len > 1
+                          ? say("The %s of %s was busy", say_loop(loop), say_process(loop->process))
+                      : loop->role != ROLE_MAIN ? say("The %s was busy", say_loop(loop))
+                                                : "Busy";
+  terminal_line(page->out, STYLE_PLAIN, "%s %s of the time: %s", which,
+                say_share(activity_utilization(&busiest->activity)),
+                say_busiest(loop->process, &busiest->busy));
+  if (routes)
+    terminal_line(page->out, STYLE_PLAIN, "Routes: %s", routes);
+}
+
 // What a healthy report would otherwise leave unsaid.
 static void put_asides(const struct page *page) {
   const struct stall *startup = NULL, *shutdown = NULL, *job = NULL;
+  put_busiest_loop(page);
   FOR_EACH_LOOP (part, page->summary) {
     if (loop_is_judged(part->loop))
       keep_longer(&startup, part->longest_in_phase[STALL_PHASE_STARTUP]);
@@ -345,7 +384,7 @@ void text_caveats(struct terminal *out, const struct summary *summary) {
   if (cut_until > 0)
     terminal_line(out, STYLE_DIM,
                   "The trace reached its size cap: detail from its first %s is gone, and the "
-                  "totals are whole.",
+                  "totals are whole. The profile is of the time since.",
                   say_time(cut_until));
   if (dropped_jobs)
     terminal_line(

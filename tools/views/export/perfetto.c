@@ -72,12 +72,13 @@ static void put_poll(struct export *export, const struct loop *loop,
 
 static json_t *stall_args(const struct stall *stall) {
   const struct process *process = stall->loop->process;
-  return json_pack("{s:s*, s:s*, s:s*, s:s*, s:s*, s:s*, s:b, s:b}", "phase",
+  return json_pack("{s:s*, s:s*, s:s*, s:s*, s:s*, s:s*, s:b, s:b, s:s*, s:s*}", "phase",
                    stall_phase_name(stall, NULL), "cause", cause_name(stall->cause, NULL),
                    "culprit",
                    stall->blame.culprit ? say_frame(process, stall->blame.culprit) : NULL, "stack",
                    say_blame(process, &stall->blame), "system_call", stall->call, "subject",
-                   stall->subject, "finished", stall->finished, "counted", stall->counts);
+                   stall->subject, "finished", stall->finished, "counted", stall->counts, "request",
+                   say_requests(stall->requests, OF_REQUESTS), "trigger", stall_trigger(stall));
 }
 
 static const char *stall_name(const struct stall *stall) {

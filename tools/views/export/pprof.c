@@ -7,7 +7,6 @@
 #include "base/terminal.h"
 #include "summary/wording.h"
 #include "views/export/formats.h"
-#include "views/stall_stacks.h"
 
 enum {
   PROFILE_SAMPLE_TYPE = 1,
@@ -29,7 +28,7 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 enum { WIRE_VARINT, WIRE_BYTES = 2 };
 enum { ONLY_MAPPING = 1 };
 
-struct profile {
+struct encoder {
   GString *bytes;
   GHashTable *strings, *functions, *locations; // each from a text to its number
 };
@@ -68,84 +67,87 @@ static bool number_key(GHashTable *table, char *key, guint *number) {
 }
 
 // pprof prints names to a terminal as they are, so control characters are spelled out.
-static guint string_index(struct profile *profile, const char *text) {
+static guint string_index(struct encoder *encoder, const char *text) {
   g_autofree char *safe = terminal_escape(text);
   guint number;
-  if (number_key(profile->strings, g_strdup(safe), &number))
-    put_bytes(profile->bytes, PROFILE_STRING, g_string_new(safe));
+  if (number_key(encoder->strings, g_strdup(safe), &number))
+    put_bytes(encoder->bytes, PROFILE_STRING, g_string_new(safe));
   return number - 1;
 }
 
-static guint function_id(struct profile *profile, const struct frame *frame) {
-  guint name = string_index(profile, frame->function);
-  guint file = string_index(profile, frame->file ? frame->file : "");
+static guint function_id(struct encoder *encoder, const struct frame *frame) {
+  guint name = string_index(encoder, frame->function);
+  guint file = string_index(encoder, frame->file ? frame->file : "");
   guint id;
-  if (number_key(profile->functions, g_strdup_printf("%u %u", name, file), &id)) {
+  if (number_key(encoder->functions, g_strdup_printf("%u %u", name, file), &id)) {
     GString *function = pair(FUNCTION_ID, id, FUNCTION_NAME, name);
     put_number(function, FUNCTION_FILE, file);
-    put_bytes(profile->bytes, PROFILE_FUNCTION, function);
+    put_bytes(encoder->bytes, PROFILE_FUNCTION, function);
   }
   return id;
 }
 
-static guint location_id(struct profile *profile, const struct frame *frame) {
-  guint function = function_id(profile, frame);
+static guint location_id(struct encoder *encoder, const struct frame *frame) {
+  guint function = function_id(encoder, frame);
   guint id;
-  if (number_key(profile->locations,
+  if (number_key(encoder->locations,
                  g_strdup_printf("%u %u %u", function, frame->line, frame->column), &id)) {
     GString *location = pair(LOCATION_ID, id, LOCATION_MAPPING, ONLY_MAPPING);
     GString *line = pair(LINE_FUNCTION, function, LINE_NUMBER, frame->line);
     if (frame->column)
       put_number(line, LINE_COLUMN, frame->column);
     put_bytes(location, LOCATION_LINE, line);
-    put_bytes(profile->bytes, PROFILE_LOCATION, location);
+    put_bytes(encoder->bytes, PROFILE_LOCATION, location);
   }
   return id;
 }
 
-static GString *text_pair(struct profile *profile, unsigned first_field, const char *first,
+static GString *text_pair(struct encoder *encoder, unsigned first_field, const char *first,
                           unsigned second_field, const char *second) {
-  guint first_index = string_index(profile, first);
-  return pair(first_field, first_index, second_field, string_index(profile, second));
+  guint first_index = string_index(encoder, first);
+  return pair(first_field, first_index, second_field, string_index(encoder, second));
 }
 
-static void put_label(struct profile *profile, GString *sample, const char *key, const char *text) {
-  put_bytes(sample, SAMPLE_LABEL, text_pair(profile, LABEL_KEY, key, LABEL_TEXT, text));
+static void put_label(struct encoder *encoder, GString *sample, const char *key, const char *text) {
+  put_bytes(sample, SAMPLE_LABEL, text_pair(encoder, LABEL_KEY, key, LABEL_TEXT, text));
 }
 
-static void put_sample(struct profile *profile, const struct loop *loop,
+static void put_sample(struct encoder *encoder, const struct loop *loop,
                        const struct stack_time *entry) {
   GString *sample = g_string_new(NULL);
   GString *locations = g_string_new(NULL);
   GString *values = g_string_new(NULL);
   for (size_t i = 0; i < entry->stack->depth; i++)
-    put_varint(locations, location_id(profile, &entry->stack->frames[i]));
+    if (stack_draws(entry->stack, i))
+      put_varint(locations, location_id(encoder, &entry->stack->frames[i]));
   put_varint(values, (uint64_t)CLAMP(round(entry->time), 0, 9e18));
   put_bytes(sample, SAMPLE_LOCATIONS, locations);
   put_bytes(sample, SAMPLE_VALUES, values);
   g_autofree char *pid = g_strdup_printf("%u", loop->process->pid);
   g_autofree char *tid = g_strdup_printf("%u", loop->tid);
-  put_label(profile, sample, "program", say_program(loop->process));
-  put_label(profile, sample, "pid", pid);
-  put_label(profile, sample, "thread", tid);
-  put_label(profile, sample, "loop", role_names[loop->role]);
-  put_bytes(profile->bytes, PROFILE_SAMPLE, sample);
+  put_label(encoder, sample, "program", say_program(loop->process));
+  put_label(encoder, sample, "pid", pid);
+  put_label(encoder, sample, "thread", tid);
+  put_label(encoder, sample, "loop", role_names[loop->role]);
+  if (entry->request)
+    put_label(encoder, sample, entry->request->method ? "route" : "trigger", entry->request->name);
+  put_bytes(encoder->bytes, PROFILE_SAMPLE, sample);
 }
 
-static void put_header(struct profile *profile, const struct summary *summary) {
+static void put_header(struct encoder *encoder, const struct summary *summary, const char *type) {
   const struct process *first = summary_first_process(summary);
-  string_index(profile, ""); // which must be the first
-  put_bytes(profile->bytes, PROFILE_SAMPLE_TYPE,
-            text_pair(profile, VALUE_TYPE, "stall", VALUE_UNIT, "nanoseconds"));
+  string_index(encoder, ""); // which must be the first
+  put_bytes(encoder->bytes, PROFILE_SAMPLE_TYPE,
+            text_pair(encoder, VALUE_TYPE, type, VALUE_UNIT, "nanoseconds"));
   // Says that the names are final, so that pprof looks for no binary.
   GString *mapping = pair(MAPPING_ID, ONLY_MAPPING, MAPPING_HAS_FUNCTIONS, true);
   put_number(mapping, MAPPING_HAS_FILES, true);
   put_number(mapping, MAPPING_HAS_LINES, true);
-  put_bytes(profile->bytes, PROFILE_MAPPING, mapping);
+  put_bytes(encoder->bytes, PROFILE_MAPPING, mapping);
   if (first->is_described)
-    put_number(profile->bytes, PROFILE_TIME,
+    put_number(encoder->bytes, PROFILE_TIME,
                first->origin + (uint64_t)first->wall_offset + (uint64_t)summary->options.from);
-  put_number(profile->bytes, PROFILE_DURATION, (uint64_t)summary->duration);
+  put_number(encoder->bytes, PROFILE_DURATION, (uint64_t)summary->duration);
 }
 
 // The name in the gzip header is how a later export knows the file for one of ours.
@@ -171,17 +173,17 @@ static GHashTable *numbering_new(void) {
   return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-bool export_pprof(const struct summary *summary, FILE *file) {
+bool export_pprof(const struct summary *summary, struct profile_choice choice, FILE *file) {
   g_autoptr(GString) bytes = g_string_new(NULL);
   g_autoptr(GHashTable) strings = numbering_new();
   g_autoptr(GHashTable) functions = numbering_new();
   g_autoptr(GHashTable) locations = numbering_new();
-  struct profile profile = {bytes, strings, functions, locations};
-  put_header(&profile, summary);
+  struct encoder encoder = {bytes, strings, functions, locations};
+  put_header(&encoder, summary, choice.is_of_busy_time ? "busy" : "stall");
   FOR_EACH_LOOP (part, summary) {
-    g_autoptr(GArray) stacks = stall_stacks_of(part);
+    g_autoptr(GArray) stacks = chosen_stacks(part, choice);
     FOR_EACH_VALUE (const struct stack_time, entry, stacks) {
-      put_sample(&profile, part->loop, entry);
+      put_sample(&encoder, part->loop, entry);
     }
   }
   return write_gzipped(bytes, file);

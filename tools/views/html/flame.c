@@ -3,6 +3,7 @@
 #include "summary/summary.h"
 #include "summary/wording.h"
 #include "views/html/texts.h"
+#include "views/stall_stacks.h"
 
 enum { NAMES_ROOM = 200000, SPARE_NODES = 2000 };
 enum { NO_NODE = -1, CALLERS_LEFT_OUT = -2 };
@@ -37,7 +38,7 @@ void flame_add_room(struct flame *flame, unsigned nodes) {
 // Lines would only split the runtime's functions into slivers.
 static int name_number(struct flame *flame, const struct process *process, struct frame frame) {
   frame.line = frame.owner == OWNER_RUNTIME ? 0 : frame.line;
-  return text_number(&flame->names, say_frame(process, &frame));
+  return text_number(&flame->names, say_stack_frame(process, &frame));
 }
 
 static int child_of(struct flame *flame, int parent, const struct process *process,
@@ -68,6 +69,8 @@ static int node_of(struct flame *flame, const struct process *process, const str
   int node = NO_NODE;
   size_t left = stack->depth;
   for (; is_detailed && left > 0; left--) {
+    if (!stack_draws(stack, left - 1))
+      continue;
     int child = child_of(flame, node, process, &stack->frames[left - 1]);
     if (child == NO_NODE)
       break;

@@ -21,7 +21,7 @@ enum {
   TEXTS_ROOM = 100000
 };
 enum { FEW_BINS = 1000, MOST_BINS = 3600, STACKS_PER_STALL = 24, UNFINISHED_SHOWN = 12 };
-enum { FINDINGS_SHOWN = 50 };
+enum { FINDINGS_SHOWN = 50, PROFILE_ROWS = 12 };
 #define BIN_WIDTH_LEAST (MS / 20)
 #define BIN_WIDTH_WANTED (20 * MS)
 
@@ -91,11 +91,29 @@ static json_int_t cut_list(json_t *object, const char *key, size_t most) {
 static void add_stall_view(struct page *page, json_t *json, const struct stall *stall) {
   const struct process *process = stall->loop->process;
   json_object_del(json, "stack");
+  json_object_del(json, "request");
+  json_object_del(json, "requests");
   json_object_set_new(
       json, "view",
-      json_pack("{s:s?, s:s?, s:o}", "culprit", stall->blame.culprit ? say_culprit(stall) : NULL,
-                "blame", say_blame(process, &stall->blame), "profile",
+      json_pack("{s:s?, s:s?, s:s?, s:o}", "requests", say_requests(stall->requests, OF_REQUESTS),
+                "culprit", stall->blame.culprit ? say_culprit(stall) : NULL, "blame",
+                say_blame(process, &stall->blame), "profile",
                 flame_profile(page->flame, process, stall->profile, STACKS_PER_STALL)));
+}
+
+static void trim_profile(json_t *profile, const struct loop_slice *part, unsigned rows) {
+  g_autoptr(GArray) functions = profile_functions(&part->busy);
+  json_t *list = json_array();
+  FOR_EACH_VALUE (const struct function_share, function, functions) {
+    bool is_own_caller = function->frame->owner == OWNER_USER && function->total >= 0.05;
+    if (json_array_size(list) < (is_own_caller ? 2 * rows : rows))
+      json_array_append_new(list, json_pack("{s:s, s:o, s:o}", "name",
+                                            say_frame(part->loop->process, function->frame), "self",
+                                            json_figure(function->self), "total",
+                                            json_figure(function->total)));
+  }
+  json_object_set_new(profile, "functions", list);
+  cut_list(profile, "routes", rows);
 }
 
 static void add_loop_view(struct page *page, json_t *json, const struct loop_slice *part) {
@@ -103,6 +121,7 @@ static void add_loop_view(struct page *page, json_t *json, const struct loop_sli
   const struct poll_calls *polls = table_entry(page->notes->polls, loop, sizeof *polls);
   unsigned loop_count = g_hash_table_size(page->loops);
   flame_add_room(page->flame, ALL_NODES / 2 / loop_count);
+  trim_profile(json_object_get(json, "profile"), part, MIN(PROFILE_ROWS, ALL_STALLS / loop_count));
   cut_list(json, "stalls", ALL_STALLS / loop_count);
   json_t *stalls = json_object_get(json, "stalls");
   for (size_t i = 0; i < json_array_size(stalls); i++)
@@ -171,6 +190,11 @@ static void add_views_to_report(struct page *page, json_t *report) {
   json_object_set_new(report, "processes", shown);
   cut_list(report, "findings", FINDINGS_SHOWN);
   cut_list(report, "culprits", FINDINGS_SHOWN);
+  json_t *culprits = json_object_get(report, "culprits");
+  for (size_t i = 0; i < json_array_size(culprits); i++) {
+    cut_list(json_array_get(culprits, i), "requests", PROFILE_ROWS);
+    cut_list(json_array_get(culprits, i), "triggers", PROFILE_ROWS);
+  }
   json_t *findings = json_object_get(report, "findings");
   for (size_t i = 0; i < json_array_size(findings); i++)
     json_object_set_new(json_array_get(findings, i), "view",

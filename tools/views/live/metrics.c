@@ -2,8 +2,14 @@
 
 #include "summary/wording.h"
 
-// How many values a label can have; the last two, for each program.
-enum { PROGRAMS_MAX = 20, KINDS_MAX = 32, CULPRITS_MAX = 50 };
+// How many values a label can have; all but the first, for each program.
+enum {
+  PROGRAMS_MAX = 20,
+  KINDS_MAX = 32,
+  CULPRITS_MAX = 50,
+  FUNCTIONS_MAX = 100,
+  ROUTES_MAX = 100
+};
 #define SILENCE_SHOWN (300 * SECOND)
 
 #define FAMILY(variable, type, name, help) static const struct family variable = {name, type, help}
@@ -33,6 +39,12 @@ FAMILY(stalls, TYPE_COUNTER, "uvscope_stalls_total", "Stalls that have ended, by
 FAMILY(stall_time, TYPE_COUNTER, "uvscope_stall_seconds_total", "Time in those stalls, by cause.");
 FAMILY(culprit_time, TYPE_COUNTER, "uvscope_culprit_seconds_total",
        "Time in those stalls, by the function that is to blame.");
+FAMILY(route_stall_time, TYPE_COUNTER, "uvscope_route_stall_seconds_total",
+       "Time in those stalls, by the route of the request being served.");
+FAMILY(route_time, TYPE_COUNTER, "uvscope_route_busy_seconds_total",
+       "Busy time by the route of the request being served, estimated from samples.");
+FAMILY(function_time, TYPE_COUNTER, "uvscope_function_busy_seconds_total",
+       "Busy time by the innermost function, estimated from samples.");
 FAMILY(pool_waits, TYPE_HISTOGRAM, "uvscope_pool_wait_seconds",
        "How long jobs waited in the thread pool's queue.");
 FAMILY(pool_jobs, TYPE_COUNTER, "uvscope_pool_jobs_total", "Jobs submitted to the thread pool.");
@@ -100,6 +112,41 @@ static void add_stalls(struct registry *registry, const struct loop *loop, enum 
   add(registry, &stall_time, labels, totals.time / SECOND);
 }
 
+static const char *function_labels(struct registry *registry, const struct process *process,
+                                   const char *name, struct frame function, unsigned limit) {
+  const char *program = program_label(registry, process);
+  function.line = function.function[0] == '(' ? function.line : 0;
+  return say("%s,%s", program,
+             registry_label(registry, program, name, say_frame(process, &function), limit));
+}
+
+// `requests` is ranked.
+static void add_routes(struct registry *registry, const struct family *family,
+                       const struct process *process, const GArray *requests, double scale) {
+  const char *program = program_label(registry, process);
+  FOR_EACH_VALUE (const struct request_time, entry, requests) {
+    const char *route =
+        registry_label(registry, program, "route", entry->request->name, ROUTES_MAX);
+    add(registry, family, say("%s,%s", program, route), entry->time * scale / SECOND);
+  }
+}
+
+// One slice has too few samples to be scaled to its busy time, so each counts for its own weight.
+static void add_profile(struct registry *registry, const struct loop_slice *part) {
+  const struct process *process = part->loop->process;
+  struct profile unscaled = profile_unscaled(&part->busy);
+  g_autoptr(GArray) functions = profile_functions(&unscaled);
+  g_autoptr(GArray) requests = profile_requests(&unscaled);
+  g_autoptr(GArray) routes = requests_ranked(requests, OF_REQUESTS);
+  add_routes(registry, &route_time, process, routes, 1);
+  FOR_EACH_VALUE (const struct function_share, function, functions) {
+    if (function->self > 0)
+      add(registry, &function_time,
+          function_labels(registry, process, "function", *function->frame, FUNCTIONS_MAX),
+          function->self * profile_time(&unscaled) / SECOND);
+  }
+}
+
 static void add_loop(struct registry *registry, const struct loop_slice *part) {
   const struct loop *loop = part->loop;
   const struct activity *activity = &part->activity;
@@ -119,14 +166,13 @@ static void add_loop(struct registry *registry, const struct loop_slice *part) {
 
 static void add_stall(struct registry *registry, const struct stall *stall) {
   add_stalls(registry, stall->loop, stall->cause, (struct stall_totals){1, stall->duration});
-  if (!stall->blame.culprit)
-    return;
-  struct frame function = *stall->blame.culprit;
-  function.line = function.function[0] == '(' ? function.line : 0;
-  const char *program = program_label(registry, stall->loop->process);
-  const char *culprit = registry_label(registry, program, "culprit",
-                                       say_frame(stall->loop->process, &function), CULPRITS_MAX);
-  add(registry, &culprit_time, say("%s,%s", program, culprit), stall->duration / SECOND);
+  const struct process *process = stall->loop->process;
+  g_autoptr(GArray) routes = requests_ranked(stall->requests, OF_REQUESTS);
+  add_routes(registry, &route_stall_time, process, routes, stall->duration);
+  if (stall->blame.culprit)
+    add(registry, &culprit_time,
+        function_labels(registry, process, "culprit", *stall->blame.culprit, CULPRITS_MAX),
+        stall->duration / SECOND);
 }
 
 static void observe_waits(struct series *series, const struct distribution *waits) {
@@ -156,6 +202,8 @@ static void add_slice(const struct slice *slice, void *registry) {
     if (loop_is_judged(part->loop) &&
         activity_time(activity) + activity->spans.count + activity->turns > 0)
       add_loop(registry, part);
+    if (loop_is_judged(part->loop) && part->busy.samples)
+      add_profile(registry, part);
   }
   FOR_EACH_VALUE (const struct moment, moment, slice->timeline) {
     if (counted_stall(moment))

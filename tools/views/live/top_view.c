@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "summary/cpu_wording.h"
+#include "summary/profile_wording.h"
 #include "summary/wording.h"
 #include "views/text.h"
 
@@ -33,9 +34,11 @@ static const char *say_culprit(const struct stall *stall) {
 }
 
 static const char *say_stall(const char *when, const struct stall *stall) {
-  return say("%-8s %7u %7s %-7s %-11s %s%s", when, stall->loop->process->pid,
+  const char *routes = say_requests(stall->requests, OF_REQUESTS);
+  return say("%-8s %7u %7s %-7s %-11s %s%s%s", when, stall->loop->process->pid,
              say_time(stall->duration), stall_phase_name(stall, "n/a"),
              cause_name(stall->cause, "unknown"), say_culprit(stall),
+             routes ? say(", %s", routes) : "",
              stall->loop->role == ROLE_MAIN ? "" : say(" in the %s", say_loop(stall->loop)));
 }
 
@@ -132,6 +135,12 @@ static void add_loop(struct block *block, const struct loop_slice *part) {
           say(LOOP_ROW, loop->role == ROLE_MAIN ? "main" : say("worker %u", loop->tid),
               say_share(activity_utilization(activity)), say_time(activity_lag(activity, 0.5)),
               say_time(p99), say_time(max), say_doings(part)));
+  const char *routes = say_busiest_routes(&part->busy);
+  if (profile_is_telling(&part->busy))
+    add_row(block, SEVERITY_HEALTHY,
+            say("    busy in  %s", say_busiest(loop->process, &part->busy)));
+  if (routes)
+    add_row(block, SEVERITY_HEALTHY, say("    routes   %s", routes));
 }
 
 static void add_pool(struct block *block, const struct slice *recent) {

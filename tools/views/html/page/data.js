@@ -22,7 +22,16 @@
  * @property {string | null} subject
  * @property {boolean} finished
  * @property {boolean} counted
- * @property {{culprit: string | null, blame: string | null, profile: Profile}} view
+ * @property {string | null} trigger
+ * @property {{culprit: string | null, blame: string | null, requests: string | null,
+ *   profile: Profile}} view
+ *
+ * @typedef {object} BusyProfile
+ * @property {number} samples
+ * @property {number} time_ms
+ * @property {Measure} margin
+ * @property {{name: string, self: number, total: number}[]} functions
+ * @property {{method: string, route: string, share: number}[]} routes
  *
  * @typedef {{label: string, polls: Measure, asked_ms: Measure, waited_ms: Measure}} TimeoutBand
  *
@@ -34,6 +43,7 @@
  * @property {Record<string, Measure>} phases_ms
  * @property {{wait_ms: Measure, woken_by: Record<string, Measure>}} poll
  * @property {Spread} timer_lateness_ms
+ * @property {BusyProfile} profile
  * @property {number} stall_count
  * @property {Stall[]} stalls
  * @property {{name: string, id: number, timeline: Timeline | null, profile: Profile,

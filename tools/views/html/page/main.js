@@ -1,5 +1,6 @@
 // What is chosen on the page, and what is drawn again when that changes.
 import { addZoomControls, repaintCharts, showCharts, showMoment } from './axis.js';
+import { showBusyTime } from './busy.js';
 import { showComparison } from './comparison.js';
 import { data } from './data.js';
 import { byId, el, fill, marked, showTip } from './dom.js';
@@ -136,6 +137,7 @@ function chooseSubject(process, loop) {
   showSelectors();
   showStalls(loop, visitStall);
   showFlame(loop, null, visitStall);
+  showBusyTime(loop);
   showPool(process);
   showSpreads(loop);
   drawCharts();

@@ -28,6 +28,7 @@ function stallTable({ stalls }, choose) {
     el(
       'span',
       el('code', stall.view.culprit),
+      stall.view.requests && ` ${stall.view.requests}`,
       el('span.note', stall.finished ? '' : ' unfinished', stall.counted ? '' : ' not counted'),
     ),
   ]);
@@ -66,7 +67,7 @@ function stallDetails(stall) {
     'p',
     stall.view.blame && el('code', stall.view.blame),
     ' ',
-    el('span.note', causes.join(', '), call),
+    el('span.note', causes.join(', '), call, stall.trigger && `; set off by: ${stall.trigger}`),
   );
 }
 
