@@ -37,7 +37,7 @@ struct attach_request {
 // Later, one byte at a time. Any other byte ends the recording.
 enum { ATTACH_WRITE_STACKS_AGAIN = 'S' };
 
-// The first message on the records pipe. Records follow, each after a byte that is 1 for detail.
+// The first message on the records pipe. Records follow, each after its ctf_series as a byte.
 struct attach_reply {
   uint64_t nonce;
   uint64_t pause;    // the longest that the hooked functions were barred, in ns

@@ -55,6 +55,21 @@ void packet_buffer_add(struct packet_buffer *buffer, const uint8_t *record) {
   buffer->record_count++;
 }
 
+void packet_buffer_each(const struct packet_buffer *buffer, size_t skipped,
+                        void (*visit)(void *context, const uint8_t *record), void *context) {
+  for (size_t at = 0, index = 0; at < buffer->size;) {
+    struct packet_header header = {.content_bits = (uint32_t)(buffer->size - at) * 8};
+    header.packet_bits = header.content_bits;
+    if (at < buffer->open_packet)
+      memcpy(&header, buffer->data + at, sizeof header);
+    for (struct record_cursor next = packet_records(buffer->data + at, &header);
+         record_next(&next);)
+      if (index++ >= skipped)
+        visit(context, next.payload - sizeof next.header);
+    at += header.packet_bits / 8;
+  }
+}
+
 // What is left of the page must hold the header of the next packet.
 void packet_buffer_finish(struct packet_buffer *buffer) {
   size_t left = left_in_page(buffer);

@@ -22,6 +22,9 @@ struct packet_buffer {
 bool packet_buffer_has_room(const struct packet_buffer *buffer, const uint8_t *record);
 // A timestamp that would run backwards is raised, as CTF demands.
 void packet_buffer_add(struct packet_buffer *buffer, const uint8_t *record);
+// Calls `visit` with each record but the first `skipped`.
+void packet_buffer_each(const struct packet_buffer *buffer, size_t skipped,
+                        void (*visit)(void *context, const uint8_t *record), void *context);
 // After this, `data` is whole packets.
 void packet_buffer_finish(struct packet_buffer *buffer);
 void packet_buffer_clear(struct packet_buffer *buffer);

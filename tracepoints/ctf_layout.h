@@ -15,6 +15,10 @@
 #define CTF_TOTALS_PREFIX "totals_"
 // The one file of its series. It is emptied now and then, and never outgrows CTF_RECENT_MAX.
 #define CTF_RECENT_PREFIX "recent_"
+// The same, with CTF_TAIL_MAX. It holds the period in progress, where that must outlive a kill.
+#define CTF_TAIL_PREFIX "tail_"
+// Beside the processes' folders: bare records, three for each process that could not be recorded.
+#define CTF_UNRECORDED_FILE ".unrecorded"
 #define CTF_FORMAT_KEY "uvscope_format"
 // In the metadata, where it can be rewritten on a full disk: losses that no heartbeat has told of.
 #define CTF_UNTOLD_KEY "uvscope_untold_losses"
@@ -22,7 +26,9 @@
 #define CTF_LONGEST_HOLD 5000000000U // ns, of recent times
 #define CTF_MAGIC 0xC1FC1FC1U
 
-enum { PACKET_MAX = 65536, CTF_RECENT_MAX = 2 * PACKET_MAX };
+enum { PACKET_MAX = 65536, CTF_RECENT_MAX = 2 * PACKET_MAX, CTF_TAIL_MAX = 3 * PACKET_MAX };
+
+enum ctf_series { CTF_EVENTS, CTF_DETAIL, CTF_TAIL };
 
 struct packet_header {
   uint32_t magic;

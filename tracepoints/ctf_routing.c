@@ -69,10 +69,14 @@ void ctf_writer_forget_held(struct ctf_writer *writer) {
   writer->held = NULL;
 }
 
-void ctf_writer_route(struct ctf_writer *writer, const uint8_t *record, bool is_detail) {
+void ctf_writer_route(struct ctf_writer *writer, const uint8_t *record, enum ctf_series series) {
   struct record_header header;
   struct event event;
   memcpy(&header, record, sizeof header);
+  if (series == CTF_TAIL) {
+    ctf_writer_append_to_tail(writer, record, header.id == EVENT_heartbeat);
+    return;
+  }
   if ((header.id == EVENT_job_times || (header.id == EVENT_heartbeat && writer->held)) &&
       event_decode(&event, header.id, record + sizeof header, header.size - sizeof header)) {
     if (header.id == EVENT_job_times && hold(writer, &event.as.job_times, header.timestamp))
@@ -81,5 +85,5 @@ void ctf_writer_route(struct ctf_writer *writer, const uint8_t *record, bool is_
         (event.as.heartbeat.ending != ENDING_NONE || is_release_due(writer, header.timestamp)))
       release(writer, header.timestamp);
   }
-  ctf_writer_append(writer, is_detail ? &writer->detail : &writer->events, record);
+  ctf_writer_append(writer, series == CTF_DETAIL ? &writer->detail : &writer->events, record);
 }

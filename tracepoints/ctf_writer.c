@@ -87,6 +87,13 @@ static int write_whole(int fd, const void *data, size_t size, uint64_t offset) {
   return ftruncate(fd, (off_t)offset) == 0 ? error : -errno;
 }
 
+// The same file serves for good, since the process may have given up the right to make another.
+static void empty_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
+  packet_buffer_clear(&stream->buffer);
+  if (stream->buffer.offset && !hold_stream(writer, stream) && !ftruncate(stream->file.fd, 0))
+    stream->buffer.offset = 0;
+}
+
 static void flush_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
   struct packet_buffer *buffer = &stream->buffer;
   if (buffer->record_count == 0)
@@ -98,6 +105,10 @@ static void flush_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
   else
     buffer->offset += buffer->size;
   packet_buffer_clear(buffer);
+  if (stream == &writer->events) {
+    writer->in_tail = 0;
+    empty_stream(writer, &writer->tail);
+  }
 }
 
 static void start_next_file(struct ctf_stream *stream) {
@@ -195,11 +206,20 @@ void ctf_writer_append(struct ctf_writer *writer, struct ctf_stream *stream,
   packet_buffer_add(&stream->buffer, record);
 }
 
-// The same file serves for good, since the process may have given up the right to make another.
-static void empty_stream(struct ctf_writer *writer, struct ctf_stream *stream) {
-  packet_buffer_clear(&stream->buffer);
-  if (stream->buffer.offset && !hold_stream(writer, stream) && !ftruncate(stream->file.fd, 0))
-    stream->buffer.offset = 0;
+static void add_to_tail(void *context, const uint8_t *record) {
+  struct ctf_writer *writer = context;
+  struct packet_buffer *buffer = &writer->tail.buffer;
+  if (buffer->offset + buffer->size < writer->tail.file_limit)
+    ctf_writer_append(writer, &writer->tail, record);
+}
+
+void ctf_writer_append_to_tail(struct ctf_writer *writer, const uint8_t *record, bool is_last) {
+  if (writer->in_tail < writer->events.buffer.record_count)
+    packet_buffer_each(&writer->events.buffer, writer->in_tail, add_to_tail, writer);
+  writer->in_tail = writer->events.buffer.record_count;
+  add_to_tail(writer, record);
+  if (is_last)
+    flush_stream(writer, &writer->tail);
 }
 
 static void note_untold(struct ctf_writer *writer, uint64_t losses) {
@@ -235,6 +255,7 @@ bool ctf_writer_flush(struct ctf_writer *writer) {
 static int hold_streams(struct ctf_writer *writer) {
   int error = hold_stream(writer, &writer->events);
   error = error ? error : hold_stream(writer, &writer->recent);
+  error = error ? error : hold_stream(writer, &writer->tail);
   return error ? error : hold_stream(writer, &writer->detail);
 }
 
@@ -242,6 +263,7 @@ void ctf_writer_release(struct ctf_writer *writer) {
   release(&writer->events.file);
   release(&writer->detail.file);
   release(&writer->recent.file);
+  release(&writer->tail.file);
   release(&writer->metadata);
   ctf_writer_forget_held(writer);
   release(&writer->folder);
@@ -308,6 +330,8 @@ int ctf_writer_open(struct ctf_writer *writer, const char *parent, const char *n
   start_stream(&writer->events, CTF_EVENTS_PREFIX, size_cap / 2 / (CTF_EVENTS_FILES + 1));
   start_stream(&writer->detail, CTF_DETAIL_PREFIX, size_cap / 2 / CTF_DETAIL_FILES);
   start_stream(&writer->recent, CTF_RECENT_PREFIX, CTF_RECENT_MAX - PACKET_MAX);
+  start_stream(&writer->tail, CTF_TAIL_PREFIX, CTF_TAIL_MAX - PACKET_MAX);
+  writer->in_tail = 0;
   if (snprintf(writer->path, sizeof writer->path, "%s/%s", parent, name) >= PATH_MAX)
     return -ENAMETOOLONG;
   int error = make_parents(writer->path);

@@ -40,6 +40,8 @@ struct ctf_writer {
   struct ctf_stream events;
   struct ctf_stream detail;
   struct ctf_stream recent;
+  struct ctf_stream tail;
+  size_t in_tail;          // how many of the records that wait for `events` it has
   struct held_times *held; // the sums of what is in `recent`, until they go to `events`
   uint64_t flood_start;
   unsigned oldest_events;                   // the first file that is not yet folded into totals
@@ -51,12 +53,16 @@ struct ctf_writer {
 int ctf_writer_open(struct ctf_writer *writer, const char *parent, const char *name,
                     int64_t wall_offset, uint64_t size_cap);
 
-// Takes one encoded record, for whichever file it belongs in.
-void ctf_writer_route(struct ctf_writer *writer, const uint8_t *record, bool is_detail);
+// Takes one encoded record, for whichever file it belongs in. One for the tail follows a copy of
+// the period's events so far, and lasts until the period ends. A heartbeat there reaches the disk
+// at once.
+void ctf_writer_route(struct ctf_writer *writer, const uint8_t *record, enum ctf_series series);
 void ctf_writer_forget_held(struct ctf_writer *writer);
 
 // The same for a given file.
 void ctf_writer_append(struct ctf_writer *writer, struct ctf_stream *stream, const uint8_t *record);
+
+void ctf_writer_append_to_tail(struct ctf_writer *writer, const uint8_t *record, bool is_last);
 
 // Returns true if a new events file begins here. Earlier ones will be cut down to their totals, so
 // stacks and open jobs must be written again.

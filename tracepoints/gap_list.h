@@ -42,6 +42,7 @@ enum figure {
   GAP(FIRST_PHASE, "first phase", 0, FIGURE_ALL) \
   GAP(THREADS, "threads", 0, FIGURE_ALL) \
   GAP(REST, "rest of the run", 0, FIGURE_ALL) \
+  GAP(WHOLE_RUN, "whole run", 0, FIGURE_ALL) \
   GAP(PROCESS, "process", 0, FIGURE_ALL) \
   GAP(WINDOW, "window", FIGURE_LAG | FIGURE_TURNS | FIGURE_POOL, FIGURE_ALL) \
   GAP(UNKNOWN, "", 0, FIGURE_ALL)

@@ -65,14 +65,16 @@ static void send_buffer(void) {
   channel.used = 0;
 }
 
-static void relay_append(const uint8_t *record, bool is_detail) {
+static void relay_append(const uint8_t *record, enum ctf_series series) {
   struct record_header header;
   memcpy(&header, record, sizeof header);
   if (channel.used + 1 + header.size > sizeof channel.buffer)
     send_buffer();
-  channel.buffer[channel.used++] = is_detail;
+  channel.buffer[channel.used++] = series;
   memcpy(channel.buffer + channel.used, record, header.size);
   channel.used += header.size;
+  if (series == CTF_TAIL && header.id == EVENT_heartbeat)
+    send_buffer();
 }
 
 static bool relay_flush(void) {

@@ -1,16 +1,39 @@
-// The other ways to leave a program, which inside libc do not pass through execve or _exit.
+// Leaving the program for another. Inside libc none of these passes through execve or _exit.
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "core/unrecorded.h"
+#include "entry/children.h"
 #include "helper/session.h"
 
-#define INTERPOSED(X) X(execvpe) X(fexecve) X(quick_exit)
+#define INTERPOSED(X) X(execve) X(execvpe) X(execv) X(execvp) X(fexecve) X(quick_exit)
 #include "entry/interpose.h"
 
-EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[]) {
+static int become(struct child child) {
+  char *room[child_room(&child)];
+  child_prepare(&child, room);
+  if (child.unrecorded)
+    unrecorded_note(getpid(), child.file, child.unrecorded);
   session_end(ENDING_EXEC);
-  return NEXT(execvpe)(file, arguments, environment);
+  return (child.is_searched_for ? NEXT(execvpe) : NEXT(execve))(child.file, child.arguments,
+                                                                child.environment);
+}
+
+EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
+  return become((struct child){path, false, arguments, environment, NULL});
+}
+
+EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[]) {
+  return become((struct child){file, true, arguments, environment, NULL});
+}
+
+EXPORT int execv(const char *path, char *const arguments[]) {
+  return execve(path, arguments, environ);
+}
+
+EXPORT int execvp(const char *file, char *const arguments[]) {
+  return execvpe(file, arguments, environ);
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]) {

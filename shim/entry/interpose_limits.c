@@ -6,6 +6,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "core/unrecorded.h"
+#include "entry/children.h"
 #include "helper/session.h"
 #include "os/image.h"
 #include "os/os_linux.h"
@@ -20,25 +22,37 @@ static bool make_way(void) {
   return session_has_ended();
 }
 
-#define NEEDS_A_TASK(name, parameters, arguments)                                                  \
-  EXPORT int name parameters {                                                                     \
-    int error = NEXT(name) arguments;                                                              \
-    return error == EAGAIN && make_way() ? NEXT(name) arguments : error;                           \
-  }
-#define SPAWNS(name)                                                                               \
-  NEEDS_A_TASK(name,                                                                               \
-               (pid_t * pid, const char *file, const posix_spawn_file_actions_t *actions,          \
-                const posix_spawnattr_t *attributes, char *const words[],                          \
-                char *const variables[]),                                                          \
-               (pid, file, actions, attributes, words, variables))
+EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                          void *data) {
+  int error = NEXT(pthread_create)(thread, attributes, run, data);
+  return error == EAGAIN && make_way() ? NEXT(pthread_create)(thread, attributes, run, data)
+                                       : error;
+}
 
-// clang-format off
-NEEDS_A_TASK(pthread_create,
-             (pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *), void *data),
-             (thread, attributes, run, data))
-SPAWNS(posix_spawn)
-SPAWNS(posix_spawnp)
-// clang-format on
+static int spawn(pid_t *pid, const posix_spawn_file_actions_t *actions,
+                 const posix_spawnattr_t *attributes, struct child child) {
+  __typeof__(posix_spawn) *next = child.is_searched_for ? NEXT(posix_spawnp) : NEXT(posix_spawn);
+  char *room[child_room(&child)];
+  child_prepare(&child, room);
+  pid_t unwanted;
+  pid = pid ? pid : &unwanted;
+  int error = next(pid, child.file, actions, attributes, child.arguments, child.environment);
+  if (error == EAGAIN && make_way())
+    error = next(pid, child.file, actions, attributes, child.arguments, child.environment);
+  if (!error && child.unrecorded)
+    unrecorded_note(*pid, child.file, child.unrecorded);
+  return error;
+}
+
+#define SPAWNS(name, is_searched_for)                                                              \
+  EXPORT int name(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,         \
+                  const posix_spawnattr_t *attributes, char *const words[],                        \
+                  char *const variables[]) {                                                       \
+    return spawn(pid, actions, attributes,                                                         \
+                 (struct child){file, is_searched_for, words, variables, NULL});                   \
+  }
+SPAWNS(posix_spawn, false)
+SPAWNS(posix_spawnp, true)
 
 EXPORT pid_t fork(void) {
   pid_t child = NEXT(fork)();

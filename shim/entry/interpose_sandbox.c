@@ -10,6 +10,8 @@
 #include <unistd.h>
 
 #include "core/options.h"
+#include "core/unrecorded.h"
+#include "entry/children.h"
 #include "helper/session.h"
 #include "helper/trace.h"
 #include "os/os_linux.h"
@@ -42,6 +44,8 @@ static void before_change_of_rights(uid_t user) {
   int saved_errno = errno;
   session_await_helper();
   give_trace_to(user);
+  if (user != SAME_USER && user != 0 && children_are_followed() && os_may_write_files())
+    unrecorded_prepare(user);
   session_await_look();
   os_share_rights();
   errno = saved_errno;

@@ -11,6 +11,7 @@
 #include "helper/report.h"
 #include "helper/scripts.h"
 #include "helper/session.h"
+#include "helper/tail.h"
 #include "helper/trace.h"
 #include "helper/watchdog.h"
 #include "signatures.h"
@@ -33,10 +34,11 @@ static _Atomic uint32_t stage;
 static _Atomic uint32_t flushes_asked;
 static _Atomic uint32_t flushes_done;
 static _Atomic enum process_ending ending_asked;
+static _Atomic bool is_doomed;
 
 // Parking is announced a tick ahead, so that a loop's check of the flag needs no memory fence.
 static uint64_t choose_sleep(struct watchdog_plan plan, uint64_t until_report) {
-  bool may_park = !plan.loops_are_active && os_can_end_sleep();
+  bool may_park = !plan.loops_are_active && !tail_is_watching_jobs() && os_can_end_sleep();
   bool was_parked = atomic_exchange(&helper_is_parked, may_park);
   uint64_t sleep = may_park && was_parked ? REPORT_PERIOD : plan.tick;
   sleep = plan.next_look < sleep ? plan.next_look : sleep;
@@ -64,13 +66,14 @@ static void serve(void) {
     enum process_ending ending = atomic_exchange(&ending_asked, ENDING_NONE);
     if (ending == ENDING_NONE && options.is_on_demand && helper_on_demand->is_over())
       ending = ENDING_DETACH;
-    struct watchdog_plan plan = look(ending != ENDING_NONE);
+    bool is_last = atomic_exchange(&is_doomed, false) || ending != ENDING_NONE;
+    struct watchdog_plan plan = look(is_last);
     uint64_t now = os_monotonic_ns();
-    if (now >= next_report || ending != ENDING_NONE) {
+    if (tail_wants_period() || now >= next_report || is_last) {
       report_period(ending);
       next_report = now + REPORT_PERIOD;
     } else {
-      trace_collect();
+      tail_look();
     }
     if (ending != ENDING_NONE && ending != ENDING_EXEC)
       return;
@@ -106,6 +109,7 @@ void helper_record(void) {
   if (trace_open()) {
     report_start();
     watchdog_start();
+    tail_start();
     if (options.is_on_demand)
       serve_on_demand();
     else
@@ -191,6 +195,11 @@ void helper_flush(enum process_ending ending) {
   uint32_t number = ++flushes_asked;
   os_end_sleep();
   os_await(&flushes_done, number, PATIENCE);
+}
+
+void helper_end_period(void) {
+  is_doomed = true;
+  helper_flush(ENDING_NONE);
 }
 
 // One that waits for `uvscope attach` can miss a prod.

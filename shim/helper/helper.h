@@ -34,6 +34,8 @@ bool helper_exists(void);
 void helper_await_settled(void);
 void helper_flush(enum process_ending ending);
 bool helper_join(void);
+// As the flush with an ending, but the trace says nothing of one.
+void helper_end_period(void);
 
 // In a forked child, which has no helper.
 void helper_forget(void);

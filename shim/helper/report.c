@@ -87,12 +87,18 @@ static void report_threads(const struct period *period) {
   }
 }
 
+struct period report_partial_period(void) {
+  return (struct period){.begin = progress.until,
+                         .end = os_monotonic_ns(),
+                         .end_ticks = clock_ticks(),
+                         .is_partial = true};
+}
+
 void report_period(enum process_ending ending) {
   clock_calibrate();
-  struct period period = {.begin = progress.until,
-                          .end = os_monotonic_ns(),
-                          .end_ticks = clock_ticks(),
-                          .is_last = ending != ENDING_NONE};
+  struct period period = report_partial_period();
+  period.is_partial = false;
+  period.is_last = ending != ENDING_NONE;
   progress.until = period.end;
   period.is_repeat = repeat_for_lttng(period.end);
   report_gaps(watchdog_saw_work(), period.is_last);

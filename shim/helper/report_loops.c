@@ -70,10 +70,9 @@ static void report_quiet_stretch(const struct loop *loop, struct tally *tally,
 }
 
 static void report_tally(struct loop *loop, struct tally *tally, const struct period *period) {
-  struct loop_summary_event summary = {.loop = loop->id,
-                                       .begin = period->begin,
-                                       .end = period->end,
-                                       .loading = tally == &loop->loading};
+  uint64_t begin = tally->reported.until > period->begin ? tally->reported.until : period->begin;
+  struct loop_summary_event summary = {
+      .loop = loop->id, .begin = begin, .end = period->end, .loading = tally == &loop->loading};
   uint64_t waited = tally->waited;
   uint64_t wait_start = tally == loop->tally ? loop->wait_start : 0;
   summary.waiting = wait_start != 0;
@@ -94,24 +93,23 @@ static void report_tally(struct loop *loop, struct tally *tally, const struct pe
   tally->reported.was_waiting = summary.waiting;
 }
 
-// So that a process that is killed in a stall has already told of it.
-static void report_open_span(const struct loop *loop, const struct period *period) {
+bool report_open_span(const struct loop *loop, const struct period *period,
+                      struct span_event *span) {
   uint64_t start = loop->span_start;
   if (!start || loop->is_abandoned ||
       clock_to_ns(clock_between(start, period->end_ticks)) < options.long_span)
-    return;
-  struct span_event span = {.loop = loop->id,
-                            .serial = start,
-                            .start = clock_instant(start),
-                            .loading = loop->stage != STAGE_READY,
-                            .state = loop_span_state(loop, start)};
+    return false;
+  *span = (struct span_event){.loop = loop->id,
+                              .serial = start,
+                              .start = clock_instant(start),
+                              .loading = loop->stage != STAGE_READY,
+                              .state = loop_span_state(loop, start)};
   uint64_t attributed = 0;
   for (int i = 0; i < PHASE_COUNT; i++)
-    attributed += span.phases[i] = clock_to_ns(loop->span_phases[i]);
-  span.phases[loop_attributed_phase(loop)] += clock_between(span.start + attributed, period->end);
-  span.gc = sampler_gc_ns_since(loop->thread->sampler, span.start);
-  if (loop->span_start == start)
-    emit(trace_ring(), EVENT_span, &span);
+    attributed += span->phases[i] = clock_to_ns(loop->span_phases[i]);
+  span->phases[loop_attributed_phase(loop)] += clock_between(span->start + attributed, period->end);
+  span->gc = sampler_gc_ns_since(loop->thread->sampler, span->start);
+  return loop->span_start == start;
 }
 
 void report_heap(struct thread *thread) {
@@ -126,6 +124,8 @@ void report_loops(struct thread *thread, const struct period *period) {
   FOR_EACH_LOOP (loop, thread) {
     report_tally(loop, &loop->loading, period);
     report_tally(loop, &loop->running, period);
-    report_open_span(loop, period);
+    struct span_event span;
+    if (!period->is_partial && report_open_span(loop, period, &span))
+      emit(trace_ring(), EVENT_span, &span);
   }
 }

@@ -5,6 +5,7 @@
 
 #include "core/clock.h"
 #include "helper/script_file.h"
+#include "helper/tail.h"
 #include "os/os.h"
 #include "script_name.h"
 #include "source_map_url.h"
@@ -12,7 +13,7 @@
 
 // Reading scripts may take this much CPU time at once, and a fiftieth of the time in the long run.
 #define LOADING_BURST MILLISECONDS(500)
-enum { LOADING_SHARE = 50 };
+enum { LOADING_SHARE = 50, LARGE_SCRIPT = 256 << 10 };
 enum { SCRIPTS_KEPT = 256, MAP_BYTES_KEPT = 24 << 20, MAP_URL_KEPT = 256 };
 
 static struct script {
@@ -98,6 +99,8 @@ static struct source_map *read_inline_map(struct script_reader *reader) {
 // A map on disk belongs to the file on disk, which need not be the script.
 static bool load(struct script_ref ref, const char *path, struct script *script) {
   struct script_reader reader = {ref, false};
+  if (v8_script_length(&reader, SCRIPT_SOURCE) >= LARGE_SCRIPT)
+    tail_look_away();
   *script = (struct script){.key = ref.key, .file = script_file_compare(&reader, path)};
   if (map_comment_is_last(&reader))
     v8_script_map_url(&reader, script->map_url, sizeof script->map_url);

@@ -8,12 +8,12 @@
 #include "core/gaps.h"
 #include "core/options.h"
 #include "core/process.h"
+#include "core/unrecorded.h"
 #include "helper/helper.h"
 #include "measure/callbacks.h"
 #include "measure/loop_registry.h"
 #include "measure/pool.h"
 #include "node/entry_script.h"
-#include "signatures.h"
 #include "stacks/sampler.h"
 #include "stacks/v8_api.h"
 
@@ -55,7 +55,7 @@ static void in_forked_child(void) {
 static bool is_admitted(void) {
   const char *refusal = os_admit();
   if (refusal) {
-    warn(NOT_RECORDING "%s.", refusal);
+    unrecorded_note_self(refusal);
     state = ENDED;
   }
   return !refusal;
@@ -85,7 +85,7 @@ bool session_prepare(void) {
 static void start_helper(void) {
   state = options.is_on_demand ? DORMANT : RECORDING;
   if (!helper_start()) {
-    warn(NOT_RECORDING "no thread could be started. Raise the limit on processes (ulimit -u).");
+    unrecorded_note_self("no thread could be started; raise the limit on processes (ulimit -u)");
     state = ENDED;
   }
 }
@@ -227,6 +227,14 @@ bool session_is_own_recording(void) {
 void session_await_look(void) {
   if (session_is_own_recording())
     helper_flush(ENDING_NONE);
+}
+
+void session_before_fatal_signal(void) {
+  if (helper_is_late || !session_is_own_recording())
+    return;
+  int saved_errno = errno;
+  helper_end_period();
+  errno = saved_errno;
 }
 
 void session_stop(const char *why) {

@@ -22,6 +22,9 @@ bool session_is_own_recording(void);
 // recording goes on, in case the exec fails. Safe after vfork and in a signal handler.
 void session_end(enum process_ending ending);
 
+// Writes it all out too, and the recording goes on. Safe in a signal handler.
+void session_before_fatal_signal(void);
+
 // Ends the recording and waits for the helper's thread to be gone. The next use of a loop starts
 // another recording. No other thread may be using a loop.
 void session_step_aside(void);

@@ -22,6 +22,7 @@ static struct unnamed {
   const struct module *module;
   uintptr_t address;
   uint32_t frame;
+  bool is_in_tail;
 } unnamed[UNNAMED_MAX];
 static size_t unnamed_count;
 
@@ -97,12 +98,25 @@ void stack_table_name_frames(void) {
   unnamed_count = 0;
 }
 
+// The analyzer can name most of them itself.
+void stack_table_add_unnamed_to_tail(void) {
+  for (struct unnamed *frame = unnamed; frame < unnamed + unnamed_count; frame++) {
+    if (frame->is_in_tail)
+      continue;
+    write_module(frame->module);
+    trace_add_to_tail(EVENT_frame, &(struct frame_event){.frame = frame->frame,
+                                                         .module = frame->module->id,
+                                                         .address = frame->address});
+    frame->is_in_tail = true;
+  }
+}
+
 static bool is_after(const struct unnamed *a, const struct unnamed *b) {
   return a->module != b->module ? a->module->id > b->module->id : a->address > b->address;
 }
 
 static uint32_t add_native(const struct module *module, uintptr_t address) {
-  struct unnamed frame = {module, address - module->bias, 0};
+  struct unnamed frame = {.module = module, .address = address - module->bias};
   if (!number_for(mix(mix(1, module->id), frame.address), &frame.frame))
     return frame.frame;
   if (unnamed_count == UNNAMED_MAX)

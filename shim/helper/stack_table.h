@@ -12,6 +12,7 @@ uint32_t stack_table_add_function(uintptr_t address);
 // Writes the native frames added since the last call. Their names go into the trace, so that it
 // reads the same on a machine without the binaries; one pass over a symbol table finds them all.
 void stack_table_name_frames(void);
+void stack_table_add_unnamed_to_tail(void);
 
 // From now on everything is written again when it is next seen.
 void stack_table_forget(void);

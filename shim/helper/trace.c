@@ -18,6 +18,7 @@ static bool has_files;
 static bool is_jailed;
 static _Atomic uid_t next_owner;
 static const struct trace_relay *relay;
+static uint64_t longest_span;
 static uint64_t retired_lost;
 static uint64_t retired_lost_detail;
 
@@ -85,10 +86,32 @@ struct cursor {
 
 // Each ring is in order of time. Merging them keeps the stream so.
 struct merge {
-  bool is_detail;
+  enum ctf_series series;
   struct cursor cursors[MERGE_WIDTH];
   size_t count;
 };
+
+static void route(const uint8_t *record, enum ctf_series series) {
+  if (has_files)
+    ctf_writer_route(&writer, record, series);
+  else if (relay)
+    relay->append(record, series);
+}
+
+static void note_span(const struct cursor *cursor) {
+  struct event event;
+  size_t header = sizeof cursor->header;
+  if (!event_decode(&event, EVENT_span, cursor->record + header, cursor->header.size - header))
+    return;
+  uint64_t length = span_length(event.as.span.phases);
+  longest_span = length > longest_span ? length : longest_span;
+}
+
+uint64_t trace_take_longest_span(void) {
+  uint64_t longest = longest_span;
+  longest_span = 0;
+  return longest;
+}
 
 static void run_merge(struct merge *merge) {
   while (merge->count) {
@@ -96,10 +119,9 @@ static void run_merge(struct merge *merge) {
     for (size_t i = 1; i < merge->count; i++)
       if (merge->cursors[i].header.timestamp < first->header.timestamp)
         first = &merge->cursors[i];
-    if (has_files)
-      ctf_writer_route(&writer, first->record, merge->is_detail);
-    else if (relay)
-      relay->append(first->record, merge->is_detail);
+    if (first->header.id == EVENT_span && first->ring != &own)
+      note_span(first);
+    route(first->record, merge->series);
     first->position += first->header.size;
     if (first->position < first->end) {
       first->record = ring_at(first->ring, first->position, &first->header);
@@ -125,12 +147,12 @@ void trace_collect(void) {
     ctf_writer_give(&writer, atomic_exchange(&next_owner, 0));
   struct merge merge;
   merge.count = 0;
-  merge.is_detail = true;
+  merge.series = CTF_DETAIL;
   FOR_EACH_THREAD (thread) {
     add_to_merge(&merge, &thread->detail);
   }
   run_merge(&merge);
-  merge.is_detail = false;
+  merge.series = CTF_EVENTS;
   FOR_EACH_THREAD (thread) {
     add_to_merge(&merge, &thread->events);
   }
@@ -144,7 +166,7 @@ struct ring *trace_ring(void) {
   return &own;
 }
 
-bool trace_commit(uint64_t now, enum process_ending ending) {
+static struct heartbeat_event heartbeat_at(uint64_t now, enum process_ending ending) {
   struct heartbeat_event heartbeat = {.time = now,
                                       .lost = retired_lost + writer.events.lost,
                                       .lost_detail = retired_lost_detail + writer.detail.lost,
@@ -154,6 +176,23 @@ bool trace_commit(uint64_t now, enum process_ending ending) {
     heartbeat.lost += thread->events.lost;
     heartbeat.lost_detail += thread->detail.lost;
   }
+  return heartbeat;
+}
+
+void trace_add_to_tail(enum event_id id, const void *fields) {
+  static uint8_t record[RECORD_MAX];
+  trace_collect();
+  event_encode(record, id, os_monotonic_ns(), fields);
+  route(record, CTF_TAIL);
+}
+
+void trace_write_tail(uint64_t now) {
+  struct heartbeat_event heartbeat = heartbeat_at(now, ENDING_NONE);
+  trace_add_to_tail(EVENT_heartbeat, &heartbeat);
+}
+
+bool trace_commit(uint64_t now, enum process_ending ending) {
+  struct heartbeat_event heartbeat = heartbeat_at(now, ending);
   emit(trace_ring(), EVENT_heartbeat, &heartbeat);
   trace_collect();
   return relay ? relay->flush() : has_files && ctf_writer_flush(&writer);

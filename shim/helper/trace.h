@@ -2,12 +2,13 @@
 #pragma once
 
 #include "core/emit.h"
+#include "ctf_layout.h"
 
 struct thread;
 
 // Stands in for the files while `uvscope attach` writes them. `flush` returns as trace_commit does.
 struct trace_relay {
-  void (*append)(const uint8_t *record, bool is_detail);
+  void (*append)(const uint8_t *record, enum ctf_series series);
   bool (*flush)(void);
 };
 void trace_use_relay(const struct trace_relay *relay);
@@ -27,6 +28,14 @@ struct ring *trace_ring(void);
 
 // Empties the rings into packets, which reach the disk when they are full.
 void trace_collect(void);
+
+// The longest span that has been collected since the last call.
+uint64_t trace_take_longest_span(void);
+
+// For the tail, which holds only if the process is killed before the period ends. The second writes
+// it, with the period's events so far.
+void trace_add_to_tail(enum event_id id, const void *fields);
+void trace_write_tail(uint64_t now);
 
 // Ends a period with a heartbeat, and writes what is left.
 // True if stacks and open jobs must be written again, since older ones will be dropped.

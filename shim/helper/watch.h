@@ -42,9 +42,5 @@ struct watch {
   bool spun;                 // in that period
 };
 
-static inline bool loop_is_watched(const struct loop *loop) {
-  return loop->role == ROLE_MAIN || loop->role == ROLE_WORKER;
-}
-
 // Sets `is_hot`, and records a period in which the thread's loop turned to no purpose.
 void watch_judge_period(struct thread *thread, struct watch *watch);

@@ -127,8 +127,7 @@ void callbacks_set_dormant(bool value) {
   ((field) = (__typeof__(field))thunk_for((handle_callback)(field), phase))
 
 static void wrap_handle(uv_handle_t *handle) {
-  enum { CLOSING_FLAG = 1 }; // UV_HANDLE_CLOSING, from src/uv-common.h
-  if (handle->flags & CLOSING_FLAG)
+  if (handle->flags & UV_FLAG_CLOSING)
     WRAP_FIELD(handle->close_cb, PHASE_CLOSE);
   else if (handle->type == UV_TIMER)
     WRAP_FIELD(((uv_timer_t *)handle)->timer_cb, PHASE_TIMERS);

@@ -136,7 +136,7 @@ void loop_enter_entry_module(void) {
 // An immediate keeps an idle handle active.
 static bool has_only_loaded(const struct loop *loop) {
   enum { LONGEST_PAUSE_MS = 1000 };
-  return !loop->long_spans && !loop->running.phases[PHASE_TIMERS] &&
+  return !loop->thread->runs_tests && !loop->running.phases[PHASE_TIMERS] &&
          !loop->running.phases[PHASE_IDLE] && loop_attributed_phase(loop) == PHASE_POLL &&
          os_monotonic_ns() - loop->ready < MILLISECONDS(LONGEST_PAUSE_MS) &&
          sockets_of(loop->uv) == SOCKETS_NONE;
@@ -152,9 +152,20 @@ void loop_note_import(void) {
   loop->stage = STAGE_ENTERED;
 }
 
+void loop_end_startup_now(uv_loop_t *uv) {
+  struct loop *loop = loop_registry_find(uv, uv->backend_fd);
+  if (!loop || !loop_is_watched(loop) || loop->stage == STAGE_READY)
+    return;
+  discard_span(loop);
+  loop->end = 0;
+  loop->span_state = SPAN_ALIVE;
+  loop->phase = PHASE_STARTUP;
+  loop_switch_phase(loop, loop->is_running ? PHASE_POLL : PHASE_OUTSIDE);
+}
+
 void loop_resume_loading(void) {
   struct loop *loop = current_loop;
-  if (!loop || loop->role == ROLE_NESTED)
+  if (!loop || loop->role == ROLE_NESTED || loop->thread->runs_tests)
     return;
   loop->tally = &loop->loading;
   loop->stage = STAGE_LOADING;
@@ -305,7 +316,7 @@ static void count_revival(struct loop *loop, uint64_t now) {
   const uv_loop_t *uv = loop->uv;
   uint64_t since = uv->active_reqs.count && first_job_outside ? first_job_outside : now;
   const uv_timer_t *timer = uv_earliest_timer(uv);
-  if (timer && uv_keeps_loop_alive(timer) && MILLISECONDS(uv->time) > loop->end) {
+  if (timer && timer->flags & UV_FLAG_REFERENCED && MILLISECONDS(uv->time) > loop->end) {
     uint64_t age = clock_from_ns(clock_between(MILLISECONDS(uv->time + 1), os_monotonic_ns()));
     since = now - age < since ? now - age : since;
   }
@@ -356,7 +367,7 @@ static void start_running(struct loop *loop, const void *frame) {
 }
 
 static bool loop_runs_javascript(const struct loop *loop) {
-  return this_process.is_node && (loop->role == ROLE_MAIN || loop->role == ROLE_WORKER);
+  return this_process.is_node && loop_is_watched(loop);
 }
 
 static void stop_running(struct loop *loop, bool is_alive) {

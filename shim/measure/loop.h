@@ -117,6 +117,9 @@ void loop_resume_loading(void);
 // Node compiles or runs an ES module. Start-up goes on if the loop has done nothing else since.
 void loop_note_import(void);
 
+// Tests can run from here on, even in top-level code, and none of that is start-up.
+void loop_end_startup_now(uv_loop_t *uv);
+
 // Node is about to run its 'exit' handlers. Or it has run them, in a span of the state `ended`.
 void loop_begin_shutdown(enum span_state ended);
 
@@ -125,6 +128,10 @@ void loop_note_job_outside(uint64_t ticks);
 
 // The calling thread is ending, perhaps from inside callbacks.
 void loop_leave_all(void);
+
+static inline bool loop_is_watched(const struct loop *loop) {
+  return loop->role == ROLE_MAIN || loop->role == ROLE_WORKER;
+}
 
 static inline bool loop_may_be_job_worker(const struct loop *loop) {
   return this_process.is_node && loop->role == ROLE_WORKER && loop->uv && !loop->thread->is_serving;

@@ -61,7 +61,7 @@ void loop_registry_expect_main(void) {
 
 static bool has_own_loop(const struct thread *thread) {
   FOR_EACH_LOOP (loop, thread) {
-    if (loop->fd != NO_DESCRIPTOR && (loop->role == ROLE_MAIN || loop->role == ROLE_WORKER))
+    if (loop->fd != NO_DESCRIPTOR && loop_is_watched(loop))
       return true;
   }
   return false;

@@ -11,14 +11,13 @@ static bool is_listening(const uv_handle_t *handle) {
 }
 
 enum sockets sockets_of(const uv_loop_t *uv) {
-  enum { CLOSING_FLAG = 1, REFERENCED_FLAG = 8 }; // from src/uv-common.h
   unsigned count = 0;
   UV_FOR_EACH_HANDLE (handle, uv) {
-    if (handle->flags & CLOSING_FLAG)
+    if (handle->flags & UV_FLAG_CLOSING)
       continue;
     if (is_listening(handle))
       return SOCKETS_LISTENING;
-    count += handle->type == UV_TCP && handle->flags & REFERENCED_FLAG;
+    count += handle->type == UV_TCP && handle->flags & UV_FLAG_REFERENCED;
   }
   return count >= MANY ? SOCKETS_MANY : count ? SOCKETS_SOME : SOCKETS_NONE;
 }

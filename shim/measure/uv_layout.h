@@ -28,10 +28,8 @@ static inline const uv_timer_t *uv_earliest_timer(const uv_loop_t *uv) {
   return node ? (const uv_timer_t *)(node - node_offset) : NULL;
 }
 
-static inline bool uv_keeps_loop_alive(const uv_timer_t *timer) {
-  enum { REFERENCED_FLAG = 8 }; // UV_HANDLE_REF, from src/uv-common.h
-  return timer->flags & REFERENCED_FLAG;
-}
+// A handle's flags, from src/uv-common.h
+enum { UV_FLAG_CLOSING = 1, UV_FLAG_REFERENCED = 8 };
 
 // With UV_METRICS_IDLE_TIME, the first bit of the internal fields, each wait follows a probe.
 static inline bool uv_probes_before_waiting(const uv_loop_t *uv) {

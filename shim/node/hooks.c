@@ -69,49 +69,40 @@ static uintptr_t on_out_of_memory_flag(void *location, uintptr_t flag) {
   return flag;
 }
 
-// Without one of these the samples tell the same, if less exactly, or the process just ends.
-static void add_optional_hooks(struct patch_set *set) {
-  const struct {
-    const char *name;
-    struct hook hook;
-  } hooks[] = {
-      {"_ZN4node15EmitProcessExit" ENVIRONMENT, FILTER(on_emit_exit)},
-      {"_ZN4node23EmitProcessExitInternal" ENVIRONMENT, FILTER(on_emit_exit)},
-      {"_ZN4node9RunAtExit" ENVIRONMENT, FILTER(on_run_at_exit)},
-      {OUT_OF_MEMORY "RKN2v810OOMDetailsE", FILTER(on_out_of_memory)},
-      {OUT_OF_MEMORY "b", FILTER(on_out_of_memory_flag)},
-  };
-  for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++)
-    patch_add(set, image_export(set->image, hooks[i].name), hooks[i].hook);
-}
-
 static bool patch_v8(const struct image *image) {
+  // Without an optional hook the samples tell the same, if less exactly, or the process just ends.
+  enum need { ALWAYS, IF_PRESENT, OPTIONAL };
   const struct {
     const char *name;
     struct hook hook;
-    bool is_in_every_version;
+    enum need need;
   } hooks[] = {
-      {COMPILER "15CompileFunction" FUNCTION_PARAMETERS, FILTER(startup_on_compile_script), true},
+      {COMPILER "15CompileFunction" FUNCTION_PARAMETERS, FILTER(startup_on_compile_script), ALWAYS},
       {COMPILER "24CompileFunctionInContext" FUNCTION_PARAMETERS "PNS1_INS_14ScriptOrModuleEEE",
-       FILTER(startup_on_compile_script), false},
+       FILTER(startup_on_compile_script), IF_PRESENT},
       {COMPILER "20CompileUnboundScript" SCRIPT_PARAMETERS, FILTER(startup_on_compile_script),
-       true},
-      {COMPILER "13CompileModule" SCRIPT_PARAMETERS, FILTER(startup_on_compile_module), true},
-      {EVALUATE_MODULE, FILTER(startup_on_evaluate_module), true},
-      {"_ZN2v87Isolate7DisposeEv", FILTER(on_dispose_isolate), true},
-      {"_ZN2v87Isolate12DeinitializeEv", FILTER(on_dispose_isolate), false},
+       ALWAYS},
+      {COMPILER "13CompileModule" SCRIPT_PARAMETERS, FILTER(startup_on_compile_module), ALWAYS},
+      {EVALUATE_MODULE, FILTER(startup_on_evaluate_module), ALWAYS},
+      {"_ZN2v87Isolate7DisposeEv", FILTER(on_dispose_isolate), ALWAYS},
+      {"_ZN2v87Isolate12DeinitializeEv", FILTER(on_dispose_isolate), IF_PRESENT},
+      {"_ZN4node15EmitProcessExit" ENVIRONMENT, FILTER(on_emit_exit), OPTIONAL},
+      {"_ZN4node23EmitProcessExitInternal" ENVIRONMENT, FILTER(on_emit_exit), OPTIONAL},
+      {"_ZN4node9RunAtExit" ENVIRONMENT, FILTER(on_run_at_exit), OPTIONAL},
+      {OUT_OF_MEMORY "RKN2v810OOMDetailsE", FILTER(on_out_of_memory), OPTIONAL},
+      {OUT_OF_MEMORY "b", FILTER(on_out_of_memory_flag), OPTIONAL},
   };
   struct patch_set set;
   if (!patch_begin(&set, image))
     return false;
   for (size_t i = 0; i < sizeof hooks / sizeof *hooks; i++) {
     uintptr_t function = image_export(image, hooks[i].name);
-    if ((function || hooks[i].is_in_every_version) && !patch_add(&set, function, hooks[i].hook)) {
+    bool is_needed = hooks[i].need == ALWAYS || (hooks[i].need == IF_PRESENT && function);
+    if (!patch_add(&set, function, hooks[i].hook) && is_needed) {
       patch_abandon(&set);
       return false;
     }
   }
-  add_optional_hooks(&set);
   workers_add_hook(&set);
   return patch_commit(&set) == 0;
 }

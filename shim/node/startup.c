@@ -65,6 +65,22 @@ static bool test_preloaded(uint64_t name_hash, bool add) {
   return (atomic_fetch_or(&preloaded[mixed >> 54], add ? bits : 0) & bits) == bits;
 }
 
+// The others reach their tests through the loop, while node:test can run one before its first turn.
+static void note_test_runner(struct thread *thread, const char *name) {
+  static const char *const marks[] = {"/node_modules/vitest/", "/node_modules/jest-runner/",
+                                      "/node_modules/ava/", "/node_modules/mocha/",
+                                      "/node_modules/jasmine/"};
+  bool is_built_in = strcmp(name, "node:test") == 0;
+  bool is_runner = is_built_in;
+  for (size_t i = 0; !is_runner && !thread->runs_tests && i < sizeof marks / sizeof *marks; i++)
+    is_runner = strstr(name, marks[i]);
+  if (is_runner)
+    thread->is_serving = thread->runs_tests = true;
+  uv_loop_t *uv = is_built_in && loop_awaits_entry ? v8_current_event_loop() : NULL;
+  if (uv)
+    loop_end_startup_now(uv);
+}
+
 static void on_compile(const struct source *source, bool is_module) {
   struct thread *thread = thread_self();
   if (!thread)
@@ -76,6 +92,7 @@ static void on_compile(const struct source *source, bool is_module) {
   v8_string_copy(source->name, name, sizeof name);
   workers_note_script(thread, name);
   decode_file_url(name);
+  note_test_runner(thread, name);
   if (thread->predates_recording || has_no_entry_to_await(thread))
     entry_state = ENTRY_RAN;
   if (is_module && entry_state >= ENTRY_RAN_AS_SCRIPT && hash_of(name) != entry_name_hash)

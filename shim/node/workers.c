@@ -81,24 +81,12 @@ static void hook_late(void) {
   arch_close_decoder();
 }
 
-static bool is_test_runner(const char *name) {
-  static const char *const marks[] = {
-      "node:test",          "/node_modules/vitest/", "/node_modules/jest-runner/",
-      "/node_modules/ava/", "/node_modules/mocha/",  "/node_modules/jasmine/"};
-  for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
-    if (strstr(name, marks[i]))
-      return true;
-  return false;
-}
-
 void workers_note_script(struct thread *thread, const char *name) {
   if (!thread->runs_javascript) {
     threads_lock();
     thread->runs_javascript = true;
     threads_unlock();
   }
-  if (!thread->is_main && is_test_runner(name))
-    thread->is_serving = true;
   if (thread->is_main && unhooked.end &&
       (strcmp(name, "node:internal/worker") == 0 || strcmp(name, "node:worker_threads") == 0))
     hook_late();

@@ -82,6 +82,16 @@ const char *os_admit(void) {
   return NULL;
 }
 
+bool os_may_write_files(void) {
+  static const enum host_call needed[] = {CALL_openat, CALL_close,      CALL_read,       CALL_write,
+                                          CALL_fstat,  CALL_newfstatat, CALL_readlinkat, CALL_uname,
+                                          CALL_getpid, CALL_getppid,    CALL_getuid};
+  for (size_t i = 0; i < sizeof needed / sizeof *needed; i++)
+    if (!os_may(needed[i]))
+      return false;
+  return true;
+}
+
 const char *os_call_that_lttng_lacks(void) {
   return host_calls_lacking(&os_calls, FOR_LTTNG);
 }

@@ -40,6 +40,9 @@ const char *os_admit(void);
 // After that: a system call that LTTng makes and that would kill the process, or NULL.
 const char *os_call_that_lttng_lacks(void);
 
+// Even after a refusal: whether it is safe to name the program and to add to a file.
+bool os_may_write_files(void);
+
 // False if a write there would wait, or raise SIGPIPE.
 bool os_is_stderr_ready(void);
 

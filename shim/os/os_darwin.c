@@ -70,6 +70,10 @@ const char *os_call_that_lttng_lacks(void) {
   return NULL;
 }
 
+bool os_may_write_files(void) {
+  return true;
+}
+
 bool os_is_stderr_ready(void) {
   struct pollfd stream = {STDERR_FILENO, POLLOUT, 0};
   return poll(&stream, 1, 0) != 0 && !(stream.revents & (POLLHUP | POLLERR));

@@ -49,7 +49,7 @@ function inSetting({ setting, cores }, cpu, command) {
 }
 
 async function runOn(cpu, command) {
-  const child = h.start(['taskset', '-c', cpu, ...command], { stdio: ['ignore', 'pipe', 'pipe'], timeout: 60_000, killSignal: 'SIGKILL' });
+  const child = h.start(['taskset', '-c', cpu, ...command], { stdio: ['ignore', 'pipe', 'pipe'], detached: true, timeout: 60_000, killSignal: 'SIGKILL' });
   const [stdout, stderr, [code, signal]] = await Promise.all([readAll(child.stdout), readAll(child.stderr), once(child, 'exit')]);
   return { stdout, stderr, status: signal ?? code };
 }

@@ -5,8 +5,8 @@
 'use strict';
 const { isSignal } = require('./plan');
 
-/** How long a program that kills itself lives on after what must be seen. A kill can lose 250 ms. */
-const GRACE_MS = 300;
+/** How long a program that is killed lives on after what must be seen. A kill can lose 15 ms. */
+const GRACE_MS = 20;
 
 const PRELUDE = `'use strict';
 const fs = require('node:fs');
@@ -97,7 +97,7 @@ else parentPort.once('message', () => setTimeout(work, 20));`,
 };
 
 function end({ ending }) {
-  if (isSignal(ending)) return ['function end() {', "mark('killed');", `process.kill(process.pid, '${ending}');`];
+  if (isSignal(ending)) return ['function end() {', "mark('killed');", `process.kill(-process.pid, '${ending}');`]; // as from outside
   const statement = { natural: '', 'process.exit': 'process.exit(3);', error: "throw new Error('planned');" }[ending];
   return ['function end() {', "if (!isMainThread) return parentPort.postMessage('end');", statement];
 }
@@ -106,12 +106,12 @@ function end({ ending }) {
 function sequel(plan) {
   const { ending, endsMidway, goesOn } = plan;
   if (goesOn && isSignal(ending)) return [`guilty(${GRACE_MS}, now, end);`];
-  if (goesOn) return ['end();', `guilty(${GRACE_MS}, now, () => {});`];
+  if (goesOn) return ['end();', 'guilty(300, now, () => {});'];
   if (endsMidway) return ['end();'];
   const after = ['innocentAfter();', "mark('after');"];
   if (plan.phase === 'shutdown') return [...after, 'end();'];
   if (plan.isDead && ending === 'natural') return after;
-  return [...after, `setTimeout(end, ${isSignal(ending) ? GRACE_MS : 10});`];
+  return [...after, `setTimeout(end, ${GRACE_MS});`];
 }
 
 // `used` is cheap to read, but also counts V8's other threads. So the thread's own clock has the last word.

@@ -23,6 +23,7 @@ set_tests_properties(ports/launcher PROPERTIES ENVIRONMENT UVSCOPE_BUILD=${PROJE
 # The shim with the hook on kevent in place of that on epoll, and with the gaps of macOS.
 add_library(uvscope_kevent MODULE ${shim}/entry/install.c ${shim}/entry/interpose_kevent.c
                                   ${shim}/entry/interpose_process.c ${shim}/entry/self_test.c
+                                  ${shim}/entry/children_darwin.c ${shim}/entry/interpose_exec_darwin.c
                                   ${shim}/os/gaps_darwin.c)
 target_include_directories(uvscope_kevent PRIVATE include)
 target_link_libraries(uvscope_kevent PRIVATE uvscope_helper)

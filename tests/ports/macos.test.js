@@ -8,7 +8,7 @@ const h = require('../support/harness');
 const { addressOf, ask, askNumbers, assertFindsLibuv, lines, symbolsOf } = require('./macho');
 const { built, crossBuild, output } = require('./support');
 
-const HOOKED = ['_Exit', '_exit', 'execv', 'execve', 'execvp', 'kevent', 'kevent64', 'kqueue'];
+const HOOKED = ['_Exit', '_exit', 'execv', 'execve', 'execvp', 'kevent', 'kevent64', 'kill', 'kqueue', 'raise'];
 
 /** The pairs of __DATA,__interpose, by name: the hook, and the function that dyld binds beside it. */
 function interposed(shim) {

@@ -53,6 +53,7 @@ for (const [name, role, args] of [
   ['an ES module after --import', 'main', ['--import', `${spaced}/an app/preload.js`, h.script('top-level.mjs')]],
   ['an ES module that leaves the loop dead', 'main', [`${spaced}/an app/alone.mjs`]],
   ['an import() that start-up began', 'main', ['-e', `import(${JSON.stringify(h.script('top-level.mjs'))})`]],
+  ['an import() after a little work', 'main', [h.script('loops.js'), 'importAfterWork']],
   ['execSync', 'main', [h.script('loops.js'), 'execSyncFirst']],
   ['a Worker', 'worker', inWorker(h.script('top-level.js'))],
   ['a Worker that is an ES module', 'worker', inWorker(h.script('top-level.mjs'))],
@@ -71,6 +72,17 @@ for (const [name, role, args] of [
     const counted = h.view(result.trace, '--startup');
     assert.equal(loopsOf(counted, role)[0].lag_ms.max, loop.stalls[0].duration_ms);
     assert.ok(counted.findings.some(({ severity }) => severity !== 'watch'));
+  });
+}
+
+const loadsTest = `import(${JSON.stringify(h.script('loops.js'))});`;
+const testFiles = h.scratch({ 'module.mjs': loadsTest.replace(/[()]/g, ' '), 'later.js': loadsTest });
+
+for (const file of [h.script('loops.js'), `${testFiles}/module.mjs`, `${testFiles}/later.js`]) {
+  test(`the body of a synchronous test is never start-up: ${path.basename(file)}`, () => {
+    const { main, stderr } = h.record([h.node, file, 'test']);
+    const stall = main.stalls.find(({ culprit }) => culprit?.function === 'block');
+    assert.ok(stall.counted && stall.phase !== 'startup' && stall.duration_ms >= JSON.parse(stderr).blocked);
   });
 }
 

@@ -17,7 +17,7 @@ enum { MAIN = 1, CULPRITS = 5, KINDS = 3 };
 static void put(struct random_trace *trace, enum event_id id, const void *fields) {
   static uint8_t record[RECORD_MAX];
   event_encode(record, id, trace->now, fields);
-  ctf_writer_route(&trace->writer, record, id == EVENT_job);
+  ctf_writer_route(&trace->writer, record, id == EVENT_job ? CTF_DETAIL : CTF_EVENTS);
 }
 
 #define PUT(name, ...) put(trace, EVENT_##name, &(struct name##_event){__VA_ARGS__})

@@ -21,7 +21,7 @@ static struct bench {
 static void write_event(enum event_id id, const void *fields) {
   static uint8_t record[RECORD_MAX];
   event_encode(record, id, bench.now, fields);
-  ctf_writer_route(&bench.writer, record, false);
+  ctf_writer_route(&bench.writer, record, CTF_EVENTS);
 }
 
 #define WRITE(name, ...) write_event(EVENT_##name, &(struct name##_event){__VA_ARGS__})

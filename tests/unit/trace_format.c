@@ -31,7 +31,7 @@ static void close_trace(void) {
 
 static void put(enum event_id id, const void *fields) {
   event_encode(record, id, now, fields);
-  ctf_writer_route(&writer, record, id == EVENT_short_job);
+  ctf_writer_route(&writer, record, id == EVENT_short_job ? CTF_DETAIL : CTF_EVENTS);
 }
 
 #define PUT(name, ...) put(EVENT_##name, &(struct name##_event){__VA_ARGS__})

@@ -42,12 +42,14 @@ void cpu_use_take(struct process *process, const struct cpu_summary_event *summa
 struct cpu_use cpu_use_around(const struct process *process, uint64_t begin, uint64_t end) {
   struct cpu_use use = {0};
   bool has_beginning = false;
+  bool has_end = false;
   FOR_EACH_VALUE (const struct cpu_summary_event, summary, process->tracker->cpu_summaries) {
     has_beginning |= summary->begin <= begin + SAMPLE_INTERVAL_NS;
+    has_end |= summary->end + MAX(SAMPLE_INTERVAL_NS, (end - begin) / 10) >= end;
     if (summary->end > begin && summary->begin < end)
       add(&use, summary, 1);
   }
-  use.cpus = has_beginning ? use.cpus : 0; // it may have been throttled before
+  use.cpus = has_beginning && has_end ? use.cpus : 0; // it may have been throttled in the rest
   return use;
 }
 

@@ -131,6 +131,14 @@ static enum part_kind first_kind(struct loop *loop, const struct span_event *spa
   return kind == PART_BUSY || could_be_stall(loop, span->start, seen_at) ? PART_BUSY : kind;
 }
 
+static bool is_in_users_code(const struct loop *loop, const struct sample *sample) {
+  const struct stack *stack = stack_store_get(loop->process->tracker->stacks, sample->stack);
+  for (size_t i = 0; stack && sample->state != THREAD_COLLECTING && i < stack->depth; i++)
+    if (stack->frames[i].owner != OWNER_RUNTIME)
+      return true;
+  return false;
+}
+
 GArray *span_parts(struct loop *loop, const struct span_event *span) {
   uint64_t end = span_end(span);
   struct samples samples = evidence_samples(loop->process, loop->tid, span->start, end);
@@ -139,14 +147,20 @@ GArray *span_parts(struct loop *loop, const struct span_event *span) {
   GArray *parts = g_array_sized_new(false, false, sizeof(struct span_part), 1);
   enum part_kind kind = first_kind(loop, span, samples);
   uint64_t begin = span->start;
+  uint64_t last_in_code = begin;
   for (const struct sample *sample = samples.first; sample < samples.end; sample++) {
     enum part_kind next = kind_of(loop, span, sample, kind);
-    if (next == kind)
+    if (next == kind) {
+      last_in_code = is_in_users_code(loop, sample) ? sample->time : last_in_code;
       continue;
+    }
     // Code may have run until the sample, and a dead loop's rest is no figure that could suffer.
     uint64_t change = sample == samples.first || next == PART_DEAD
                           ? sample->time
                           : sample[-1].time / 2 + sample->time / 2;
+    // Where no stall is at stake, shutdown gets all the time that may have been its own.
+    if (next == PART_SHUTDOWN && kind == PART_BUSY && !could_be_stall(loop, begin, sample->time))
+      change = MAX(begin, last_in_code);
     add_part(parts, span, kind, begin, change);
     begin = MAX(begin, change);
     kind = next;

@@ -73,7 +73,7 @@ static bool take_own_event(struct receiver *receiver, const struct record_header
     event.as.heartbeat.detail_since = writer->detail_since;
   }
   event_encode(receiver->rewritten, header->id, header->timestamp, &event.as);
-  ctf_writer_route(writer, receiver->rewritten, false);
+  ctf_writer_route(writer, receiver->rewritten, CTF_EVENTS);
   receiver->has_trace |= header->id == EVENT_heartbeat;
   if (header->id == EVENT_heartbeat && ctf_writer_flush(writer))
     return write(control_fd, &(char){ATTACH_WRITE_STACKS_AGAIN}, 1) == 1 || errno == EPIPE;
@@ -90,11 +90,12 @@ static bool take_records(struct receiver *receiver, int control_fd) {
       return refuse_record(receiver);
     if (receiver->used - at - 1 < header.size)
       break;
-    if (header.id == EVENT_process || header.id == EVENT_heartbeat) {
+    enum ctf_series series = receiver->buffer[at];
+    if (series != CTF_TAIL && (header.id == EVENT_process || header.id == EVENT_heartbeat)) {
       if (!take_own_event(receiver, &header, record, control_fd))
         return false;
     } else if (receiver->is_open) {
-      ctf_writer_route(&receiver->writer, record, receiver->buffer[at]);
+      ctf_writer_route(&receiver->writer, record, series);
     }
   }
   receiver->used -= at;

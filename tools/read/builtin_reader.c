@@ -28,6 +28,8 @@ struct builtin_reader {
   unsigned origin;
   uint64_t identity;
   bool has_identity;
+  uint64_t latest;      // the timestamp of the last record
+  uint64_t stale_until; // while the tail is read: earlier records of it are among the events
   bool has_ended;       // its process has exited, and all is read
   struct stream events; // where each series has got to
   struct stream detail;
@@ -118,7 +120,9 @@ static void note_damage(struct stream *stream, const struct event_sink *sink, co
 static bool read_records(struct builtin_reader *reader, struct record_cursor records,
                          const struct event_sink *sink) {
   while (record_next(&records)) {
-    if (records.header.id >= EVENT_COUNT || !(sink->wanted >> records.header.id & 1))
+    reader->latest = records.header.timestamp;
+    if (records.header.id >= EVENT_COUNT || !(sink->wanted >> records.header.id & 1) ||
+        records.header.timestamp < reader->stale_until)
       continue;
     struct event event;
     if (!record_decode(&records, &event))
@@ -272,37 +276,51 @@ static bool is_whole_packets(const uint8_t *data, size_t size) {
 }
 
 // The writer may empty the file at any moment, so it is copied at one go.
-static GBytes *copy_recent(const char *path) {
+static GBytes *copy_file(const char *path, size_t capacity) {
   enum { ATTEMPTS = 3 };
   int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (fd < 0)
     return NULL;
-  uint8_t *data = g_malloc(CTF_RECENT_MAX);
-  ssize_t size = pread(fd, data, CTF_RECENT_MAX, 0);
+  uint8_t *data = g_malloc(capacity);
+  ssize_t size = pread(fd, data, capacity, 0);
   for (int i = 1; i < ATTEMPTS && size > 0 && !is_whole_packets(data, size); i++) {
     g_usleep(1000);
-    size = pread(fd, data, CTF_RECENT_MAX, 0);
+    size = pread(fd, data, capacity, 0);
   }
   close(fd);
   return g_bytes_new_take(data, MAX(size, 0));
 }
 
-// It is copied before the events are read, and passed on after them. Whatever was summed in between
-// is then in both, and the analyzer takes it once.
-static void read_events_and_recent(struct builtin_reader *reader, const struct event_sink *sink) {
+static void read_copy(struct builtin_reader *reader, char *path, GBytes *copy,
+                      const struct event_sink *sink) {
+  struct stream stream = {.path = path};
+  gsize size;
+  const uint8_t *data = g_bytes_get_data(copy, &size);
+  if (size)
+    read_window(reader, &stream, data, size, sink);
+  if (reader->has_identity && stream.offset < size)
+    note_damage(&stream, sink, "cut short");
+}
+
+// These two are copied before the events are read, and passed on after them. What was summed in
+// between is then in both, and the analyzer takes it once. A follower could not take a tail back.
+static void read_to_end(struct builtin_reader *reader, const struct event_sink *sink) {
+  g_autofree char *tail_path = path_of(reader->folder, CTF_TAIL_PREFIX, 0);
+  g_autoptr(GBytes) tail = sink->on_totals ? NULL : copy_file(tail_path, CTF_TAIL_MAX);
   g_autofree char *path = path_of(reader->folder, CTF_RECENT_PREFIX, 0);
-  g_autoptr(GBytes) recent = copy_recent(path);
+  g_autoptr(GBytes) recent = copy_file(path, CTF_RECENT_MAX);
   int error = errno;
   read_events(reader, sink);
   if (reader->has_ended)
     return;
-  struct stream stream = {.path = path};
-  gsize size = 0;
-  const uint8_t *data = recent ? g_bytes_get_data(recent, &size) : NULL;
-  if (size)
-    read_window(reader, &stream, data, size, sink);
-  if (reader->has_identity && (!recent || stream.offset < size))
-    note_damage(&stream, sink, recent ? "cut short" : g_strerror(error));
+  reader->stale_until = reader->latest;
+  if (tail) // format 1 has none
+    read_copy(reader, tail_path, tail, sink);
+  reader->stale_until = 0;
+  if (recent)
+    read_copy(reader, path, recent, sink);
+  else if (reader->has_identity)
+    note_damage(&(struct stream){.path = path}, sink, g_strerror(error));
 }
 
 // Silent for longer than any hold: if the process goes on after all, its first period ends that
@@ -322,7 +340,7 @@ static void follow_events(struct builtin_reader *reader, const struct event_sink
       now - reader->grown_at <= (gint64)CTF_LONGEST_HOLD / 1000)
     return;
   reader->has_been_silent = true;
-  read_events_and_recent(reader, sink);
+  read_to_end(reader, sink);
 }
 
 void builtin_reader_read(struct builtin_reader *reader, const struct event_sink *sink) {
@@ -331,7 +349,7 @@ void builtin_reader_read(struct builtin_reader *reader, const struct event_sink 
   if (sink->on_totals)
     follow_events(reader, sink);
   else
-    read_events_and_recent(reader, sink);
+    read_to_end(reader, sink);
   g_autoptr(GArray) numbers = list_series(reader->folder, CTF_DETAIL_PREFIX, reader->detail.number);
   for (guint i = 0; i < numbers->len && (sink->wanted & DETAIL_EVENTS); i++)
     read_numbered(reader, &reader->detail, CTF_DETAIL_PREFIX, g_array_index(numbers, long, i), true,

@@ -8,6 +8,7 @@
 #include "read/builtin_reader.h"
 #include "read/lttng_reader.h"
 #include "read/progress.h"
+#include "read/unrecorded.h"
 
 // A relay daemon's output is the deepest: host/session/ust/uid/1000/64-bit.
 enum { DEEPEST_TRACE = 8, METADATA_READ_MAX = 1 << 20 };
@@ -23,8 +24,9 @@ struct findings {
   GHashTable *known; // folders that need no second look; may be NULL
   GPtrArray *builtin;
   GPtrArray *lttng;
-  GPtrArray *flaws; // descriptions of what is damaged, or could hide a process
-  char *too_new;    // a folder
+  GPtrArray *unrecorded; // files
+  GPtrArray *flaws;      // descriptions of what is damaged, or could hide a process
+  char *too_new;         // a folder
   long newest_format;
   uint64_t unreported_losses;
   int error;
@@ -111,6 +113,8 @@ static void search(const char *folder, int depth, struct findings *found) {
   for (const char *name; listing && (name = g_dir_read_name(listing));) {
     g_autofree char *child = g_build_filename(folder, name, NULL);
     GStatBuf status;
+    if (g_str_equal(name, CTF_UNRECORDED_FILE))
+      g_ptr_array_add(found->unrecorded, g_strdup(child));
     if (is_passed_over(name) || g_lstat(child, &status) != 0 || !S_ISDIR(status.st_mode))
       continue;
     if (strcmp(name, LTTNG_SUBFOLDER) == 0)
@@ -127,6 +131,7 @@ static struct findings find_traces(const char *path, int depth, GHashTable *know
   struct findings found = {.known = known,
                            .builtin = g_ptr_array_new_with_free_func(g_free),
                            .lttng = g_ptr_array_new_with_free_func(g_free),
+                           .unrecorded = g_ptr_array_new_with_free_func(g_free),
                            .flaws = g_ptr_array_new_with_free_func(g_free)};
   search(path, depth, &found);
   g_ptr_array_sort(found.builtin, compare_paths);
@@ -137,6 +142,7 @@ static struct findings find_traces(const char *path, int depth, GHashTable *know
 static void findings_clear(struct findings *found) {
   g_ptr_array_unref(found->builtin);
   g_ptr_array_unref(found->lttng);
+  g_ptr_array_unref(found->unrecorded);
   g_ptr_array_unref(found->flaws);
   g_free(found->too_new);
 }
@@ -218,6 +224,9 @@ bool trace_source_read(struct trace_source *source, const struct event_sink *sin
     if (found.unreported_losses && sink->on_lost)
       sink->on_lost(sink->context, found.unreported_losses);
     read_builtin(source, found.builtin, sink);
+    // A follower is there for what runs now.
+    for (guint i = 0; !sink->on_totals && i < found.unrecorded->len; i++)
+      unrecorded_read(found.unrecorded->pdata[i], sink);
   }
   if (succeeded && found.lttng->len && !source->has_read_lttng) {
     source->has_read_lttng = true;

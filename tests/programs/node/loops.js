@@ -34,6 +34,10 @@ const scenarios = {
     const keepAlive = setInterval(() => {}, 1000);
     later(() => import('./top-level.mjs').then(() => clearInterval(keepAlive)));
   },
+  importAfterWork() {
+    fs.stat(__filename, () => (block(15), fs.stat(__filename, () => import('./top-level.mjs'))));
+  },
+  test: () => require('node:test')('blocks', () => fs.writeSync(2, JSON.stringify({ blocked: block(300) }))),
   revived: () =>
     process.once('beforeExit', () => {
       later(() => {});
