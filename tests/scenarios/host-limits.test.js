@@ -31,7 +31,7 @@ for (const scenario of ['keep-capabilities', 'drop-capabilities']) {
 test('after a change of user, the trace still rotates at its cap', () => {
   const args = ['--detail', 'full', '--max-size', '2MB'];
   const { process, trace } = h.record(hardened('turn-as-nobody'), { ...ownTime, args, env: noLeakCheck });
-  const files = fs.readdirSync(path.join(trace, fs.readdirSync(trace)[0]));
+  const files = fs.readdirSync(path.join(trace, fs.readdirSync(trace).at(-1)));
   assert.deepEqual([files.includes('detail_0'), process.detail_since_ms > 0], [false, true]);
   assert.deepEqual([culpritsOf(process), process.ended_by], [['guilty_count'], 'exit']);
 });
