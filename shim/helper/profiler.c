@@ -88,18 +88,19 @@ bool profiler_probe(struct profiler *profiler, struct sampler_thread *sampler) {
     sampler_request(sampler);
   else if (!sampler_request_if_asleep(sampler))
     return false;
-  profiler->armed_at = 0;
-  profiler->weight = probe_interval(profiler, os_monotonic_ns());
+  profiler->armed_at = os_monotonic_ns();
+  profiler->weight = probe_interval(profiler, profiler->armed_at);
   return true;
 }
 
 void profiler_arm(struct profiler *profiler, struct sampler_thread *sampler, uint64_t now,
                   bool has_moved) {
   if (!sampler_can_wait(sampler)) {
-    profiler_pause(profiler, sampler);
+    if (clock_between(profiler->armed_at, now) > sampler_tick())
+      profiler_pause(profiler, sampler);
     return;
   }
-  if (profiler->armed_at && !(has_moved && now - profiler->armed_at > TIMER_LIFE))
+  if (profiler->armed_at && !(has_moved && clock_between(profiler->armed_at, now) > TIMER_LIFE))
     return;
   unsigned ticks = 1;
   while (!takes_tick(profiler))
