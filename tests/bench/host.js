@@ -1,20 +1,17 @@
 // What the shim costs the program that it traces.
 'use strict';
 const assert = require('node:assert/strict');
-const fs = require('node:fs');
 const path = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
 const h = require('../support/harness');
-const { bytesIn, digits, median, output, rounds, row, shimmed, traces, wallMs } = require('./measure');
+const {
+  bytesIn, digits, helperCpuNs, median, onOneCpu, output, roundCount, rounds, row, shimmed, steady, traces, wallMs,
+} = require('./measure');
 
 const loop = path.join(h.build, 'bench/bench_loop');
 const subject = (...args) => [h.node, path.join(__dirname, 'subject.js'), ...args];
 const MB = 1 << 20;
 const [WARM_UP_MS, TURN_MS, TURNS] = [1000, 100, 30];
-const roundCount = (usual) => Number(process.env.UVSCOPE_ROUNDS ?? usual);
-
-// Across CPUs, how threads happen to wake each other changes a job's cost by more than the shim does.
-const onOneCpu = (command) => ['taskset', '-c', h.firstCpu, ...command];
 
 async function withLttng(work) {
   const env = { LTTNG_HOME: h.scratch() };
@@ -125,7 +122,7 @@ async function compareServers(count, command, env) {
 const added = (all) => median(all, (r) => 100 * (r.other / r.bare - 1), '%');
 
 async function http() {
-  const all = await compareServers(roundCount(101), subject('hello'), shimmed);
+  const all = await compareServers(roundCount(101), subject('hello'), steady);
   row('http: CPU per request, bare', median(all, (r) => r.bare, ' ns'));
   row('http: added by uvscope', added(all));
 }
@@ -133,7 +130,6 @@ async function http() {
 async function peers() {
   for (const [name, command] of [
     ['--cpu-prof', subject('hello').toSpliced(1, 0, '--cpu-prof')],
-    ['Sentry', subject('sentry', process.env.UVSCOPE_PEERS)],
     ['nothing', subject('hello')],
   ]) {
     row(`http: added by ${name}`, added(await compareServers(roundCount(21), command)));
@@ -147,33 +143,26 @@ async function startup() {
   }
 }
 
-// While no loop turns, the shim runs only on its own thread.
-function cpuNsOf(pid) {
-  const read = (tid, name) => fs.readFileSync(`/proc/${pid}/task/${tid}/${name}`, 'utf8');
-  const helper = fs.readdirSync(`/proc/${pid}/task`).find((tid) => read(tid, 'comm').startsWith('uvscope'));
-  return parseInt(read(helper, 'schedstat'));
-}
-
 async function idle() {
   const { child } = await startServer(subject('hello'), shimmed());
   await sleep(2000);
-  const [cpu, bytes] = [cpuNsOf(child.pid), bytesIn(traces)];
+  const [cpu, bytes] = [helperCpuNs(child.pid), bytesIn(traces)];
   await sleep(10_000);
-  row('idle: share of a core', `${digits((cpuNsOf(child.pid) - cpu) / 1e8)}%`);
+  row('idle: share of a core', `${digits((helperCpuNs(child.pid) - cpu) / 1e8)}%`);
   row('idle: trace', `${digits(((bytesIn(traces) - bytes) * 360) / MB)} MB an hour`);
   await h.kill(child);
 }
 
 async function size() {
   for (const [name, warmUp] of [['hello', 15], ['files', 15]]) {
-    const server = await startServer(subject(name), shimmed());
+    const server = await startServer(subject(name), steady());
     const { port } = server;
     const wrk = h.start(['wrk', '-t1', '-c16', `-d${warmUp + 21}s`, `http://127.0.0.1:${port}/`], { stdio: 'ignore' });
     await sleep(warmUp * 1000);
-    const [cpu, before] = [cpuNsOf(server.child.pid), bytesIn(traces)];
+    const [cpu, before] = [helperCpuNs(server.child.pid), bytesIn(traces)];
     await sleep(20_000);
     row(`trace of a server at full load (${name})`, `${digits(((bytesIn(traces) - before) * 180) / MB)} MB an hour`);
-    row("  the shim's thread, as a share of a core", `${digits((cpuNsOf(server.child.pid) - cpu) / 2e8)}%`);
+    row("  the shim's thread, as a share of a core", `${digits((helperCpuNs(server.child.pid) - cpu) / 2e8)}%`);
     await wrk.exited;
     await h.kill(server.child);
   }

@@ -2,7 +2,8 @@
 'use strict';
 const os = require('node:os');
 
-const benchmarks = { ...require('./host'), ...require('./analyzer') };
+const usual = { ...require('./host'), ...require('./servers').benchmarks, ...require('./analyzer') };
+const benchmarks = { ...usual, ...require('./profile') };
 
 async function main(names) {
   if (names.some((name) => !(name in benchmarks))) {
@@ -10,7 +11,7 @@ async function main(names) {
     process.exit(2);
   }
   console.log(`${os.cpus().length} × ${os.cpus()[0].model}, Node ${process.version}; median (95% interval)`);
-  for (const name of names.length ? names : Object.keys(benchmarks)) await benchmarks[name]();
+  for (const name of names.length ? names : Object.keys(usual)) await benchmarks[name]();
 }
 
 main(process.argv.slice(2));

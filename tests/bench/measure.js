@@ -13,6 +13,23 @@ function shimmed(env = {}) {
   return { LD_PRELOAD: h.shim, UVSCOPE_DIR: traces, ...env };
 }
 
+/** The same, with the profile at the pace that it reaches after a minute of busy time. */
+const steady = () => shimmed({ UVSCOPE_PROFILE: 'slow' });
+
+const roundCount = (usual) => Number(process.env.UVSCOPE_ROUNDS ?? usual);
+
+// Across CPUs, how threads happen to wake each other changes a job's cost by more than the shim does.
+const onOneCpu = (command) => ['taskset', '-c', h.firstCpu, ...command];
+
+/** The CPU time of a process's threads, or of those whose names start so. */
+function cpuNs(pid, prefix = '') {
+  const read = (tid, name) => fs.readFileSync(`/proc/${pid}/task/${tid}/${name}`, 'utf8');
+  const threads = fs.readdirSync(`/proc/${pid}/task`).filter((tid) => read(tid, 'comm').startsWith(prefix));
+  return threads.reduce((sum, tid) => sum + parseInt(read(tid, 'schedstat')), 0);
+}
+
+const helperCpuNs = (pid) => cpuNs(pid, 'uvscope');
+
 /** What a program prints of itself. */
 function output(command, env, options) {
   const result = h.run(command, { env, timeout: 900_000, ...options });
@@ -59,4 +76,7 @@ function bytesIn(folder) {
   return Number(h.run(['du', '-sb', folder]).stdout.split('\t')[0]);
 }
 
-module.exports = { bytesIn, digits, median, output, rounds, row, shimmed, traces, wallMs };
+module.exports = {
+  bytesIn, cpuNs, digits, helperCpuNs, median, onOneCpu, output, roundCount, rounds, row, shimmed, steady, traces,
+  wallMs,
+};

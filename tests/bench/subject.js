@@ -39,16 +39,6 @@ choose({
   stats: (count) => repeat(Number(count), (next) => fs.stat('/', next)),
   hello: () => serve((response) => response.end('hello')),
   files: () => serve((response) => fs.readFile(__filename, (error, bytes) => response.end(bytes))),
-  sentry(folder) {
-    const load = require('node:module').createRequire(`${folder}/`);
-    load('@sentry/node').init({
-      dsn: 'http://key@127.0.0.1:9/1',
-      defaultIntegrations: false,
-      skipOpenTelemetrySetup: true,
-      integrations: [load('@sentry/node-native').eventLoopBlockIntegration({ threshold: 1000 })],
-    });
-    serve((response) => response.end('hello'));
-  },
   // Mostly quick work, with a stall each few seconds and a burst of hashes each ten.
   typical(seconds) {
     const text = JSON.stringify(Array.from({ length: 3e5 }, (_, id) => ({ id })));
