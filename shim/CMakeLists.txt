@@ -39,7 +39,7 @@ target_link_libraries(uvscope_os PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
 # Only headers are taken from libuv, Zydis and libunwind: the shim uses the target's libuv, and loads
 # the others on demand.
 find_path(LIBUV_INCLUDE_DIR uv.h REQUIRED)
-target_include_directories(uvscope_measure SYSTEM PUBLIC ${LIBUV_INCLUDE_DIR})
+target_include_directories(uvscope_stacks SYSTEM PUBLIC ${LIBUV_INCLUDE_DIR})
 
 if(UVSCOPE_CPU STREQUAL x86_64)
   find_path(ZYDIS_INCLUDE_DIR Zydis/Zydis.h REQUIRED)

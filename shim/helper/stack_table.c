@@ -117,6 +117,7 @@ static uint32_t add_native(const struct module *module, uintptr_t address) {
 // A file can be loaded again after it has changed, so its name does not tell the script.
 static uint64_t hash_of(const struct sample_frame *frame) {
   uint64_t hash = mix(mix(mix(2, frame->function_start), frame->line), frame->column);
+  hash = mix(hash, frame->is_async);
   hash = mix_text(mix_text(hash, frame->function), frame->file);
   return mix(hash, scripts_is_file(frame) ? frame->script.key : 0);
 }
@@ -128,6 +129,7 @@ static uint32_t add_javascript(const struct sample_frame *frame) {
     return table.numbers[slot];
   struct frame_event event;
   bool is_final = scripts_resolve(frame, &event);
+  event.is_async = frame->is_async;
   if (number_for(is_final ? hash : mix(hash, 1), &event.frame))
     emit(trace_ring(), EVENT_frame, &event);
   return event.frame;

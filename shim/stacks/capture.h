@@ -15,6 +15,7 @@ struct capture {
   struct gc_epoch gc;
   struct v8_isolate isolate;
   struct v8_job job;
+  const char *pool_job;       // the kind of the job whose callback runs, or NULL
   struct registers registers; // none is known if the thread could not be looked at
   const char *call;           // NULL unless asleep
   char subject[CAPTURE_SUBJECT_SIZE];

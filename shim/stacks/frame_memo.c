@@ -13,6 +13,13 @@ struct frame_key frame_key_of(const struct v8_heap *heap, const struct v8_frame 
   };
 }
 
+struct frame_key frame_key_of_awaiter(const struct v8_heap *heap, struct awaiter awaiter) {
+  return (struct frame_key){.isolate_serial = heap->isolate_serial,
+                            .full_collections = heap->captured_in.full,
+                            .function = awaiter.shared,
+                            .bytecode_offset = (uintptr_t)(uint32_t)awaiter.place << 32};
+}
+
 static struct remembered_frame *slot(struct frame_memo *memo, const struct frame_key *key) {
   uint64_t hash =
       (key->address * 31 + key->function + (key->bytecode_offset >> 32)) * 0x9e3779b97f4a7c15;

@@ -31,6 +31,7 @@ struct frame_memo {
 };
 
 struct frame_key frame_key_of(const struct v8_heap *heap, const struct v8_frame *frame);
+struct frame_key frame_key_of_awaiter(const struct v8_heap *heap, struct awaiter awaiter);
 
 // The strings of `out` last until the next store.
 bool frame_memo_find(struct frame_memo *memo, const struct frame_key *key,

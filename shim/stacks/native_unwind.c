@@ -219,6 +219,15 @@ static bool step_by_table(struct frame *frame, struct registers *caller,
   return frame->lacks_fp && recover_fp(frame, function->start_ip) && step(frame, caller);
 }
 
+uintptr_t native_unwind_function_end(struct memory *memory, uintptr_t start) {
+  struct frame frame = {.memory = memory};
+  unw_proc_info_t function;
+  in_library = true;
+  bool is_known = !gap && api.function_at(address_space, start, &function, &frame) >= 0;
+  in_library = false;
+  return is_known ? function.end_ip : 0;
+}
+
 enum native_step native_unwind_step(struct memory *memory, struct registers *registers,
                                     uintptr_t address) {
   if (!registers_have(registers, CPU_SP)) // from which the tables count

@@ -37,3 +37,8 @@ enum native_step native_unwind_step(struct memory *memory, struct registers *reg
   return registers_leave_innermost(memory, registers, function.start, function.end) ? NATIVE_STEPPED
                                                                                     : NATIVE_END;
 }
+
+uintptr_t native_unwind_function_end(struct memory *memory, uintptr_t start) {
+  (void)memory;
+  return function_at(start).end;
+}

@@ -6,6 +6,7 @@
 #include "os/os.h"
 #include "stacks/native_unwind.h"
 #include "stacks/snapshot.h"
+#include "stacks/trigger.h"
 #include "stacks/v8_api.h"
 #include "stacks/walk.h"
 
@@ -29,6 +30,7 @@ void sampler_capture_state(struct sampler_thread *thread) {
   capture->gc = gc_log_epoch(&thread->gc);
   capture->isolate = thread->isolate;
   capture->job = v8_isolate_job(&capture->isolate);
+  capture->pool_job = thread->pool_job;
   capture->call = NULL;
   // The main thread's stack ends at an unmapped page, and any other's at its control block.
   uintptr_t sp = capture->registers.value[CPU_SP];
@@ -44,6 +46,7 @@ bool sampler_load(void) {
   if (v8_api_load()) {
     v8_layout_load();
     v8_isolate_load();
+    trigger_load();
   }
   if (v8_api_load() && !v8_layout())
     sampler_gaps[GAP_JAVASCRIPT_STACKS] =
@@ -117,6 +120,11 @@ void sampler_thread_bind_isolate(struct sampler_thread *thread) {
     v8_isolate_find_jobs(&thread->isolate);
   }
   errno = saved_errno;
+}
+
+void sampler_note_pool_job(const char *kind) {
+  if (sampler_self)
+    atomic_store_explicit(&sampler_self->pool_job, kind, memory_order_relaxed);
 }
 
 bool sampler_has_had_isolate(const struct sampler_thread *thread) {

@@ -28,6 +28,10 @@ void sampler_thread_claim(struct sampler_thread *thread);
 // contexts brings `job` and `in_microtask`. Later ones cost a comparison.
 void sampler_thread_bind_isolate(struct sampler_thread *thread);
 
+// The calling thread is about to run the callback of a pool job of this kind, a lasting string.
+// NULL once it has.
+void sampler_note_pool_job(const char *kind);
+
 bool sampler_has_had_isolate(const struct sampler_thread *thread);
 
 // Call on the disposing thread. No other hook is needed.
@@ -37,7 +41,8 @@ void sampler_isolate_disposing(void *isolate);
 void sampler_thread_exit(struct sampler_thread *thread);
 
 // The JavaScript frames that led to the native call in progress on this watched thread, as far out
-// as the nearest native caller. False if there are none, during a collection, in a fast API call,
+// as the nearest native caller, with their awaiting callers and their request.
+// False if there are none, during a collection, in a fast API call,
 // or while another thread is in here. It calls nothing in V8, but takes tens of microseconds.
 bool sampler_here(struct sample *out);
 

@@ -23,6 +23,7 @@ struct sampler_thread {
   _Atomic bool has_had_isolate;
   _Atomic size_t signal_stack_size; // STACK_UNKNOWN until the thread has run code of ours
   _Atomic int timer;
+  const char *_Atomic pool_job;
   struct walk_thread walks; // the helper's, as are the next three
   bool was_unanswered;      // a timer was deleted with no capture to show for it
   unsigned times_blocked;

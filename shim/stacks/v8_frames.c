@@ -48,6 +48,19 @@ uintptr_t v8_frame_function(struct memory *memory, const struct v8_frame *frame)
   return has_context ? slot(memory, frame, V8_FRAME_FUNCTION) : 0;
 }
 
+// The caller pushes the arguments and the collector visits them, which it does not do for all that
+// optimized code spills: such a slot may be left over from another request.
+struct call v8_frame_call(struct memory *memory, const struct v8_frame *frame) {
+  uintptr_t count = slot(memory, frame, V8_FRAME_ARGUMENT_COUNT);
+  struct call call = {.kind = CALL_FRAME, .function = v8_frame_function(memory, frame)};
+  if (!count || count > UINT16_MAX)
+    return call;
+  call.receiver = memory_word(memory, frame->fp + V8_FRAME_RECEIVER);
+  call.arguments = frame->fp + V8_FRAME_RECEIVER + V8_WORD;
+  call.argument_count = count - 1 < MAX_ARGUMENTS ? count - 1 : MAX_ARGUMENTS;
+  return call;
+}
+
 static struct code code_with_header_at(const struct v8_heap *heap, uintptr_t address) {
   const struct v8_layout *layout = heap->layout;
   uintptr_t object = address + V8_HEAP_TAG;
@@ -193,10 +206,13 @@ static bool add_caller_of_stub(const struct v8_heap *heap, const struct v8_code_
 }
 
 // The interpreter keeps its place as a distance from the tagged pointer to the bytecode.
+int32_t v8_interpreter_position(const struct v8_heap *heap, uintptr_t bytecode, int64_t place) {
+  return bytecode_position(heap, bytecode, place + V8_HEAP_TAG - heap->layout->bytecode_header);
+}
+
 static int32_t interpreted_position(const struct v8_heap *heap, const struct v8_frame *frame) {
-  int64_t place = v8_smi(slot(heap->memory, frame, V8_FRAME_BYTECODE_OFFSET));
-  return bytecode_position(heap, slot(heap->memory, frame, V8_FRAME_BYTECODE),
-                           place + V8_HEAP_TAG - heap->layout->bytecode_header);
+  return v8_interpreter_position(heap, slot(heap->memory, frame, V8_FRAME_BYTECODE),
+                                 v8_smi(slot(heap->memory, frame, V8_FRAME_BYTECODE_OFFSET)));
 }
 
 static bool add_unoptimized(const struct v8_heap *heap, const struct v8_code_ranges *ranges,

@@ -1,6 +1,7 @@
 // Finds the JavaScript calls that one machine frame stands for, inlined ones included.
 #pragma once
 
+#include "stacks/calls.h"
 #include "stacks/v8_heap.h"
 
 enum { V8_MAX_CALLS = 24 };
@@ -43,6 +44,12 @@ int v8_frame_type(struct memory *memory, uintptr_t fp);
 
 // What the frame holds in the place of its JSFunction, or 0. This reads the stack alone.
 uintptr_t v8_frame_function(struct memory *memory, const struct v8_frame *frame);
+
+// Its function and what that was given. This too reads the stack alone.
+struct call v8_frame_call(struct memory *memory, const struct v8_frame *frame);
+
+// The source position of a place as a frame or a suspended function keeps it, or -1.
+int32_t v8_interpreter_position(const struct v8_heap *heap, uintptr_t bytecode, int64_t place);
 
 // False if the frame may be a JavaScript function's, but there is no telling which.
 bool v8_frame_calls(const struct v8_heap *heap, const struct v8_code_ranges *ranges,

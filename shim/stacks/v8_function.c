@@ -1,5 +1,7 @@
 #include "stacks/v8_function.h"
 
+#include <string.h>
+
 #include "script_name.h"
 
 // Class and typed-array constructors have instance types of their own, right after JSFunction's.
@@ -17,16 +19,14 @@ enum {
   KIND_MASK = 15,
   HAS_CLASS_VARIABLE = 1 << 10,
   HAS_NAME = 3 << 12,
+  NAME_IS_IN_CONTEXT = 2 << 12,
   HAS_INFERRED_NAME = 1 << 14,
 };
 
-// The offsets of a ScopeInfo's optional fields; 0 for one that it lacks.
-struct scope {
-  uintptr_t object;
-  size_t name;
-  size_t inferred_name;
-  size_t range;
-};
+bool v8_is_function(const struct v8_heap *heap, uintptr_t value) {
+  int type = v8_type(heap, value);
+  return type >= heap->layout->type.function && type < heap->layout->type.function + FUNCTION_TYPES;
+}
 
 uintptr_t v8_function_shared(const struct v8_heap *heap, uintptr_t function) {
   return v8_typed_field(heap, function, heap->layout->at.function_shared,
@@ -43,16 +43,22 @@ uintptr_t v8_baseline_bytecode(const struct v8_heap *heap, uintptr_t code) {
   return bytecode_in(heap, v8_field(heap, code, heap->layout->at.code_deoptimization));
 }
 
+uintptr_t v8_function_bytecode(const struct v8_heap *heap, uintptr_t shared) {
+  uintptr_t data = v8_field(heap, shared, SHARED_DATA);
+  bool is_baseline = v8_type(heap, data) == heap->layout->type.code;
+  return is_baseline ? v8_baseline_bytecode(heap, data) : bytecode_in(heap, data);
+}
+
 bool v8_function_confirm(const struct v8_heap *heap, uintptr_t function, uintptr_t shared,
                          uintptr_t bytecode) {
-  const struct v8_types *types = &heap->layout->type;
-  int type = v8_type(heap, function);
-  if (type >= types->function && type < types->function + FUNCTION_TYPES && v8_young_unmoved(heap))
+  if (v8_is_function(heap, function) && v8_young_unmoved(heap))
     return true;
-  uintptr_t data = v8_field(heap, shared, SHARED_DATA);
-  bool is_baseline = v8_type(heap, data) == types->code;
-  return bytecode &&
-         bytecode == (is_baseline ? v8_baseline_bytecode(heap, data) : bytecode_in(heap, data));
+  return bytecode && bytecode == v8_function_bytecode(heap, shared);
+}
+
+int32_t v8_function_parameters(const struct v8_heap *heap, uintptr_t shared) {
+  int32_t with_receiver = (uint16_t)v8_field(heap, shared, (size_t)heap->layout->shared_parameters);
+  return with_receiver ? with_receiver - 1 : 0;
 }
 
 uintptr_t v8_function_script(const struct v8_heap *heap, uintptr_t shared) {
@@ -63,19 +69,31 @@ uintptr_t v8_function_script(const struct v8_heap *heap, uintptr_t shared) {
   return v8_type(heap, script) == layout->type.script ? script : 0;
 }
 
-static struct scope scope_of(const struct v8_heap *heap, uintptr_t shared) {
+bool v8_function_is_nodes(const struct v8_heap *heap, uintptr_t shared) {
+  char start[sizeof "node:"];
+  v8_string_utf8(heap, v8_field(heap, v8_function_script(heap, shared), V8_SCRIPT_NAME), start,
+                 sizeof start);
+  return strcmp(start, "node:") == 0;
+}
+
+struct v8_scope v8_scope_at(const struct v8_heap *heap, uintptr_t object) {
   const struct v8_layout *layout = heap->layout;
-  struct scope scope = {
-      .object = v8_typed_field(heap, shared, layout->at.shared_scope, layout->type.scope)};
-  int32_t locals = v8_smi_field(heap, scope.object, SCOPE_LOCAL_COUNT);
-  if (locals < 0)
-    return (struct scope){0};
+  int32_t locals = v8_smi_field(heap, object, SCOPE_LOCAL_COUNT);
+  if (locals < 0 || v8_type(heap, object) != layout->type.scope)
+    return (struct v8_scope){0};
   // The flags stopped being a small integer when the range got its fixed place.
-  uintptr_t flags = v8_field(heap, scope.object, SCOPE_FLAGS) >> (layout->at.scope_range ? 0 : 32);
-  size_t words = (size_t)locals + (locals < MAX_LISTED_LOCALS ? locals : 1);
-  words += (layout->at.scope_range ? 2 : 0) + (flags & HAS_CLASS_VARIABLE ? 1 : 0);
-  words += (int)(flags & KIND_MASK) == layout->at.module_kind;
-  size_t next = SCOPE_FIXED_END + words * V8_WORD;
+  uintptr_t flags = v8_field(heap, object, SCOPE_FLAGS) >> (layout->at.scope_range ? 0 : 32);
+  int kind = (int)(flags & KIND_MASK);
+  struct v8_scope scope = {.object = object,
+                           .locals = locals,
+                           .is_function = kind == layout->at.function_kind,
+                           .is_block =
+                               kind == layout->at.block_kind || kind == layout->at.block_kind - 1,
+                           .holds_own_name = (flags & HAS_NAME) == NAME_IS_IN_CONTEXT};
+  size_t words = (layout->at.scope_range ? 2 : 0) + (kind == layout->at.module_kind);
+  scope.names = SCOPE_FIXED_END + words * V8_WORD;
+  words = (size_t)locals + (locals < MAX_LISTED_LOCALS ? locals : 1);
+  size_t next = scope.names + (words + (flags & HAS_CLASS_VARIABLE ? 1 : 0)) * V8_WORD;
   scope.name = flags & HAS_NAME ? next : 0;
   next += scope.name ? 2 * V8_WORD : 0;
   scope.inferred_name = flags & HAS_INFERRED_NAME ? next : 0;
@@ -84,19 +102,23 @@ static struct scope scope_of(const struct v8_heap *heap, uintptr_t shared) {
   return scope;
 }
 
+static struct v8_scope scope_of(const struct v8_heap *heap, uintptr_t shared) {
+  return v8_scope_at(heap, v8_field(heap, shared, heap->layout->at.shared_scope));
+}
+
 static uintptr_t string_field(const struct v8_heap *heap, uintptr_t object, size_t offset) {
   uintptr_t string = offset ? v8_field(heap, object, offset) : 0;
   return v8_string_length(heap, string) ? string : 0;
 }
 
 uintptr_t v8_function_name(const struct v8_heap *heap, uintptr_t shared) {
-  struct scope scope = scope_of(heap, shared);
+  struct v8_scope scope = scope_of(heap, shared);
   uintptr_t name = string_field(heap, scope.object, scope.name);
   return name ? name : string_field(heap, scope.object, scope.inferred_name);
 }
 
 int32_t v8_function_position(const struct v8_heap *heap, uintptr_t shared, int32_t position) {
-  struct scope scope = scope_of(heap, shared);
+  struct v8_scope scope = scope_of(heap, shared);
   int32_t start = v8_smi_field(heap, scope.object, scope.range);
   int32_t end = v8_smi_field(heap, scope.object, scope.range + V8_WORD);
   return position >= start && position <= end ? position : start;

@@ -145,7 +145,8 @@ static uint32_t next_character(const uint16_t *units, size_t count, size_t *at) 
 size_t v8_string_utf8(const struct v8_heap *heap, uintptr_t string, char *out, size_t capacity) {
   static const uint8_t lead_bits[] = {0, 0xc0, 0xe0, 0xf0};
   uint16_t units[MAX_NAME_UNITS];
-  size_t count = v8_string_read(heap, string, 0, units, MAX_NAME_UNITS);
+  size_t count =
+      v8_string_read(heap, string, 0, units, capacity < MAX_NAME_UNITS ? capacity : MAX_NAME_UNITS);
   size_t length = 0;
   for (size_t at = 0; at < count;) {
     uint32_t character = next_character(units, count, &at);

@@ -16,7 +16,17 @@ struct v8_heap {
   uint32_t isolate_serial;
   const struct gc_log *gc;
   struct gc_epoch captured_in;
+  struct v8_shapes *shapes; // see v8_properties.h
 };
+
+// Tells apart the times and heaps in which an old object's address may mean different things.
+static inline uint64_t v8_stamp(const struct v8_heap *heap) {
+  return (uint64_t)heap->isolate_serial << 40 ^ heap->captured_in.full;
+}
+
+static inline size_t v8_hash(uintptr_t address) {
+  return address * 0x9e3779b97f4a7c15 >> 40;
+}
 
 // Each vouches for what has been read so far: no collection since the capture has moved objects of
 // that age. Closures and strings from the program may be young. What the compilers make is old.

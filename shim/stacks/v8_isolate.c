@@ -7,6 +7,7 @@
 #include "os/os.h"
 #include "stacks/cpu.h"
 #include "stacks/v8_layout.h"
+#include "stacks/v8_promises.h"
 
 // v8::GCType, less the phase of weak callbacks, which runs the host's code and moves nothing.
 enum { PAUSE_TYPES = 15 };
@@ -15,8 +16,12 @@ enum {
   MAX_SEARCHES = 32,
   ENVIRONMENT_WORDS = 512,
   ISOLATE_SEARCH_SIZE = 65536,
+  ROOTS_SEARCH_SIZE = 16384,
   MAX_STACK = 1 << 26
 };
+
+// Node's async ids, from src/env.h.
+enum { IDS = 4, EXECUTION_ID = 0, LAST_ID = 2 };
 
 // From src/execution/microtask-queue.h.
 struct microtask_queue {
@@ -38,6 +43,9 @@ static struct {
   double (*async_id)(void *isolate);
   void (*heap_statistics)(void *isolate, size_t *statistics);
 } api;
+
+// The place of `current_microtask` among the isolate's roots, which differs from build to build.
+static _Atomic size_t microtask_offset;
 
 void v8_isolate_load(void) {
   api.add_prologue =
@@ -109,7 +117,7 @@ void v8_isolate_bind(struct v8_isolate *isolate, void *address) {
 // described by {isolate, length, offset, data}: the stack of scopes, the hooks' counters, the ids.
 static void find_async_ids(struct v8_isolate *isolate, void *environment) {
   enum { LENGTH = 1, OFFSET, DATA };
-  enum { MIN_COUNTERS = 8, MAX_COUNTERS = 16, DEPTH = 7, IDS = 4, EXECUTION_ID = 0, LAST_ID = 2 };
+  enum { MIN_COUNTERS = 8, MAX_COUNTERS = 16, DEPTH = 7 };
   uintptr_t words[ENVIRONMENT_WORDS];
   size_t count = os_read_memory((uintptr_t)environment, words, sizeof words) / sizeof *words;
   for (size_t i = 0, counters = 0, scopes = 0; i + DATA < count; i++) {
@@ -160,18 +168,45 @@ static void take_outermost_id(const struct v8_isolate *isolate, double *async_id
 // but V8 counts them.
 struct v8_job v8_isolate_job(const struct v8_isolate *isolate) {
   struct microtask_queue queue;
-  double async_id;
+  double ids[IDS];
   if (!isolate->async_id ||
       os_read_memory(isolate->microtask_queue, &queue, sizeof queue) != sizeof queue ||
-      os_read_memory(isolate->async_id, &async_id, sizeof async_id) != sizeof async_id ||
-      !(async_id >= -1 && async_id <= 0x1p53))
+      os_read_memory(isolate->async_id, ids, sizeof ids) != sizeof ids ||
+      !(ids[EXECUTION_ID] >= -1 && ids[EXECUTION_ID] <= 0x1p53))
     return (struct v8_job){0};
-  if (queue.is_running == 1)
-    async_id = 0; // whatever scopes a promise job opens
-  else
+  struct v8_job job = {.in_microtask_queue = queue.is_running == 1};
+  double async_id = job.in_microtask_queue ? 0 : ids[EXECUTION_ID]; // whatever scopes it opens
+  if (!job.in_microtask_queue)
     take_outermost_id(isolate, &async_id);
+  else if (microtask_offset)
+    os_read_memory((uintptr_t)isolate->address + microtask_offset, &job.microtask, V8_WORD);
+  memcpy(&job.last_async_id, &ids[LAST_ID], sizeof job.last_async_id);
   uint64_t id = queue.finished_count * 0x9e3779b97f4a7c15 + (uint64_t)(async_id + 2);
-  return (struct v8_job){.id = id ? id : 1, .in_microtask_queue = queue.is_running == 1};
+  job.id = id ? id : 1;
+  return job;
+}
+
+// No other field of an isolate points to a promise job.
+uintptr_t v8_isolate_find_microtask(const struct v8_isolate *isolate, const struct v8_heap *heap,
+                                    struct v8_job job) {
+  if (!microtask_offset && v8_isolate_job(isolate).id != job.id)
+    return 0;
+  for (size_t offset = V8_WORD; !microtask_offset && offset < ROOTS_SEARCH_SIZE; offset += V8_WORD)
+    if (v8_is_promise_job(heap, memory_word(heap->memory, (uintptr_t)isolate->address + offset)) &&
+        v8_young_unmoved(heap))
+      microtask_offset = offset;
+  struct v8_job now = v8_isolate_job(isolate);
+  return now.id == job.id && v8_isolate_job(isolate).id == job.id ? now.microtask : 0;
+}
+
+size_t v8_queued_jobs(struct memory *memory, uintptr_t address, uintptr_t *out, size_t capacity) {
+  struct microtask_queue queue;
+  if (!memory_read(memory, address, &queue, sizeof queue) || !queue.capacity)
+    return 0;
+  size_t count = queue.size < capacity ? queue.size : capacity;
+  for (size_t i = 0; i < count; i++)
+    out[i] = memory_word(memory, queue.ring + (queue.start + i) % queue.capacity * V8_WORD);
+  return count;
 }
 
 // The Isolate holds the pointer in c_entry_fp_ (src/execution/thread-local-top.h), which is 0

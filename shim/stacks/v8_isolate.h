@@ -21,6 +21,8 @@ struct v8_isolate {
 struct v8_job {
   uint64_t id; // as `job` in sample.h
   bool in_microtask_queue;
+  uint64_t last_async_id; // it grows with each tick, timer and request
+  uintptr_t microtask;    // V8's object for the running one; 0 if unknown
 };
 
 enum { V8_FULL_COLLECTION = 4 }; // kGCTypeMarkSweepCompact
@@ -39,6 +41,14 @@ void v8_isolate_find_jobs(struct v8_isolate *isolate);
 
 // Any thread, even after the isolate is gone; async-signal-safe.
 struct v8_job v8_isolate_job(const struct v8_isolate *isolate);
+
+// For a job that was read before it was known where an isolate has its microtask. It is
+// still 0 unless that job is running yet.
+uintptr_t v8_isolate_find_microtask(const struct v8_isolate *isolate, const struct v8_heap *heap,
+                                    struct v8_job job);
+
+// The microtasks that are next to run. Returns how many.
+size_t v8_queued_jobs(struct memory *memory, uintptr_t queue, uintptr_t *out, size_t capacity);
 
 // The isolate's thread: the frame by which JavaScript called the running native code, or 0.
 uintptr_t v8_isolate_exit_frame(const struct v8_isolate *isolate, struct memory *memory);

@@ -21,8 +21,10 @@ enum {
   // Below the frame pointer (src/execution/frame-constants.h).
   V8_FRAME_CONTEXT = 8, // in a frame that is no function's: its type, doubled
   V8_FRAME_FUNCTION = 16,
+  V8_FRAME_ARGUMENT_COUNT = 24, // with the receiver
   V8_FRAME_BYTECODE = 32,
   V8_FRAME_BYTECODE_OFFSET = 40,
+  V8_FRAME_RECEIVER = 16, // above it, followed by the arguments
 };
 
 struct v8_offsets {
@@ -33,12 +35,15 @@ struct v8_offsets {
   int script_url;  // from a sourceURL comment; that from sourceMappingURL comes next
   int scope_range; // the start and end position; 0 where they follow the names
   int module_kind; // the kind of scope that has one more word before its names, or -1
+  int function_kind;
+  int block_kind; // that of a catch clause is one less
   int bytecode_positions;
   int code_deoptimization;
   int code_positions;
   int code_size;
   int deoptimization_literals; // an index, as is the next
   int deoptimization_shared;   // the inlining positions come right after
+  int job_header;              // what comes before a promise job's or reaction's own fields
   bool position_has_two_flags;
 };
 
@@ -48,6 +53,9 @@ struct v8_types {
   int function, shared, shared_wrapper, scope, script, debug_info;
   int bytecode, interpreter_data, code, instruction_stream;
   int bytes, trusted_bytes, array, trusted_array, protected_array;
+  int object, symbol, oddball, first_context, last_context, context_cell;
+  int promise, capability, reaction, fulfill_job, reject_job, thenable_job;
+  int async_function, async_generator, generator_request;
   int exit_frame, builtin_exit_frame, api_exit_frame;
 };
 
@@ -55,6 +63,8 @@ struct v8_layout {
   struct v8_offsets at;
   struct v8_types type;
   int bytecode_header;
+  int descriptors_header;
+  int shared_parameters;
   int code_header; // only where instructions lie in the Code object itself
 };
 

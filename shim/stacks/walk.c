@@ -5,17 +5,21 @@
 #include "os/modules.h"
 #include "os/os.h"
 #include "stacks/native_unwind.h"
+#include "stacks/trigger.h"
 #include "stacks/v8_function.h"
 #include "stacks/v8_holder.h"
 #include "stacks/v8_script.h"
 
 enum {
   MAX_DEPTH = 16384,
+  MAX_OWN_DEPTH = 256, // the host waits for such a walk
   MAX_NAME = 256,
   MAX_PATH = 1024,
   // Deep recursion in native code must leave room for the JavaScript that called it.
   INNER_NATIVE_FRAMES = 24,
   MAX_LEADING_NATIVE_FRAMES = 32,
+  // In a full sample, awaiting callers take the places of the frames from this one on.
+  FIRST_SPARE_FRAME = 48,
   // A larger frame holds a buffer, such as libuv's list of events, which a callback may write to.
   MAX_DIGESTED_FRAME = 4096,
 };
@@ -38,14 +42,22 @@ struct walk {
   struct v8_heap heap;
   struct sample *out;
   struct registers registers;
-  bool is_calling; // the program counter is a return address
-  bool closed;     // the next frame is unknown, and one from further out could get its blame
+  bool is_calling;   // the program counter is a return address
+  bool closed;       // the next frame is unknown, and one from further out could get its blame
+  bool is_past_copy; // frames from here on may have changed since, and are not kept
   bool has_javascript;
   bool has_own_code;
-  bool frame_has_tick_loop; // these two tell of one machine frame, with all that is inlined in it
+  bool has_timer_loop;
+  bool has_lost_own_code;   // past the copy, with none before it
+  bool has_left_job;        // the frames outside Node's tick loop are another callback's
+  bool is_in_native_code;   // as a walk is that has got to the end of the JavaScript
+  bool frame_has_tick_loop; // these three tell of one machine frame, with all that is inlined in it
+  bool frame_has_program;   // as opposed to Node's own code
   bool frame_has_timer_loop;
   struct callers callers;
-  uintptr_t skipped_function;
+  struct trigger trigger;
+  uintptr_t skipped_function; // the last that has a script and did not matter
+  bool skipped_is_nodes;
   uintptr_t script; // the last one that was read, and its name
   char file[MAX_PATH];
 };
@@ -58,9 +70,13 @@ static const char *keep_text(struct sample *out, const char *text) {
   return memcpy(out->text + out->text_used - size, text, size);
 }
 
+static bool has_room(const struct walk *walk) {
+  return !walk->closed && !walk->is_past_copy && walk->out->frame_count < SAMPLE_MAX_FRAMES;
+}
+
 static void add_native(struct walk *walk, uintptr_t address) {
   struct sample *out = walk->out;
-  if (walk->closed || out->frame_count == SAMPLE_MAX_FRAMES)
+  if (!has_room(walk))
     return;
   if (walk->isolate->code.builtins.size && !walk->has_javascript &&
       out->frame_count == MAX_LEADING_NATIVE_FRAMES) {
@@ -72,8 +88,12 @@ static void add_native(struct walk *walk, uintptr_t address) {
       (struct sample_frame){.address = address, .function = "", .file = ""};
 }
 
+static bool is_nodes(const char *file) {
+  return strncmp(file, "node:", 5) == 0;
+}
+
 static bool is_library(const char *file) {
-  return !file[0] || strncmp(file, "node:", 5) == 0 || strstr(file, "/node_modules/");
+  return !file[0] || is_nodes(file) || strstr(file, "/node_modules/");
 }
 
 static bool is_tick_loop(const struct sample_frame *frame) {
@@ -87,10 +107,6 @@ static bool is_timer_loop(const struct sample_frame *frame) {
          (strcmp(frame->function, "listOnTimeout") == 0 ||
           strcmp(frame->function, "processTimers") == 0 ||
           strcmp(frame->function, "processImmediate") == 0);
-}
-
-static bool has_room(const struct walk *walk) {
-  return !walk->closed && walk->out->frame_count < SAMPLE_MAX_FRAMES;
 }
 
 // A full sample still takes the first frame of the user's own code, in place of its last.
@@ -109,8 +125,13 @@ static void add_javascript(struct walk *walk, struct sample_frame frame) {
   struct sample *out = walk->out;
   walk->frame_has_tick_loop |= is_tick_loop(&frame);
   walk->frame_has_timer_loop |= is_timer_loop(&frame);
+  walk->has_timer_loop |= walk->frame_has_timer_loop;
   out->in_microtask |= walk->frame_has_tick_loop;
+  walk->frame_has_program |= !is_nodes(frame.file);
   if (!wants(walk, frame.file))
+    return;
+  walk->has_lost_own_code |= walk->is_past_copy;
+  if (walk->is_past_copy)
     return;
   frame.function = keep_text(out, frame.function);
   frame.file = keep_file(out, frame.file);
@@ -145,7 +166,7 @@ static bool name_call(struct walk *walk, struct v8_call call, char name[MAX_NAME
                                  .script = v8_script_ref(heap, walk->script)};
   struct v8_lines *lines = &walk->walker->lines;
   v8_string_utf8(heap, v8_function_name(heap, call.shared), name, MAX_NAME);
-  if (strncmp(walk->file, "node:", 5) != 0)
+  if (!is_nodes(walk->file))
     v8_lines_locate(lines, heap, frame->script,
                     v8_holder_find(heap, walk->script, start, name, MAX_NAME), &frame->name_line,
                     &frame->name_column);
@@ -181,11 +202,14 @@ static size_t decode_frame(struct walk *walk, const struct v8_frame *frame,
 static bool matters(struct walk *walk, uintptr_t function) {
   if (has_room(walk))
     return true;
-  if (read_script(walk, v8_function_shared(&walk->heap, function)) &&
-      (wants(walk, walk->file) || strcmp(walk->file, TICK_FILE) == 0 ||
-       strcmp(walk->file, TIMERS_FILE) == 0))
+  if (function == walk->skipped_function ||
+      !read_script(walk, v8_function_shared(&walk->heap, function)))
+    return false;
+  if ((wants(walk, walk->file) && !walk->has_lost_own_code) || strcmp(walk->file, TICK_FILE) == 0 ||
+      strcmp(walk->file, TIMERS_FILE) == 0)
     return true;
   walk->skipped_function = function;
+  walk->skipped_is_nodes = is_nodes(walk->file);
   return false;
 }
 
@@ -198,14 +222,25 @@ static bool add_frame(struct walk *walk, const struct v8_frame *frame) {
   return true;
 }
 
+static void note_call(struct walk *walk, const struct v8_frame *frame, bool is_of_node) {
+  struct call call = v8_frame_call(&walk->walker->memory, frame);
+  call.is_nodes = is_of_node;
+  if (!walk->has_left_job)
+    calls_add(&walk->walker->calls, call);
+  walk->has_left_job |= walk->frame_has_tick_loop;
+}
+
 // True if the frame is that of a JavaScript function, or may be.
 static bool visit_v8_frame(struct walk *walk, uintptr_t address) {
   struct v8_frame frame = {address, walk->registers.value[CPU_SP], walk->registers.value[CPU_FP],
                            walk->is_calling, cpu_link(&walk->registers)};
   uintptr_t function = v8_frame_function(&walk->walker->memory, &frame);
-  if (frame.is_calling && (!function || function == walk->skipped_function))
+  if (frame.is_calling && !function)
     return false;
+  walk->frame_has_tick_loop = walk->frame_has_timer_loop = walk->frame_has_program = false;
   bool found = v8_old_unmoved(&walk->heap) && matters(walk, function) && add_frame(walk, &frame);
+  if (found || (function && function == walk->skipped_function))
+    note_call(walk, &frame, found ? !walk->frame_has_program : walk->skipped_is_nodes);
   if (v8_old_unmoved(&walk->heap))
     return found;
   walk->closed = true;
@@ -216,6 +251,7 @@ static bool visit_v8_frame(struct walk *walk, uintptr_t address) {
 static bool visit_and_step(struct walk *walk, uintptr_t address, const struct module *shim) {
   struct memory *memory = &walk->walker->memory;
   const struct module *module = module_known_at(address);
+  walk->is_in_native_code = module && !v8_is_code(&walk->isolate->code, address);
   if (v8_is_code(&walk->isolate->code, address)) {
     // Builtins between JavaScript frames are glue. Those at the top say what is being done.
     if (registers_have(&walk->registers, CPU_FP) && !visit_v8_frame(walk, address) && module &&
@@ -224,6 +260,7 @@ static bool visit_and_step(struct walk *walk, uintptr_t address, const struct mo
   } else if (module) {
     if (module != shim)
       add_native(walk, address);
+    trigger_note_frame(&walk->trigger, memory, &walk->registers, address);
     enum native_step step = native_unwind_step(memory, &walk->registers, address);
     if (step != NATIVE_NO_TABLE)
       return step == NATIVE_STEPPED;
@@ -279,17 +316,83 @@ static uint32_t origin_of(const struct walk *walk) {
   return (uint32_t)((walk->callers.native ^ walk->callers.javascript) >> 32) | 1;
 }
 
+static void make_room_for_awaiter(struct sample *out) {
+  uint32_t culprit = 0;
+  while (culprit < out->frame_count && is_library(out->frames[culprit].file))
+    culprit++;
+  for (uint32_t i = out->frame_count;
+       out->frame_count == SAMPLE_MAX_FRAMES && i-- > FIRST_SPARE_FRAME;)
+    if (!out->frames[i].is_async && i != culprit)
+      memmove(out->frames + i, out->frames + i + 1, (--out->frame_count - i) * sizeof *out->frames);
+}
+
+static void add_awaiter(struct walk *walk, struct awaiter awaiter) {
+  const struct v8_heap *heap = &walk->heap;
+  struct frame_key key = frame_key_of_awaiter(heap, awaiter);
+  struct sample_frame frame;
+  char name[MAX_NAME];
+  if (!frame_memo_find(&walk->walker->memo, &key, &frame)) {
+    int32_t position =
+        v8_interpreter_position(heap, v8_function_bytecode(heap, awaiter.shared), awaiter.place);
+    walk->closed = !name_call(walk, (struct v8_call){awaiter.shared, position}, name, &frame);
+    if (walk->closed)
+      return;
+    frame.is_async = true;
+    frame_memo_store(&walk->walker->memo, &key, &frame);
+  }
+  make_room_for_awaiter(walk->out);
+  add_javascript(walk, frame);
+}
+
+static const char *keep_or_empty(struct sample *out, const char *text) {
+  const char *kept = keep_text(out, text);
+  return kept ? kept : "";
+}
+
+// Adds the request, and the awaiting callers unless they could get another frame's blame.
+static enum request_answer add_purpose(struct walk *walk, struct v8_job job, bool has_all_calls) {
+  struct purpose *purpose = &walk->thread->purpose;
+  struct sample *out = walk->out;
+  bool may_serve_many =
+      walk->has_timer_loop || (walk->trigger.is_known && walk->trigger.kind != TRIGGER_DATA);
+  purpose_find(&(struct purpose_search){&walk->heap, walk->isolate, job, out->origin,
+                                        &walk->walker->calls, has_all_calls && !walk->closed,
+                                        may_serve_many},
+               purpose);
+  if (request_is_found(purpose->answer)) {
+    out->route = keep_or_empty(out, purpose->request.route);
+    out->method = out->route[0] ? keep_or_empty(out, purpose->request.method) : "";
+  }
+  walk->closed |= !has_all_calls || walk->has_lost_own_code;
+  walk->is_past_copy = false;
+  for (size_t i = 0; i < purpose->awaiters.count && !walk->closed; i++)
+    add_awaiter(walk, purpose->awaiters.each[i]);
+  return purpose->answer;
+}
+
+static void add_purpose_of_capture(struct walk *walk, const struct capture *capture) {
+  char trigger[TRIGGER_SIZE];
+  bool has_all_calls = walk->is_in_native_code &&
+                       (!walk->is_past_copy || v8_isolate_job(walk->isolate).id == capture->job.id);
+  if (add_purpose(walk, capture->job, has_all_calls) != REQUEST_NONE)
+    return;
+  trigger_describe(&walk->trigger, &walk->walker->memory, capture->pool_job, trigger);
+  walk->out->trigger = keep_or_empty(walk->out, trigger);
+}
+
 static struct walk begin(struct walker *walker, struct walk_thread *thread,
                          const struct v8_isolate *isolate, struct gc_epoch epoch,
                          struct sample *out) {
   memset(out, 0, offsetof(struct sample, frames));
-  out->call = out->subject = "";
+  out->call = out->subject = out->method = out->route = out->trigger = "";
+  walker->calls.count = walker->calls.awaiters.count = 0;
   out->text_used = 0;
-  return (struct walk){.walker = walker,
-                       .thread = thread,
-                       .isolate = isolate,
-                       .out = out,
-                       .heap = {&walker->memory, v8_layout(), isolate->serial, thread->gc, epoch}};
+  return (struct walk){
+      .walker = walker,
+      .thread = thread,
+      .isolate = isolate,
+      .out = out,
+      .heap = {&walker->memory, v8_layout(), isolate->serial, thread->gc, epoch, &walker->shapes}};
 }
 
 static void describe_state(const struct capture *capture, struct sample *out) {
@@ -318,11 +421,13 @@ void walk_capture(struct walker *walker, struct walk_thread *thread, const struc
   // Past the copy the stack may have changed. It still serves to find Node's loops, far out.
   for (int depth = 0; depth < MAX_DEPTH && take_frame(&walk, shim); depth++) {
     walk.is_calling = true;
-    walk.closed |= walk.registers.value[CPU_SP] - top > capture->stack_size;
-    if (walk.closed && !capture->isolate.code.builtins.size)
+    walk.is_past_copy |= walk.registers.value[CPU_SP] - top > capture->stack_size;
+    if (walk.is_past_copy && !capture->isolate.code.builtins.size)
       break;
   }
   out->origin = origin_of(&walk);
+  if (capture->isolate.code.builtins.size)
+    add_purpose_of_capture(&walk, capture);
 }
 
 bool walk_own_javascript(struct walker *walker, struct walk_thread *thread,
@@ -336,9 +441,14 @@ bool walk_own_javascript(struct walker *walker, struct walk_thread *thread,
   out->in_microtask = job.in_microtask_queue;
   walk.is_calling = true;
   registers_set(&walk.registers, CPU_FP, v8_isolate_exit_frame(isolate, memory));
-  while (out->frame_count < SAMPLE_MAX_FRAMES && !walk.closed &&
-         cpu_step_by_frame_pointer(memory, &walk.registers) &&
-         v8_is_code(&isolate->code, walk.registers.value[CPU_PC]))
-    visit_v8_frame(&walk, walk.registers.value[CPU_PC] - 1);
+  for (int depth = 0; depth < MAX_OWN_DEPTH && !walk.closed && !walk.is_in_native_code &&
+                      cpu_step_by_frame_pointer(memory, &walk.registers);
+       depth++) {
+    walk.is_in_native_code = !v8_is_code(&isolate->code, walk.registers.value[CPU_PC]);
+    if (!walk.is_in_native_code)
+      visit_v8_frame(&walk, walk.registers.value[CPU_PC] - 1);
+  }
+  if (out->frame_count)
+    add_purpose(&walk, job, walk.is_in_native_code);
   return out->frame_count > 0;
 }

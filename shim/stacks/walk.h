@@ -4,20 +4,25 @@
 #include "stacks/capture.h"
 #include "stacks/frame_memo.h"
 #include "stacks/memory.h"
+#include "stacks/purpose.h"
 #include "stacks/sample.h"
 #include "stacks/v8_lines.h"
+#include "stacks/v8_properties.h"
 
 // Working space, zeroed at first, for one walk at a time.
 struct walker {
   struct memory memory;
   struct v8_lines lines;
   struct frame_memo memo;
+  struct v8_shapes shapes;
+  struct calls calls;
 };
 
 // What walks of one thread share.
 struct walk_thread {
   const struct gc_log *gc;
   uintptr_t tick_function; // where Node's tick loop was last seen, for when names are unreadable
+  struct purpose purpose;
 };
 
 // Helper.

@@ -28,8 +28,9 @@ add_test(NAME stacks.units COMMAND stacks_units)
 allow_preloading(stacks_harness)
 if(UVSCOPE_NODE)
   add_test(NAME stacks.capture COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/capture.test.js)
+  add_test(NAME stacks.requests COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/requests.test.js)
   add_test(NAME stacks.soak COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/soak.js
                                     ${UVSCOPE_NODE} 2500)
-  set_tests_properties(stacks.capture stacks.soak
+  set_tests_properties(stacks.capture stacks.requests stacks.soak
                        PROPERTIES ENVIRONMENT HARNESS_BUILD=${CMAKE_CURRENT_BINARY_DIR})
 endif()

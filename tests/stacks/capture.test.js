@@ -140,8 +140,8 @@ test("collections are seen, and timed as Node times them", () => {
 });
 
 test("the call site of a native call", () => {
-  assert(isAt(facts.here[0], "here"), JSON.stringify(facts.here));
-  assert.strictEqual(facts.here[1].function, "main");
+  assert(isAt(facts.here.frames[0], "here"), JSON.stringify(facts.here));
+  assert.strictEqual(facts.here.frames[1].function, "main");
 });
 
 test("no frame is the sampler's own, and V8's profiler still works", () => {

@@ -37,7 +37,7 @@ static void *here(void *env, void *info) {
   struct sample sample;
   char text[SAMPLE_JSON_SIZE];
   void *json = NULL;
-  napi_create_string_utf8(env, sampler_here(&sample) ? sample_json_frames(&sample, text) : "[]",
+  napi_create_string_utf8(env, sampler_here(&sample) ? sample_json_site(&sample, text) : "null",
                           SIZE_MAX, &json);
   return json;
 }

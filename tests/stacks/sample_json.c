@@ -65,10 +65,17 @@ static void put_frames(const struct sample *sample) {
       put_string("function", frame->function);
       put_string("file", frame->file);
       put("\"line\":%u,\"column\":%u", frame->line, frame->column);
+      put("%s", frame->is_async ? ",\"async\":true" : "");
     }
     put("}");
   }
   put("]");
+}
+
+static void put_request(const struct sample *sample) {
+  put_string("method", sample->method);
+  put_string("route", sample->route);
+  put_string("trigger", sample->trigger);
 }
 
 int sample_json_open(const char *path) {
@@ -85,6 +92,7 @@ void sample_json_write(int fd, const char *label, const struct sample *sample, u
   put_string("state", states[sample->state]);
   put_string("call", sample->call);
   put_string("subject", sample->subject);
+  put_request(sample);
   put_string("javascriptGap", sampler_gap(GAP_JAVASCRIPT_STACKS));
   put("\"inMicrotask\":%s,\"job\":\"%" PRIu64 "\",\"costNs\":%" PRIu64 ",\"frames\":",
       sample->in_microtask ? "true" : "false", sample->job, cost_ns);
@@ -94,9 +102,13 @@ void sample_json_write(int fd, const char *label, const struct sample *sample, u
     abort();
 }
 
-const char *sample_json_frames(const struct sample *sample, char out[SAMPLE_JSON_SIZE]) {
+const char *sample_json_site(const struct sample *sample, char out[SAMPLE_JSON_SIZE]) {
   text = out;
   used = 0;
+  put("{");
+  put_request(sample);
+  put("\"frames\":");
   put_frames(sample);
+  put("}");
   return text;
 }

@@ -13,4 +13,4 @@ int sample_json_open(const char *path);
 void sample_json_write(int fd, const char *label, const struct sample *sample, uint64_t cost_ns);
 
 // Any thread, if the sample has no native frames. Returns `out`.
-const char *sample_json_frames(const struct sample *sample, char out[SAMPLE_JSON_SIZE]);
+const char *sample_json_site(const struct sample *sample, char out[SAMPLE_JSON_SIZE]);

@@ -1,0 +1,164 @@
+// Any function can be handed any response, so a request counts only where the work began: in the
+// callback that Node called, or in the outermost async function that waits for it.
+#include "stacks/request.h"
+
+#include "stacks/v8_function.h"
+#include "stacks/v8_promises.h"
+#include "stacks/v8_scopes.h"
+
+enum { MAX_VALUES = 512, MAX_SCOPES = 8, MAX_CALLBACKS = 24, CALLBACK_DEPTH = 4, SEEN_SIZE = 128 };
+
+struct finder {
+  const struct v8_heap *heap;
+  struct http_request found;
+  bool is_in_doubt;
+  int values_left;
+  uintptr_t stream; // the last HTTP/2 stream that was met without its request
+  uintptr_t seen[SEEN_SIZE];
+  size_t callback_count;
+  uintptr_t callbacks[MAX_CALLBACKS]; // functions that were met, and may lead to the request
+};
+
+static bool is_new(struct finder *finder, uintptr_t value) {
+  uintptr_t *seen = &finder->seen[v8_hash(value) % SEEN_SIZE];
+  if (value % V8_WORD != V8_HEAP_TAG || *seen == value || !finder->values_left)
+    return false;
+  *seen = value;
+  finder->values_left--;
+  return true;
+}
+
+static void note_request(struct finder *finder, struct http_request request,
+                         enum http_progress at_least) {
+  struct http_request *found = &finder->found;
+  request.stream = request.stream ? request.stream : finder->stream;
+  if (request.identity == found->identity) {
+    found->wrapper = found->wrapper ? found->wrapper : request.wrapper;
+    found->message = found->message ? found->message : request.message;
+  } else if (at_least == HTTP_OVER || http_progress_of(finder->heap, &request) >= at_least) {
+    finder->is_in_doubt |= found->identity != 0;
+    *found = request;
+  }
+}
+
+// A stream may come after its headers, so requests are judged once all the values are known.
+static void look_at(struct finder *finder, const uintptr_t *values, size_t count,
+                    enum http_progress at_least) {
+  struct http_request requests[V8_MAX_VARIABLES];
+  size_t request_count = 0;
+  for (size_t i = 0; i < count; i++) {
+    if (!is_new(finder, values[i]))
+      continue;
+    struct http_request request = http_request_of(finder->heap, values[i]);
+    if (request.identity)
+      requests[request_count++] = request;
+    else if (request.stream)
+      finder->stream = request.stream;
+    else if (finder->callback_count < MAX_CALLBACKS && v8_is_function(finder->heap, values[i]))
+      finder->callbacks[finder->callback_count++] = values[i];
+  }
+  for (size_t i = 0; i < request_count; i++)
+    note_request(finder, requests[i], at_least);
+}
+
+static void look_at_arguments(struct finder *finder, const struct call *call,
+                              enum http_progress at_least) {
+  uintptr_t values[1 + MAX_ARGUMENTS] = {call->receiver};
+  if (memory_read(finder->heap->memory, call->arguments, values + 1,
+                  call->argument_count * sizeof *values))
+    look_at(finder, values, 1U + call->argument_count, at_least);
+}
+
+static void look_at_closure(struct finder *finder, uintptr_t function, int scopes,
+                            enum http_progress at_least) {
+  uintptr_t context = v8_closure_context(finder->heap, function);
+  for (; scopes-- && is_new(finder, context); context = v8_outer_context(finder->heap, context)) {
+    uintptr_t values[V8_MAX_VARIABLES];
+    int count = v8_scope_constants(finder->heap, context, values);
+    if (count < 0)
+      return;
+    look_at(finder, values, (size_t)count, at_least);
+  }
+}
+
+// The entry is the outermost call that is not Node's own, with all those outside it.
+static size_t entry_of(const struct calls *calls) {
+  size_t entry = calls->count;
+  while (entry > 0) {
+    const struct call *call = &calls->each[--entry];
+    if (!call->is_nodes && call->kind != CALL_REACTION)
+      break;
+  }
+  return entry;
+}
+
+// A closure can outlive the request that made it, as the timer of a cache does.
+static void look_at_entry(struct finder *finder, const struct calls *calls, size_t entry) {
+  for (size_t i = entry; i < calls->count; i++)
+    look_at_arguments(finder, &calls->each[i], HTTP_OVER);
+  bool is_given = finder->found.identity != 0;
+  for (size_t i = entry; i < calls->count && !is_given; i++)
+    look_at_closure(finder, calls->each[i].function, MAX_SCOPES, HTTP_ANSWERING);
+}
+
+// The entry may know only whom to tell when it is done: a callback, or a promise's `resolve`.
+// Returns that promise, if there is just one.
+static uintptr_t look_at_callbacks(struct finder *finder) {
+  uintptr_t promise = 0;
+  bool are_many = false;
+  size_t next = 0;
+  for (int depth = 0; depth < CALLBACK_DEPTH && !finder->found.identity; depth++) {
+    for (size_t end = finder->callback_count; next < end; next++) {
+      uintptr_t settled = v8_promise_of_function(finder->heap, finder->callbacks[next]);
+      are_many |= settled && promise && settled != promise;
+      promise = settled ? settled : promise;
+      if (!settled)
+        look_at_closure(finder, finder->callbacks[next], MAX_SCOPES, HTTP_ANSWERING);
+    }
+  }
+  return are_many ? 0 : promise;
+}
+
+static void look_at_waiters(struct finder *finder, const struct request_search *search,
+                            uintptr_t promise) {
+  struct calls *calls = search->calls;
+  if (v8_add_waiters(finder->heap, search->microtask_queue, promise, calls))
+    look_at_entry(finder, calls, entry_of(calls));
+}
+
+// Inner calls know the framework's objects. One that has another request, which still waits for
+// its answer, may be working for that: a queue runs the next job when the last one ends.
+static void look_at_inner_calls(struct finder *finder, const struct calls *calls, size_t entry) {
+  for (size_t i = entry; i-- > 0 && !finder->is_in_doubt;) {
+    if (calls->each[i].is_nodes)
+      continue;
+    look_at_arguments(finder, &calls->each[i], HTTP_UNANSWERED);
+    look_at_closure(finder, calls->each[i].function, 2, HTTP_UNANSWERED);
+  }
+}
+
+// A library's shared connection calls back one request at a time.
+static bool look_at_inner_closures(struct finder *finder, const struct calls *calls, size_t entry) {
+  for (size_t i = entry; i-- > 0 && !finder->found.identity;)
+    if (!calls->each[i].is_nodes)
+      look_at_closure(finder, calls->each[i].function, MAX_SCOPES, HTTP_UNANSWERED);
+  return finder->found.identity != 0;
+}
+
+enum request_answer request_find(const struct request_search *search, struct request_name *out) {
+  struct finder finder = {.heap = search->heap, .values_left = MAX_VALUES};
+  const struct calls *calls = search->calls;
+  size_t entry = entry_of(calls);
+  look_at_entry(&finder, calls, entry);
+  uintptr_t promise = look_at_callbacks(&finder);
+  bool is_of_inner_call = !finder.found.identity && !search->may_serve_many &&
+                          look_at_inner_closures(&finder, calls, entry);
+  if (!finder.found.identity && promise)
+    look_at_waiters(&finder, search, promise);
+  if (!finder.found.identity)
+    return REQUEST_NONE;
+  look_at_inner_calls(&finder, calls, entry_of(calls));
+  if (finder.is_in_doubt || !http_request_name(search->heap, &finder.found, out))
+    return REQUEST_IN_DOUBT;
+  return is_of_inner_call ? REQUEST_OF_INNER_CALL : REQUEST_OF_JOB;
+}
