@@ -1,12 +1,17 @@
 // Counts the socket calls that move something. The kernel's per-thread totals cover only read and
 // write, and without these a loop that is busy with datagrams would look as if it were spinning.
+// It also notes where outgoing connections lead.
 #undef _FORTIFY_SOURCE
+#include <errno.h>
 #include <sys/socket.h>
 
 #include "measure/loop.h"
+#include "stacks/trigger.h"
 
 #define INTERPOSED(X)                                                                              \
-  X(recv) X(recvfrom) X(recvmsg) X(recvmmsg) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(accept4)
+  X(recv)                                                                                          \
+  X(recvfrom) X(recvmsg) X(recvmmsg) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(accept4)           \
+      X(connect)
 #include "entry/interpose.h"
 
 // glibc declares addresses as unions. musl has plain pointers, and unsigned flags in two calls.
@@ -14,10 +19,12 @@
 typedef __SOCKADDR_ARG address_out;
 typedef __CONST_SOCKADDR_ARG address_in;
 typedef int batch_flags;
+#define PLAIN(address) (address).__sockaddr__
 #else
 typedef struct sockaddr *address_out;
 typedef const struct sockaddr *address_in;
 typedef unsigned batch_flags;
+#define PLAIN(address) (address)
 #endif
 
 #define COUNTED(type, name, parameters, arguments)                                                 \
@@ -48,3 +55,11 @@ COUNTED(int, sendmmsg, (int fd, struct mmsghdr *messages, unsigned count, batch_
 COUNTED(int, accept4, (int fd, address_out from, socklen_t *from_size, int flags),
         (fd, from, from_size, flags))
 // clang-format on
+
+// After either outcome the kernel has read the address, so it is safe to read.
+EXPORT int connect(int fd, address_in to, socklen_t to_size) {
+  int result = NEXT(connect)(fd, to, to_size);
+  if (result == 0 || errno == EINPROGRESS)
+    trigger_note_connection(fd, PLAIN(to), to_size);
+  return result;
+}

@@ -9,6 +9,7 @@
 #include "measure/job_kinds.h"
 #include "measure/job_sites.h"
 #include "measure/loop.h"
+#include "stacks/sampler.h"
 
 #define SLOW_DELIVERY MILLISECONDS(50)
 #define CPU_READING_INTERVAL MILLISECONDS(1)
@@ -218,6 +219,7 @@ static void *deliver(const uv_req_t *request) {
     BUMP(current_loop->callbacks, 1);
     BUMP(current_loop->progress, 1);
   }
+  sampler_note_pool_job(job_kind_at(PEEK(job->kind))->label);
   job_release(job, thread ? &thread->jobs : NULL);
   return UV_REQUEST_DONE(request);
 }
@@ -236,6 +238,7 @@ static void deliver_queued_work(uv_work_t *request, int status) {
   request->after_work_cb = (uv_after_work_cb)deliver((uv_req_t *)request);
   if (request->after_work_cb)
     request->after_work_cb(request, status);
+  sampler_note_pool_job(NULL);
 }
 
 int pool_hook_queue_work(uv_loop_t *uv, uv_work_t *request, uv_work_cb work, uv_after_work_cb done,
@@ -269,6 +272,7 @@ static void run_item(struct uv__work *item, const uv_req_t *request) {
   }                                                                                                \
   static void deliver_##type(struct uv__work *item, int status) {                                  \
     ((pool_done_fn)deliver(REQUEST_OF(item, type)))(item, status);                                 \
+    sampler_note_pool_job(NULL);                                                                   \
   }
 DEFINE_ITEM_CALLBACKS(uv_random_t)
 DEFINE_ITEM_CALLBACKS(uv_fs_t)
