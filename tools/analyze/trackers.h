@@ -43,16 +43,19 @@ struct sample {
   uint64_t job;
   uint32_t origin; // 0 if unknown
   uint32_t stack;
+  uint32_t weight; // in the profile
   enum thread_state state;
   bool in_microtask;
   const char *call;
   const char *subject;
+  const struct request *request; // or its trigger, or NULL
 };
 
 // What the watchdog saw of one thread lately, in order of time.
 struct evidence {
-  GArray *samples;
-  GArray *usages; // of usage_event
+  GArray *samples; // of long spans
+  GArray *drawn;   // the profile's samples
+  GArray *usages;  // of usage_event
   bool is_needed;
   uint64_t needed_since;
 };
@@ -67,7 +70,7 @@ struct run {
   double last_slept; // in a spin's latest period
   uint32_t callback; // a frame
   int callback_lead;
-  GHashTable *samples; // stack number to count
+  GHashTable *samples; // of a spin: stack number to count
 };
 
 struct loop_tracker {
