@@ -30,12 +30,12 @@ static bool matters(uint64_t length) {
   return length && (is_longest || length + STALL_MARGIN >= options.stall);
 }
 
-static bool has_news(const struct thread *thread, const struct period *period) {
+static bool has_news(const struct thread *thread, const struct period *period, uint32_t ended_in) {
   bool is_found = false;
   FOR_EACH_LOOP (loop, thread) {
     struct span_event span;
     is_found |= loop_is_watched(loop) &&
-                (loop->stage != loop->announced.stage ||
+                (loop->id == ended_in || loop->stage != loop->announced.stage ||
                  (report_open_span(loop, period, &span) && matters(span_length(span.phases))));
   }
   return is_found;
@@ -62,9 +62,11 @@ static void write_tail(const struct period *period) {
 void tail_look(void) {
   struct period period = report_partial_period();
   trace_collect();
-  bool is_due = matters(trace_take_longest_span());
+  struct span_event ended = trace_take_longest_span();
+  uint32_t ended_in = matters(span_length(ended.phases)) ? ended.loop : 0;
+  bool is_due = false;
   FOR_EACH_THREAD (thread) {
-    if (!has_news(thread, &period))
+    if (!has_news(thread, &period, ended_in))
       continue;
     is_due = true;
     report_loop_identities(thread, false);

@@ -18,7 +18,7 @@ static bool has_files;
 static bool is_jailed;
 static _Atomic uid_t next_owner;
 static const struct trace_relay *relay;
-static uint64_t longest_span;
+static struct span_event longest_span;
 static uint64_t retired_lost;
 static uint64_t retired_lost_detail;
 
@@ -101,15 +101,14 @@ static void route(const uint8_t *record, enum ctf_series series) {
 static void note_span(const struct cursor *cursor) {
   struct event event;
   size_t header = sizeof cursor->header;
-  if (!event_decode(&event, EVENT_span, cursor->record + header, cursor->header.size - header))
-    return;
-  uint64_t length = span_length(event.as.span.phases);
-  longest_span = length > longest_span ? length : longest_span;
+  if (event_decode(&event, EVENT_span, cursor->record + header, cursor->header.size - header) &&
+      span_length(event.as.span.phases) > span_length(longest_span.phases))
+    longest_span = event.as.span;
 }
 
-uint64_t trace_take_longest_span(void) {
-  uint64_t longest = longest_span;
-  longest_span = 0;
+struct span_event trace_take_longest_span(void) {
+  struct span_event longest = longest_span;
+  longest_span = (struct span_event){0};
   return longest;
 }
 

@@ -29,8 +29,8 @@ struct ring *trace_ring(void);
 // Empties the rings into packets, which reach the disk when they are full.
 void trace_collect(void);
 
-// The longest span that has been collected since the last call.
-uint64_t trace_take_longest_span(void);
+// The longest span that has been collected since the last call, or zeros.
+struct span_event trace_take_longest_span(void);
 
 // For the tail, which holds only if the process is killed before the period ends. The second writes
 // it, with the period's events so far.
