@@ -132,16 +132,58 @@ uintptr_t symbol_file_object(const struct symbol_file *file, const char *name, s
   return 0;
 }
 
+// True if the symbol holds any of the addresses.
+static bool name_addresses(const struct symbol_file *file, size_t index, const uintptr_t *addresses,
+                           const char **names, size_t count) {
+  const ElfW(Sym) *symbol = (const ElfW(Sym) *)file->symbols + index;
+  if (symbol->st_value > addresses[count - 1] || !is_defined(file, symbol) ||
+      ELF64_ST_TYPE(symbol->st_info) == STT_TLS)
+    return false;
+  size_t first = first_at_or_above(addresses, count, symbol->st_value);
+  size_t end = first;
+  for (; end < count && addresses[end] - symbol->st_value < symbol->st_size; end++)
+    names[end] = file->names + symbol->st_name;
+  return end > first;
+}
+
+// A pass over Node's symbols takes milliseconds, and most new addresses lie in the functions that
+// earlier ones did. These are only hints, which the file must bear out. For the helper only.
+static struct hint {
+  size_t file_size;
+  uintptr_t start, size;
+  size_t index;
+} hints[1024];
+static size_t hint_count;
+
+static bool name_by_hint(const struct symbol_file *file, const uintptr_t *address,
+                         const char **name) {
+  for (const struct hint *hint = hints; hint < hints + hint_count; hint++)
+    if (hint->file_size == file->size && *address - hint->start < hint->size &&
+        hint->index < file->symbol_count)
+      return name_addresses(file, hint->index, address, name, 1);
+  return false;
+}
+
+static void add_hint(const struct symbol_file *file, size_t index) {
+  const ElfW(Sym) *symbol = (const ElfW(Sym) *)file->symbols + index;
+  size_t at = 0;
+  while (at < hint_count &&
+         (hints[at].file_size != file->size || hints[at].start != symbol->st_value))
+    at++;
+  if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC || at == sizeof hints / sizeof *hints)
+    return;
+  hints[at] = (struct hint){file->size, symbol->st_value, symbol->st_size, index};
+  hint_count += at == hint_count;
+}
+
+// Global symbols come last, so a public name wins over its local aliases.
 void symbol_file_names_at(const struct symbol_file *file, const uintptr_t *addresses,
                           const char **names, size_t count) {
   memset((void *)names, 0, count * sizeof *names);
-  for (size_t i = 0; i < file->symbol_count; i++) {
-    const ElfW(Sym) *symbol = (const ElfW(Sym) *)file->symbols + i;
-    if (!is_defined(file, symbol) || ELF64_ST_TYPE(symbol->st_info) == STT_TLS)
-      continue;
-    // Global symbols come last, so a public name wins over its local aliases.
-    for (size_t j = first_at_or_above(addresses, count, symbol->st_value);
-         j < count && addresses[j] - symbol->st_value < symbol->st_size; j++)
-      names[j] = file->names + symbol->st_name;
-  }
+  size_t hinted = 0;
+  while (hinted < count && name_by_hint(file, &addresses[hinted], &names[hinted]))
+    hinted++;
+  for (size_t i = 0; hinted < count && i < file->symbol_count; i++)
+    if (name_addresses(file, i, addresses, names, count))
+      add_hint(file, i);
 }

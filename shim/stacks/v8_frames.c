@@ -240,6 +240,7 @@ bool v8_frame_calls(const struct v8_heap *heap, const struct v8_code_ranges *ran
                                            slot(heap->memory, frame, V8_FRAME_BYTECODE));
   struct code code = code_at(heap, ranges, frame->address);
   uintptr_t optimized = optimized_function(heap, code);
+  out->is_optimized = optimized;
   if (optimized) {
     add_optimized(heap, code, optimized, frame, out);
     // In a prologue or an epilogue the frame is the caller's, which has yet to be added.

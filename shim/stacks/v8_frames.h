@@ -28,6 +28,7 @@ struct v8_frame {
 struct v8_calls {
   size_t count;
   bool came_from_stub; // found by a search of the stack, not from the frame alone
+  bool is_optimized;   // so that the address alone says which calls they are
   struct v8_call {
     uintptr_t shared;
     int32_t position;    // -1 if unknown

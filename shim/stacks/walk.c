@@ -176,26 +176,35 @@ static bool name_call(struct walk *walk, struct v8_call call, char name[MAX_NAME
   return v8_old_unmoved(heap);
 }
 
-// Returns how many JavaScript calls the frame stands for.
-static size_t decode_frame(struct walk *walk, const struct v8_frame *frame,
-                           const struct frame_key *key) {
+static bool recall_call(struct walk *walk, struct v8_call call, char name[MAX_NAME],
+                        struct sample_frame *frame) {
+  struct frame_key key = frame_key_of_call(&walk->heap, call);
+  if (frame_memo_find(&walk->walker->memo, &key, frame))
+    return true;
+  if (!name_call(walk, call, name, frame))
+    return false;
+  frame_memo_store(&walk->walker->memo, &key, frame);
+  return true;
+}
+
+// False if the frame stands for no JavaScript call.
+static bool add_frame(struct walk *walk, const struct v8_frame *frame) {
   struct v8_calls found;
-  bool is_known = v8_frame_calls(&walk->heap, &walk->isolate->code, frame, &found);
+  bool is_known =
+      frame_memo_calls(&walk->walker->memo, &walk->heap, &walk->isolate->code, frame, &found);
   for (size_t i = 0; i < found.count; i++) {
     char name[MAX_NAME];
     struct sample_frame named;
-    if (!name_call(walk, found.calls[i], name, &named)) {
+    if (!v8_old_unmoved(&walk->heap) || !recall_call(walk, found.calls[i], name, &named)) {
       walk->closed = true;
       break;
     }
     add_javascript(walk, named);
     if (is_tick_loop(&named) && i + 1 == found.count && frame->is_calling)
-      walk->thread->tick_function = key->function;
-    if (found.count == 1 && frame->is_calling && !found.came_from_stub)
-      frame_memo_store(&walk->walker->memo, key, &named);
+      walk->thread->tick_function = v8_frame_function(&walk->walker->memory, frame);
   }
   walk->closed |= !is_known;
-  return found.count;
+  return found.count > 0;
 }
 
 // Once the sample is full, a frame matters only if it is the user's or may be a loop of Node's.
@@ -211,15 +220,6 @@ static bool matters(struct walk *walk, uintptr_t function) {
   walk->skipped_function = function;
   walk->skipped_is_nodes = is_nodes(walk->file);
   return false;
-}
-
-static bool add_frame(struct walk *walk, const struct v8_frame *frame) {
-  struct frame_key key = frame_key_of(&walk->heap, frame);
-  struct sample_frame known;
-  if (!frame->is_calling || !frame_memo_find(&walk->walker->memo, &key, &known))
-    return decode_frame(walk, frame, &key) > 0;
-  add_javascript(walk, known);
-  return true;
 }
 
 static void note_call(struct walk *walk, const struct v8_frame *frame, bool is_of_node) {
