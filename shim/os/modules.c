@@ -129,6 +129,13 @@ static bool describe(struct module *module) {
     else if (segment->p_type == PT_NOTE)
       read_build_id(module, segment);
   }
+  for (const ElfW(Phdr) *segment = segments; segment < end; segment++) {
+    uintptr_t depth = module->unwind_index - module->bias - segment->p_vaddr;
+    if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && depth < segment->p_filesz) {
+      module->unwind_offset = segment->p_offset + depth;
+      module->unwind_size = segment->p_filesz - depth;
+    }
+  }
   return listed;
 }
 

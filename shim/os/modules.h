@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // A module stays readable, and keeps its id, for the life of the process, even once unloaded.
@@ -12,6 +13,8 @@ struct module {
   uintptr_t start;
   uintptr_t end;          // code and data both lie in [start, end)
   uintptr_t unwind_index; // where .eh_frame_hdr is loaded, or 0
+  uint64_t unwind_offset; // the same in the file
+  size_t unwind_size;     // from there to the end of its segment, if that is read-only; or 0
   const char *path;       // "[vdso]" for the kernel's
   char build_id[65];      // hexadecimal; "" if the module has none
 };

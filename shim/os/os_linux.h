@@ -49,6 +49,9 @@ ssize_t os_read_file(const char *path, char *out, size_t capacity);
 // with `keeps_it` goes on to keep it; `name` must then last.
 ssize_t os_read_thread_file(pid_t tid, const char *name, bool keeps_it, char *out, size_t capacity);
 
+// Reads from the executable's file. Only a helper with a descriptor table of its own can.
+bool os_read_program(uint64_t offset, void *out, size_t size);
+
 // The number on one line of a `status` file in /proc, such as "Seccomp:". False if it has none.
 bool os_read_status(const char *path, const char *label, int base, uint64_t *value);
 

@@ -17,6 +17,7 @@
 enum { KEPT_FILES = 48 };
 static THREAD_LOCAL bool has_own_descriptors;
 static int own_folder = -1;
+static int own_program; // 0 until it is needed
 static struct kept_file {
   const char *name;
   pid_t tid;
@@ -30,6 +31,7 @@ bool os_detach_descriptors(void) {
   if (!has_own_descriptors)
     return false;
   memset(kept_files, 0, sizeof kept_files);
+  own_program = 0;
   // The standard numbers stay taken, so that no stray message lands in a trace.
   close(STDIN_FILENO);
   close(STDOUT_FILENO);
@@ -75,6 +77,12 @@ ssize_t os_read_file(const char *path, char *out, size_t capacity) {
   close(fd);
   out[length < 0 ? 0 : length] = '\0';
   return length;
+}
+
+bool os_read_program(uint64_t offset, void *out, size_t size) {
+  if (has_own_descriptors && !own_program)
+    own_program = open_to_read("/proc/self/exe");
+  return has_own_descriptors && pread(own_program, out, size, (off_t)offset) == (ssize_t)size;
 }
 
 // A line that is longer than the buffer comes in pieces.

@@ -9,6 +9,7 @@
 #include "os/modules.h"
 #include "os/os_linux.h"
 #include "private_library.h"
+#include "stacks/unwind_tables_linux.h"
 
 // libunwind.h maps each function's name to one with the processor in it.
 #define QUOTE(name) #name
@@ -83,7 +84,9 @@ static int read_word(unw_addr_space_t space, unw_word_t address, unw_word_t *val
                      void *argument) {
   (void)space;
   struct frame *frame = argument;
-  return !write && memory_read(frame->memory, address, value, sizeof *value) ? 0 : -UNW_EINVAL;
+  bool is_read = !write && (unwind_tables_read(address, value, sizeof *value) ||
+                            memory_read(frame->memory, address, value, sizeof *value));
+  return is_read ? 0 : -UNW_EINVAL;
 }
 
 static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
@@ -174,6 +177,7 @@ const char *native_unwind_gap(void) {
 
 static void prepare_cache(uintptr_t address) {
   const struct module *module = module_known_at(address);
+  unwind_tables_consider(module);
   if (!module || module->id <= newest_module)
     return;
   api.flush_cache(address_space, 0, 0);
