@@ -37,6 +37,12 @@ struct calls {
   struct call each[MAX_CALLS];
 };
 
+static inline void calls_keep_only_frames(struct calls *calls) {
+  while (calls->count && calls->each[calls->count - 1].kind != CALL_FRAME)
+    calls->count--;
+  calls->awaiters.count = 0;
+}
+
 // Both ends matter most, so a full list loses calls from its middle.
 static inline void calls_add(struct calls *calls, struct call call) {
   if (calls->count == MAX_CALLS) {

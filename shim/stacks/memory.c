@@ -8,6 +8,10 @@ void memory_reset(struct memory *memory, uintptr_t stack_start, const uint8_t *s
   memory->stack_start = stack_start;
   memory->stack_size = size;
   memory->stack = stack;
+  memory_forget(memory);
+}
+
+void memory_forget(struct memory *memory) {
   memset(memory->cached, 0, sizeof memory->cached);
 }
 

@@ -18,6 +18,9 @@ struct memory {
 // Empties the cache. From now on `stack` stands in for the memory at `stack_start`.
 void memory_reset(struct memory *memory, uintptr_t stack_start, const uint8_t *stack, size_t size);
 
+// Only empties the cache.
+void memory_forget(struct memory *memory);
+
 bool memory_read(struct memory *memory, uintptr_t address, void *out, size_t size);
 
 // 0 if unreadable.

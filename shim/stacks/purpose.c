@@ -20,10 +20,13 @@ static bool add_waiters(const struct purpose_search *search) {
                                search->calls);
 }
 
-// False if objects moved meanwhile, which leaves `purpose` as it was.
+// False if the collector got in the way, which leaves `purpose` as it was.
 static bool read_purpose(const struct purpose_search *search, struct purpose *purpose) {
   struct calls *calls = search->calls;
   struct request_name request;
+  uint64_t epoch = gc_log_epoch(search->heap->gc).any;
+  if (!v8_young_readable(search->heap))
+    return false;
   enum request_answer answer = REQUEST_IN_DOUBT;
   bool has_all_waiters = add_waiters(search);
   size_t awaiter_count = calls->awaiters.count; // a search for the request may meet others
@@ -32,7 +35,9 @@ static bool read_purpose(const struct purpose_search *search, struct purpose *pu
         request_find(&(struct request_search){search->heap, calls, search->isolate->microtask_queue,
                                               search->may_serve_many},
                      &request);
-  if (!v8_young_unmoved(search->heap))
+  // While objects are moving, one may seem to be two, and a request seem to be missing.
+  bool was_still = epoch % 2 == 0 && gc_log_epoch(search->heap->gc).any == epoch;
+  if (!v8_young_readable(search->heap) || !(was_still || request_is_found(answer)))
     return false;
   purpose->answer = answer;
   if (request_is_found(answer))
@@ -43,8 +48,17 @@ static bool read_purpose(const struct purpose_search *search, struct purpose *pu
   return true;
 }
 
+static bool read_moved_purpose(struct purpose_search search, struct purpose *purpose) {
+  struct v8_heap heap = *search.heap;
+  heap.follows_moves = true;
+  search.heap = &heap;
+  memory_forget(heap.memory);
+  calls_keep_only_frames(search.calls);
+  return read_purpose(&search, purpose);
+}
+
 void purpose_find(const struct purpose_search *search, struct purpose *purpose) {
-  if (!v8_young_unmoved(search->heap) || !read_purpose(search, purpose)) {
+  if (!read_purpose(search, purpose) && !read_moved_purpose(*search, purpose)) {
     bool is_same = is_same_job(search, purpose);
     if (!is_same || purpose->answer == REQUEST_OF_INNER_CALL)
       purpose->answer = REQUEST_IN_DOUBT;

@@ -47,15 +47,16 @@ static void look_at(struct finder *finder, const uintptr_t *values, size_t count
   struct http_request requests[V8_MAX_VARIABLES];
   size_t request_count = 0;
   for (size_t i = 0; i < count; i++) {
-    if (!is_new(finder, values[i]))
+    uintptr_t value = v8_current(finder->heap, values[i]);
+    if (!is_new(finder, value))
       continue;
-    struct http_request request = http_request_of(finder->heap, values[i]);
+    struct http_request request = http_request_of(finder->heap, value);
     if (request.identity)
       requests[request_count++] = request;
     else if (request.stream)
       finder->stream = request.stream;
-    else if (finder->callback_count < MAX_CALLBACKS && v8_is_function(finder->heap, values[i]))
-      finder->callbacks[finder->callback_count++] = values[i];
+    else if (finder->callback_count < MAX_CALLBACKS && v8_is_function(finder->heap, value))
+      finder->callbacks[finder->callback_count++] = value;
   }
   for (size_t i = 0; i < request_count; i++)
     note_request(finder, requests[i], at_least);

@@ -28,6 +28,12 @@ bool v8_young_unmoved(const struct v8_heap *heap) {
   return heap->captured_in.any % 2 == 0 && gc_log_epoch(heap->gc).any == heap->captured_in.any;
 }
 
+bool v8_young_readable(const struct v8_heap *heap) {
+  if (!heap->follows_moves)
+    return v8_young_unmoved(heap);
+  return gc_log_epoch(heap->gc).any <= heap->captured_in.any / 2 * 2 + 2 && v8_old_unmoved(heap);
+}
+
 // An object in mid-move has no type, and one that has moved has had the field updated.
 bool v8_value_unmoved(const struct v8_heap *heap, uintptr_t object, size_t offset,
                       uintptr_t value) {
@@ -42,17 +48,44 @@ static bool is_object(uintptr_t value) {
   return value % V8_WORD == V8_HEAP_TAG && value >> 56 == 0;
 }
 
+static uintptr_t first_word(const struct v8_heap *heap, uintptr_t object) {
+  return is_object(object) ? memory_word(heap->memory, object - V8_HEAP_TAG) : 0;
+}
+
+// The map of every map is its own map too, or has such a one.
+static bool is_map(const struct v8_heap *heap, uintptr_t value) {
+  uintptr_t root = first_word(heap, first_word(heap, value));
+  return root && first_word(heap, root) == root;
+}
+
+// In place of its map, an object that has moved has its new address with no tag.
+uintptr_t v8_current(const struct v8_heap *heap, uintptr_t value) {
+  if (!heap->follows_moves)
+    return value;
+  uintptr_t moved = first_word(heap, value) + V8_HEAP_TAG;
+  return is_object(moved) && is_map(heap, first_word(heap, moved)) ? moved : value;
+}
+
 uintptr_t v8_field(const struct v8_heap *heap, uintptr_t object, size_t offset) {
-  return is_object(object) ? memory_word(heap->memory, object - V8_HEAP_TAG + offset) : 0;
+  if (!is_object(object))
+    return 0;
+  uintptr_t value = memory_word(heap->memory, v8_current(heap, object) - V8_HEAP_TAG + offset);
+  return offset ? v8_current(heap, value) : value;
 }
 
 int v8_type(const struct v8_heap *heap, uintptr_t object) {
   uintptr_t map = v8_field(heap, object, 0);
+  if (!is_object(map))
+    return -1;
+  struct v8_known_map *known = heap->maps ? &heap->maps[v8_hash(map) % V8_KNOWN_MAPS] : NULL;
+  if (known && known->map == map && known->stamp == v8_stamp(heap))
+    return known->type;
   uint16_t type;
-  return is_object(map) &&
-                 memory_read(heap->memory, map - V8_HEAP_TAG + V8_MAP_TYPE, &type, sizeof type)
-             ? type
-             : -1;
+  if (!memory_read(heap->memory, map - V8_HEAP_TAG + V8_MAP_TYPE, &type, sizeof type))
+    return -1;
+  if (known && is_map(heap, map))
+    *known = (struct v8_known_map){v8_stamp(heap), map, type};
+  return type;
 }
 
 uintptr_t v8_typed_field(const struct v8_heap *heap, uintptr_t object, size_t offset, int type) {

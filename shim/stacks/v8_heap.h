@@ -10,6 +10,14 @@
 #include "stacks/memory.h"
 #include "stacks/v8_layout.h"
 
+// A map is an old object, and its type saves a read for nearly every object that is looked at.
+enum { V8_KNOWN_MAPS = 512 };
+struct v8_known_map {
+  uint64_t stamp;
+  uintptr_t map : 48;
+  uintptr_t type : 16;
+};
+
 struct v8_heap {
   struct memory *memory;
   const struct v8_layout *layout;
@@ -17,6 +25,8 @@ struct v8_heap {
   const struct gc_log *gc;
   struct gc_epoch captured_in;
   struct v8_shapes *shapes; // see v8_properties.h
+  struct v8_known_map *maps; // V8_KNOWN_MAPS of them, or NULL
+  bool follows_moves;        // every object is read where a scavenge has put it
 };
 
 // Tells apart the times and heaps in which an old object's address may mean different things.
@@ -32,6 +42,13 @@ static inline size_t v8_hash(uintptr_t address) {
 // that age. Closures and strings from the program may be young. What the compilers make is old.
 bool v8_old_unmoved(const struct v8_heap *heap);
 bool v8_young_unmoved(const struct v8_heap *heap);
+
+// As v8_young_unmoved(), except that with `follows_moves` it allows one scavenge. That leaves the
+// new address in each object that it moves, in a space that is not used again until the next.
+bool v8_young_readable(const struct v8_heap *heap);
+
+// With `follows_moves`, where an object is now. Any other value is as it was.
+uintptr_t v8_current(const struct v8_heap *heap, uintptr_t value);
 
 // Vouches for what has been read of `value`, which came from this field of an old object.
 bool v8_value_unmoved(const struct v8_heap *heap, uintptr_t object, size_t offset, uintptr_t value);

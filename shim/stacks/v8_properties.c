@@ -105,7 +105,7 @@ static enum v8_key key_of(const struct v8_heap *heap, uintptr_t name) {
   if (known->name == name && known->stamp == v8_stamp(heap))
     return (enum v8_key)known->key;
   enum v8_key key = read_key(heap, name);
-  if (v8_young_unmoved(heap))
+  if (v8_young_readable(heap))
     *known = (struct v8_known_name){v8_stamp(heap), name, key};
   return key;
 }
@@ -126,7 +126,7 @@ struct v8_object v8_object_at(const struct v8_heap *heap, uintptr_t address) {
     if (key < KEY_COUNT)
       object.shape.place[key] = (int16_t)property.place;
   }
-  if (is_lasting && v8_young_unmoved(heap)) // descriptors may be young
+  if (is_lasting && v8_young_readable(heap)) // descriptors may be young
     *known = (struct v8_known_shape){v8_stamp(heap), map, object.shape};
   return object;
 }

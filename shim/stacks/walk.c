@@ -392,7 +392,7 @@ static struct walk begin(struct walker *walker, struct walk_thread *thread,
       .thread = thread,
       .isolate = isolate,
       .out = out,
-      .heap = {&walker->memory, v8_layout(), isolate->serial, thread->gc, epoch, &walker->shapes}};
+      .heap = {&walker->memory, v8_layout(), isolate->serial, thread->gc, epoch, &walker->shapes, walker->maps, false}};
 }
 
 static void describe_state(const struct capture *capture, struct sample *out) {

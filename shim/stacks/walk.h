@@ -15,6 +15,7 @@ struct walker {
   struct v8_lines lines;
   struct frame_memo memo;
   struct v8_shapes shapes;
+  struct v8_known_map maps[V8_KNOWN_MAPS];
   struct calls calls;
 };
 
