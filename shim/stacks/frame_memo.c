@@ -2,48 +2,90 @@
 
 #include <string.h>
 
-struct frame_key frame_key_of(const struct v8_heap *heap, const struct v8_frame *frame) {
-  return (struct frame_key){
-      .isolate_serial = heap->isolate_serial,
-      .full_collections = heap->captured_in.full,
-      .address = frame->address,
-      .function = memory_word(heap->memory, frame->fp - V8_FRAME_FUNCTION),
-      .bytecode = memory_word(heap->memory, frame->fp - V8_FRAME_BYTECODE),
-      .bytecode_offset = memory_word(heap->memory, frame->fp - V8_FRAME_BYTECODE_OFFSET),
-  };
+enum { WAYS = 4, TEXT_RESERVE = 1024 };
+
+static uint64_t key_of(const struct v8_heap *heap, uintptr_t address, uintptr_t object,
+                       uintptr_t place) {
+  const uint64_t parts[] = {v8_stamp(heap), address, object, place};
+  uint64_t hash = 0;
+  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) {
+    hash = (hash ^ parts[i]) * 0x9e3779b97f4a7c15;
+    hash = (hash ^ hash >> 32) * 0xbf58476d1ce4e5b9;
+    hash ^= hash >> 29;
+  }
+  return hash;
 }
 
-struct frame_key frame_key_of_awaiter(const struct v8_heap *heap, struct awaiter awaiter) {
-  return (struct frame_key){.isolate_serial = heap->isolate_serial,
-                            .full_collections = heap->captured_in.full,
-                            .function = awaiter.shared,
-                            .bytecode_offset = (uintptr_t)(uint32_t)awaiter.place << 32};
+uint64_t frame_key_of_code(const struct v8_heap *heap, const struct v8_frame *frame) {
+  return key_of(heap, frame->address, 0, 0);
 }
 
-static struct remembered_frame *slot(struct frame_memo *memo, const struct frame_key *key) {
-  uint64_t hash =
-      (key->address * 31 + key->function + (key->bytecode_offset >> 32)) * 0x9e3779b97f4a7c15;
-  return &memo->frames[(hash >> 40) % FRAME_MEMO_SIZE];
+uint64_t frame_key_of_bytecode(const struct v8_heap *heap, const struct v8_frame *frame) {
+  return key_of(heap, frame->address, memory_word(heap->memory, frame->fp - V8_FRAME_BYTECODE),
+                memory_word(heap->memory, frame->fp - V8_FRAME_BYTECODE_OFFSET));
 }
 
-bool frame_memo_find(struct frame_memo *memo, const struct frame_key *key,
-                     struct sample_frame *out) {
-  const struct remembered_frame *known = slot(memo, key);
-  *out = known->frame;
-  out->function = known->function;
-  out->file = known->file;
-  return memcmp(&known->key, key, sizeof *key) == 0;
+uint64_t frame_key_of_awaiter(const struct v8_heap *heap, struct awaiter awaiter) {
+  return key_of(heap, 0, awaiter.shared, (uint32_t)awaiter.place);
 }
 
-void frame_memo_store(struct frame_memo *memo, const struct frame_key *key,
-                      const struct sample_frame *frame) {
-  struct remembered_frame *known = slot(memo, key);
-  size_t function_size = strlen(frame->function) + 1;
-  size_t file_size = strlen(frame->file) + 1;
-  if (!frame->line || function_size > sizeof known->function || file_size > sizeof known->file)
+// The key's own slot, or else a free one, or else the one to replace.
+static size_t slot_for(const struct frame_memo *memo, uint64_t key) {
+  for (size_t way = 0; way < WAYS; way++) {
+    size_t slot = (key + way) % FRAME_MEMO_KEYS;
+    if (memo->frames[slot].key == key || !memo->frames[slot].count)
+      return slot;
+  }
+  return key % FRAME_MEMO_KEYS;
+}
+
+size_t frame_memo_find(const struct frame_memo *memo, uint64_t key,
+                       const struct sample_frame **calls) {
+  const struct remembered_frame *known = &memo->frames[slot_for(memo, key)];
+  *calls = &memo->calls[known->first];
+  return known->key == key ? known->count : 0;
+}
+
+struct remembered_frame frame_memo_begin(struct frame_memo *memo) {
+  if (memo->call_count + V8_MAX_CALLS > FRAME_MEMO_CALLS ||
+      memo->text_used + TEXT_RESERVE > FRAME_MEMO_TEXT) {
+    memset(memo->frames, 0, sizeof memo->frames);
+    memo->call_count = memo->text_used = 0;
+  }
+  return (struct remembered_frame){.first = (uint16_t)memo->call_count};
+}
+
+static const char *keep(struct frame_memo *memo, const char *text) {
+  size_t size = strlen(text) + 1;
+  if (size > FRAME_MEMO_TEXT - memo->text_used)
+    return NULL;
+  memo->text_used += size;
+  return memcpy(memo->text + memo->text_used - size, text, size);
+}
+
+static const char *keep_file(struct frame_memo *memo, const struct sample_frame *call) {
+  for (size_t i = memo->call_count; i-- > 0;)
+    if (memo->calls[i].script.key == call->script.key)
+      return memo->calls[i].file;
+  return keep(memo, call->file);
+}
+
+void frame_memo_add(struct frame_memo *memo, struct remembered_frame *frame,
+                    const struct sample_frame *call) {
+  if (!call->line)
     return;
-  known->key = *key;
-  known->frame = *frame;
-  memcpy(known->function, frame->function, function_size);
-  memcpy(known->file, frame->file, file_size);
+  struct sample_frame kept = *call;
+  kept.function = keep(memo, call->function);
+  kept.file = keep_file(memo, call);
+  if (!kept.function || !kept.file)
+    return;
+  memo->calls[memo->call_count++] = kept;
+  frame->count++;
+}
+
+void frame_memo_end(struct frame_memo *memo, struct remembered_frame frame, size_t count,
+                    uint64_t key) {
+  frame.key = key;
+  if (count && frame.count == count)
+    memo->frames[slot_for(memo, key)] = frame;
 }

@@ -1,5 +1,5 @@
-// Remembers decoded JavaScript frames. Most of a stack is the same from one sample to the next, and
-// decoding a frame takes a dozen system calls.
+// Remembers decoded JavaScript frames. A program runs the same few calls over and over, and decoding
+// a frame takes a dozen system calls.
 #pragma once
 
 #include <stdbool.h>
@@ -8,35 +8,33 @@
 #include "stacks/sample.h"
 #include "stacks/v8_frames.h"
 
-enum { FRAME_MEMO_SIZE = 128 };
+enum { FRAME_MEMO_KEYS = 1024, FRAME_MEMO_CALLS = 768, FRAME_MEMO_TEXT = 16384 };
 
-// All that a calling frame's meaning depends on. Code and bytecode stay put between full
-// collections.
-struct frame_key {
-  uint64_t isolate_serial;
-  uint64_t full_collections;
-  uintptr_t address;
-  uintptr_t function;
-  uintptr_t bytecode;
-  uintptr_t bytecode_offset;
-};
-
+// It starts over when it is full.
 struct frame_memo {
   struct remembered_frame {
-    struct frame_key key;
-    struct sample_frame frame;
-    char function[64];
-    char file[200];
-  } frames[FRAME_MEMO_SIZE];
+    uint64_t key;
+    uint16_t first, count; // of the calls that it stands for
+  } frames[FRAME_MEMO_KEYS];
+  size_t call_count, text_used;
+  struct sample_frame calls[FRAME_MEMO_CALLS];
+  char text[FRAME_MEMO_TEXT];
 };
 
-struct frame_key frame_key_of(const struct v8_heap *heap, const struct v8_frame *frame);
-struct frame_key frame_key_of_awaiter(const struct v8_heap *heap, struct awaiter awaiter);
+// Each hashes all that a frame's meaning depends on. Code and bytecode stay put between full
+// collections, and an instruction of compiled code means the same in every frame.
+uint64_t frame_key_of_code(const struct v8_heap *heap, const struct v8_frame *frame);
+uint64_t frame_key_of_bytecode(const struct v8_heap *heap, const struct v8_frame *frame);
+uint64_t frame_key_of_awaiter(const struct v8_heap *heap, struct awaiter awaiter);
 
-// The strings of `out` last until the next store.
-bool frame_memo_find(struct frame_memo *memo, const struct frame_key *key,
-                     struct sample_frame *out);
+// Returns how many calls there are, innermost first. They last until the next frame is begun.
+size_t frame_memo_find(const struct frame_memo *memo, uint64_t key,
+                       const struct sample_frame **calls);
 
-// A frame with long names is not kept.
-void frame_memo_store(struct frame_memo *memo, const struct frame_key *key,
-                      const struct sample_frame *frame);
+// To store a frame, begin it, add each of its calls, and end it.
+struct remembered_frame frame_memo_begin(struct frame_memo *memo);
+void frame_memo_add(struct frame_memo *memo, struct remembered_frame *frame,
+                    const struct sample_frame *call);
+// It is not kept unless it has `count` calls: one with no line, or long names, is left out.
+void frame_memo_end(struct frame_memo *memo, struct remembered_frame frame, size_t count,
+                    uint64_t key);

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { MEMORY_BLOCK_SIZE = 1024, MEMORY_BLOCKS = 128 };
+enum { MEMORY_BLOCK_SIZE = 2048, MEMORY_BLOCKS = 64 };
 
 struct memory {
   uintptr_t stack_start;

@@ -218,7 +218,8 @@ static int32_t interpreted_position(const struct v8_heap *heap, const struct v8_
 static bool add_unoptimized(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
                             const struct v8_frame *frame, struct code code, struct owner owner,
                             struct v8_calls *out) {
-  if (owner.is_confirmed && add_baseline(heap, code, owner.shared, frame, out))
+  out->is_compiled = owner.is_confirmed && add_baseline(heap, code, owner.shared, frame, out);
+  if (out->is_compiled)
     return true;
   int32_t position = interpreted_position(heap, frame);
   bool is_interpreted = frame->is_calling && position >= 0;
@@ -233,7 +234,7 @@ static bool add_unoptimized(const struct v8_heap *heap, const struct v8_code_ran
 bool v8_frame_calls(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
                     const struct v8_frame *frame, struct v8_calls *out) {
   out->count = 0;
-  out->came_from_stub = false;
+  out->is_compiled = out->came_from_stub = false;
   uintptr_t function = v8_frame_function(heap->memory, frame);
   struct owner owner = {.shared = v8_function_shared(heap, function)};
   owner.is_confirmed = v8_function_confirm(heap, function, owner.shared,
@@ -241,6 +242,7 @@ bool v8_frame_calls(const struct v8_heap *heap, const struct v8_code_ranges *ran
   struct code code = code_at(heap, ranges, frame->address);
   uintptr_t optimized = optimized_function(heap, code);
   if (optimized) {
+    out->is_compiled = true;
     add_optimized(heap, code, optimized, frame, out);
     // In a prologue or an epilogue the frame is the caller's, which has yet to be added.
     if (frame->is_calling || optimized == owner.shared || !owner.is_confirmed)

@@ -27,6 +27,7 @@ struct v8_frame {
 
 struct v8_calls {
   size_t count;
+  bool is_compiled;    // the frame runs machine code that was made for its function
   bool came_from_stub; // found by a search of the stack, not from the frame alone
   struct v8_call {
     uintptr_t shared;

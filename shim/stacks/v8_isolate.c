@@ -186,14 +186,14 @@ struct v8_job v8_isolate_job(const struct v8_isolate *isolate) {
   return job;
 }
 
-// No other field of an isolate points to a promise job.
+// No other field of an isolate points to a microtask.
 uintptr_t v8_isolate_find_microtask(const struct v8_isolate *isolate, const struct v8_heap *heap,
                                     struct v8_job job) {
-  if (!microtask_offset && v8_isolate_job(isolate).id != job.id)
+  if (!microtask_offset && !v8_isolate_job(isolate).in_microtask_queue)
     return 0;
   for (size_t offset = V8_WORD; !microtask_offset && offset < ROOTS_SEARCH_SIZE; offset += V8_WORD)
-    if (v8_is_promise_job(heap, memory_word(heap->memory, (uintptr_t)isolate->address + offset)) &&
-        v8_young_unmoved(heap))
+    if (v8_is_microtask(heap, memory_word(heap->memory, (uintptr_t)isolate->address + offset)) &&
+        v8_young_readable(heap))
       microtask_offset = offset;
   struct v8_job now = v8_isolate_job(isolate);
   return now.id == job.id && v8_isolate_job(isolate).id == job.id ? now.microtask : 0;

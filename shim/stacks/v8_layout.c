@@ -126,6 +126,7 @@ static struct v8_types look_up_types(void) {
       .promise = constant("v8dbg_type_JSPromise__JS_PROMISE_TYPE"),
       .capability = constant("v8dbg_type_PromiseCapability__PROMISE_CAPABILITY_TYPE"),
       .reaction = constant("v8dbg_type_PromiseReaction__PROMISE_REACTION_TYPE"),
+      .callable_job = constant("v8dbg_type_CallableTask__CALLABLE_TASK_TYPE"),
       .fulfill_job = constant(
           "v8dbg_type_PromiseFulfillReactionJobTask__PROMISE_FULFILL_REACTION_JOB_TASK_TYPE"),
       .reject_job = constant(

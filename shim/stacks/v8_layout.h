@@ -54,7 +54,7 @@ struct v8_types {
   int bytecode, interpreter_data, code, instruction_stream;
   int bytes, trusted_bytes, array, trusted_array, protected_array;
   int object, symbol, oddball, first_context, last_context, context_cell;
-  int promise, capability, reaction, fulfill_job, reject_job, thenable_job;
+  int promise, capability, reaction, callable_job, fulfill_job, reject_job, thenable_job;
   int async_function, async_generator, generator_request;
   int exit_frame, builtin_exit_frame, api_exit_frame;
 };

@@ -72,16 +72,19 @@ static uintptr_t promise_after(const struct v8_heap *heap, uintptr_t reaction) {
   return promise ? promise : as_promise(heap, job_field(heap, reaction, REACTION_PROMISE));
 }
 
-bool v8_is_promise_job(const struct v8_heap *heap, uintptr_t value) {
+bool v8_is_microtask(const struct v8_heap *heap, uintptr_t value) {
   int type = v8_type(heap, value);
   const struct v8_types *types = &heap->layout->type;
-  return type == types->fulfill_job || type == types->reject_job || type == types->thenable_job;
+  return type == types->fulfill_job || type == types->reject_job || type == types->thenable_job ||
+         type == types->callable_job;
 }
 
 uintptr_t v8_promise_of_job(const struct v8_heap *heap, uintptr_t job) {
-  if (v8_type(heap, job) == heap->layout->type.thenable_job)
+  int type = v8_type(heap, job);
+  const struct v8_types *types = &heap->layout->type;
+  if (type == types->thenable_job)
     return as_promise(heap, job_field(heap, job, THENABLE_JOB_PROMISE));
-  return v8_is_promise_job(heap, job) ? promise_after(heap, job) : 0;
+  return type == types->fulfill_job || type == types->reject_job ? promise_after(heap, job) : 0;
 }
 
 // After `return promise` in an async function, the two are tied only by a job that has yet to run.

@@ -6,7 +6,7 @@
 #include "stacks/calls.h"
 #include "stacks/v8_heap.h"
 
-bool v8_is_promise_job(const struct v8_heap *heap, uintptr_t value);
+bool v8_is_microtask(const struct v8_heap *heap, uintptr_t value);
 
 // The promise that the running promise job will settle, or 0.
 uintptr_t v8_promise_of_job(const struct v8_heap *heap, uintptr_t job);

@@ -177,10 +177,12 @@ static bool name_call(struct walk *walk, struct v8_call call, char name[MAX_NAME
 }
 
 // Returns how many JavaScript calls the frame stands for.
-static size_t decode_frame(struct walk *walk, const struct v8_frame *frame,
-                           const struct frame_key *key) {
+static size_t decode_frame(struct walk *walk, const struct v8_frame *frame) {
+  struct frame_memo *memo = &walk->walker->memo;
+  struct remembered_frame remembered = frame_memo_begin(memo);
   struct v8_calls found;
   bool is_known = v8_frame_calls(&walk->heap, &walk->isolate->code, frame, &found);
+  bool is_lasting = is_known && found.count && frame->is_calling && !found.came_from_stub && (found.is_compiled || found.calls[0].position >= 0);
   for (size_t i = 0; i < found.count; i++) {
     char name[MAX_NAME];
     struct sample_frame named;
@@ -190,10 +192,12 @@ static size_t decode_frame(struct walk *walk, const struct v8_frame *frame,
     }
     add_javascript(walk, named);
     if (is_tick_loop(&named) && i + 1 == found.count && frame->is_calling)
-      walk->thread->tick_function = key->function;
-    if (found.count == 1 && frame->is_calling && !found.came_from_stub)
-      frame_memo_store(&walk->walker->memo, key, &named);
+      walk->thread->tick_function = v8_frame_function(&walk->walker->memory, frame);
+    if (is_lasting)
+      frame_memo_add(memo, &remembered, &named);
   }
+  frame_memo_end(memo, remembered, found.count,
+                 (found.is_compiled ? frame_key_of_code : frame_key_of_bytecode)(&walk->heap, frame));
   walk->closed |= !is_known;
   return found.count;
 }
@@ -213,13 +217,18 @@ static bool matters(struct walk *walk, uintptr_t function) {
   return false;
 }
 
+static bool add_remembered(struct walk *walk, uint64_t key) {
+  const struct sample_frame *calls;
+  size_t count = frame_memo_find(&walk->walker->memo, key, &calls);
+  for (size_t i = 0; i < count; i++)
+    add_javascript(walk, calls[i]);
+  return count > 0;
+}
+
 static bool add_frame(struct walk *walk, const struct v8_frame *frame) {
-  struct frame_key key = frame_key_of(&walk->heap, frame);
-  struct sample_frame known;
-  if (!frame->is_calling || !frame_memo_find(&walk->walker->memo, &key, &known))
-    return decode_frame(walk, frame, &key) > 0;
-  add_javascript(walk, known);
-  return true;
+  return (frame->is_calling && (add_remembered(walk, frame_key_of_code(&walk->heap, frame)) ||
+                                add_remembered(walk, frame_key_of_bytecode(&walk->heap, frame)))) ||
+         decode_frame(walk, frame) > 0;
 }
 
 static void note_call(struct walk *walk, const struct v8_frame *frame, bool is_of_node) {
@@ -328,20 +337,23 @@ static void make_room_for_awaiter(struct sample *out) {
 
 static void add_awaiter(struct walk *walk, struct awaiter awaiter) {
   const struct v8_heap *heap = &walk->heap;
-  struct frame_key key = frame_key_of_awaiter(heap, awaiter);
+  struct frame_memo *memo = &walk->walker->memo;
+  uint64_t key = frame_key_of_awaiter(heap, awaiter);
+  make_room_for_awaiter(walk->out);
+  if (add_remembered(walk, key))
+    return;
   struct sample_frame frame;
   char name[MAX_NAME];
-  if (!frame_memo_find(&walk->walker->memo, &key, &frame)) {
-    int32_t position =
-        v8_interpreter_position(heap, v8_function_bytecode(heap, awaiter.shared), awaiter.place);
-    walk->closed = !name_call(walk, (struct v8_call){awaiter.shared, position}, name, &frame);
-    if (walk->closed)
-      return;
-    frame.is_async = true;
-    frame_memo_store(&walk->walker->memo, &key, &frame);
-  }
-  make_room_for_awaiter(walk->out);
+  int32_t position =
+      v8_interpreter_position(heap, v8_function_bytecode(heap, awaiter.shared), awaiter.place);
+  walk->closed = !name_call(walk, (struct v8_call){awaiter.shared, position}, name, &frame);
+  if (walk->closed)
+    return;
+  frame.is_async = true;
   add_javascript(walk, frame);
+  struct remembered_frame remembered = frame_memo_begin(memo);
+  frame_memo_add(memo, &remembered, &frame);
+  frame_memo_end(memo, remembered, 1, key);
 }
 
 static const char *keep_or_empty(struct sample *out, const char *text) {

@@ -133,6 +133,8 @@ const FILES = {
   regularExpression: subject,
   fileContents: subject,
   socketData: '/app/handler.js',
+  requestPath: '/app/handler.js',
+  http2Path: '/app/handler.js',
 };
 
 /** The culprits that are not named as their places are. */
@@ -156,6 +158,8 @@ test('no place in a program leaks, and each keeps its culprit and line', async (
     if (file !== subject) assert.equal(culprit.line, 2, place);
   }
   assert.ok(json.findings.some(({ kind }) => kind === 'pool-starvation'));
+  const requests = json.culprits.flatMap((entry) => entry.requests).map(({ method, route }) => `${method} ${route}`);
+  assert.deepEqual([...new Set(requests)].sort(), ['POST /', 'POST /orders/:id/:id/:id/:id/:id', 'PUT /carts/:id']);
 });
 
 test('a trace from before names were redacted leaks into no output', async () => {

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 
 #include <cmocka.h>
@@ -10,6 +11,7 @@
 #include "os/modules.h"
 #include "os/symbol_file.h"
 #include "stacks/gc_log.h"
+#include "stacks/route.h"
 
 static const uint64_t MS = 1000000;
 
@@ -57,11 +59,59 @@ static void nested_pauses_count_once(void **state) {
   assert_int_equal(gc_log_epoch(&log).full, 2);
 }
 
+static void a_path_with_no_pattern_identifies_nobody(void **state) {
+  (void)state;
+  static const char *const cases[][2] = {
+      {"/", "/"},
+      {"/?token=secret", "/"},
+      {"/orders/", "/orders"},
+      {"/slow-login#secret", "/slow-login"},
+      {"/api/v2/orders/4711/lines?page=2", "/api/v2/orders/:id/lines"},
+      {"/rpc/getUser", "/rpc/getUser"},
+      {"/orders/export", "/orders/export"},
+      {"/users/alice/avatar", "/users/:id/avatar"},
+      {"/users//alice", "/users//:id"},
+      {"/team-members/alice", "/team-members/:id"},
+      {"/reset/opensesame", "/reset/:id"},
+      {"/alice@example.com/Alice/%41lice/a.b", "/:id/:id/:id/:id"},
+      {"/f81d4fae-7dec-11d0-a765-00a0c91e6bf6/deadbeefcafe", "/:id/:id"},
+      {"/xkqzrtpw/aBcDeF/supercalifragilistic/why-we-left-home", "/:id/:id/:id/:id"},
+      {"/cart;session=1/add admin/caf\xc3\xa9", "/:id/:id/:id"},
+      {"/a/b/c/d/e/f/g/h/i/j", "/a/b/c/d/e/f/g/h/*"},
+      {"http://me:secret@example.com/orders/1?a=/b", "/orders/:id"},
+      {"http://example.com", "/"},
+      {"example.com:443", "*"},
+  };
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+    char path[ROUTE_MAX_PATH];
+    char route[ROUTE_SIZE];
+    snprintf(path, sizeof path, "%s", cases[i][0]);
+    route_keep_path(path);
+    route_write(path, &(struct route_parameters){0}, "", route);
+    assert_string_equal(route, cases[i][1]);
+  }
+}
+
+static void a_mount_has_the_names_of_its_parameters(void **state) {
+  (void)state;
+  struct route_parameters parameters = {true, 2, {{"owner", "acme"}, {"user", "alice"}}};
+  char route[ROUTE_SIZE];
+  route_write("/acme/teams/overview/u-alice", &parameters, "/:line", route);
+  assert_string_equal(route, "/:owner/teams/overview/:id/:line");
+  assert_int_equal(route_prefix_length("/acme/Orders/7/", "/orders/:id"), strlen("/acme"));
+  assert_int_equal(route_prefix_length("/acme/", "/"), strlen("/acme"));
+  assert_int_equal(route_prefix_length("/carts/7", "/orders/:id"), -1);
+  assert_int_equal(route_prefix_length("/7", "/:order/:line"), -1);
+  assert_int_equal(route_prefix_length("/files/a/b", "/files/*path"), -1);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(modules_follow_the_loader),
       cmocka_unit_test(gc_time_is_known_ten_seconds_back),
       cmocka_unit_test(nested_pauses_count_once),
+      cmocka_unit_test(a_path_with_no_pattern_identifies_nobody),
+      cmocka_unit_test(a_mount_has_the_names_of_its_parameters),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

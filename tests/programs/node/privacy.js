@@ -6,6 +6,7 @@ const crypto = require('node:crypto');
 const { once } = require('node:events');
 const fs = require('node:fs');
 const http = require('node:http');
+const http2 = require('node:http2');
 const Module = require('node:module');
 const path = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
@@ -47,6 +48,16 @@ const passed = (before) => (name) => require(write(`${name}.js`,
   `const ${name} = (...all) => all.at(-1); module.exports = ${name}(${before} ${source('')});`));
 
 const inWorker = (start) => async (name) => void (await once(start(name), 'exit'));
+
+async function post(target, handler) {
+  const server = http.createServer(handler);
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const options = { host: '127.0.0.1', port: server.address().port, path: target, agent: false };
+  const request = http.request({ ...options, method: 'POST', auth: `me:${MARKER}`, headers: { cookie: MARKER, [MARKER]: MARKER } });
+  const [response] = await once(request.end(MARKER), 'response');
+  await once(response.resume(), 'end');
+  server.close();
+}
 
 const HOOKS = `
   export const resolve = (url, context, next) => url.startsWith('own:') ? { url, shortCircuit: true } : next(url, context);
@@ -105,12 +116,26 @@ const PLACES = {
   },
   async socketData(name) {
     const block = named('/app/handler.js')(name);
-    const server = http.createServer((request, response) => response.end(block(request.url)));
+    await post(`/?key=${MARKER}`, (request, response) => response.end(block(request.url)));
+  },
+  requestPath(name) {
+    const block = named('/app/handler.js')(name);
+    const segments = [MARKER, encodeURIComponent(MARKER), `${MARKER}@example.invalid`, `cart;key=${MARKER}`, MARKER.repeat(50)];
+    return post(`http://me:${MARKER}@${MARKER}.invalid/orders/${segments.join('/')}?${MARKER}`, async (request, response) => {
+      await once(request.resume(), 'end');
+      response.end(block(request.url));
+    });
+  },
+  async http2Path(name) {
+    const block = named('/app/handler.js')(name);
+    const server = http2.createServer((request, response) => response.end(block(request.url)));
     await once(server.listen(0, '127.0.0.1'), 'listening');
-    const target = { host: '127.0.0.1', port: server.address().port, path: `/?key=${MARKER}`, agent: false };
-    const request = http.request({ ...target, method: 'POST', auth: `me:${MARKER}`, headers: { cookie: MARKER } });
-    const [response] = await once(request.end(MARKER), 'response');
-    await once(response.resume(), 'end');
+    const session = http2.connect(`http://127.0.0.1:${server.address().port}`);
+    for (const method of ['PUT', MARKER]) {
+      const headers = { ':method': method, ':path': `/carts/${MARKER}?${MARKER}`, ':authority': MARKER, cookie: MARKER };
+      await once(session.request(headers).end(MARKER).resume(), 'end');
+    }
+    session.close();
     server.close();
   },
 };
