@@ -37,10 +37,13 @@ struct calls {
   struct call each[MAX_CALLS];
 };
 
+static inline void calls_clear(struct calls *calls) {
+  calls->count = calls->awaiters.count = 0;
+}
+
 static inline void calls_keep_only_frames(struct calls *calls) {
   while (calls->count && calls->each[calls->count - 1].kind != CALL_FRAME)
     calls->count--;
-  calls->awaiters.count = 0;
 }
 
 // Both ends matter most, so a full list loses calls from its middle.

@@ -2,6 +2,71 @@
 
 #include "stacks/v8_promises.h"
 
+// Each read is tried as if nothing had moved, which is cheaper, and then through such a view.
+static struct v8_heap following_moves(struct v8_heap heap) {
+  heap.follows_moves = true;
+  memory_forget(heap.memory);
+  return heap;
+}
+
+static bool try_waiters(const struct v8_heap *heap, const struct v8_isolate *isolate,
+                        struct v8_job job, struct waiters *out) {
+  if (!v8_young_readable(heap))
+    return false;
+  calls_clear(&out->calls);
+  uintptr_t microtask =
+      job.microtask ? job.microtask : v8_isolate_find_microtask(isolate, heap, job);
+  bool are_all = v8_add_waiters(heap, isolate->microtask_queue, v8_promise_of_job(heap, microtask),
+                                &out->calls);
+  if (!v8_young_readable(heap))
+    return false;
+  out->known = !microtask ? WAITERS_UNKNOWN : are_all ? WAITERS_ALL : WAITERS_SOME;
+  return true;
+}
+
+void purpose_read_waiters(const struct v8_heap *heap, const struct v8_isolate *isolate,
+                          struct v8_job job, struct waiters *out) {
+  calls_clear(&out->calls);
+  out->known = job.in_microtask_queue ? WAITERS_UNKNOWN : WAITERS_ALL;
+  if (!job.in_microtask_queue || try_waiters(heap, isolate, job, out))
+    return;
+  struct v8_heap moved = following_moves(*heap);
+  try_waiters(&moved, isolate, job, out);
+}
+
+// False if the collector got in the way, which leaves `purpose` as it was.
+static bool try_request(const struct v8_heap *heap, const struct purpose_search *search,
+                        struct purpose *purpose) {
+  uint64_t epoch = gc_log_epoch(heap->gc).any;
+  if (!v8_young_readable(heap))
+    return false;
+  calls_keep_only_frames(search->calls);
+  for (size_t i = 0; i < search->waiters->calls.count; i++)
+    calls_add(search->calls, search->waiters->calls.each[i]);
+  struct request_name request;
+  enum request_answer answer =
+      request_find(&(struct request_search){heap, search->calls, search->isolate->microtask_queue,
+                                            search->may_serve_many},
+                   &request);
+  // While objects are moving, one may seem to be two, and a request seem to be missing.
+  bool was_still = epoch % 2 == 0 && gc_log_epoch(heap->gc).any == epoch;
+  if (!v8_young_readable(heap) || !(was_still || request_is_found(answer)))
+    return false;
+  purpose->answer = answer;
+  if (request_is_found(answer))
+    purpose->request = request;
+  return true;
+}
+
+static bool read_request(const struct purpose_search *search, struct purpose *purpose) {
+  if (!search->has_all_calls || search->waiters->known != WAITERS_ALL)
+    return false;
+  if (try_request(search->heap, search, purpose))
+    return true;
+  struct v8_heap moved = following_moves(*search->heap);
+  return try_request(&moved, search, purpose);
+}
+
 // All the requests of a connection share an async id, but each makes new ones for its ticks.
 static bool is_same_job(const struct purpose_search *search, const struct purpose *last) {
   return search->job.id && search->job.id == last->job.id &&
@@ -9,62 +74,15 @@ static bool is_same_job(const struct purpose_search *search, const struct purpos
           (search->job.last_async_id == last->job.last_async_id && search->origin == last->origin));
 }
 
-static bool add_waiters(const struct purpose_search *search) {
-  const struct v8_heap *heap = search->heap;
-  uintptr_t job = search->job.microtask;
-  if (!search->job.in_microtask_queue)
-    return true;
-  if (!job)
-    job = v8_isolate_find_microtask(search->isolate, heap, search->job);
-  return job && v8_add_waiters(heap, search->isolate->microtask_queue, v8_promise_of_job(heap, job),
-                               search->calls);
-}
-
-// False if the collector got in the way, which leaves `purpose` as it was.
-static bool read_purpose(const struct purpose_search *search, struct purpose *purpose) {
-  struct calls *calls = search->calls;
-  struct request_name request;
-  uint64_t epoch = gc_log_epoch(search->heap->gc).any;
-  if (!v8_young_readable(search->heap))
-    return false;
-  enum request_answer answer = REQUEST_IN_DOUBT;
-  bool has_all_waiters = add_waiters(search);
-  size_t awaiter_count = calls->awaiters.count; // a search for the request may meet others
-  if (has_all_waiters && search->has_all_calls)
-    answer =
-        request_find(&(struct request_search){search->heap, calls, search->isolate->microtask_queue,
-                                              search->may_serve_many},
-                     &request);
-  // While objects are moving, one may seem to be two, and a request seem to be missing.
-  bool was_still = epoch % 2 == 0 && gc_log_epoch(search->heap->gc).any == epoch;
-  if (!v8_young_readable(search->heap) || !(was_still || request_is_found(answer)))
-    return false;
-  purpose->answer = answer;
-  if (request_is_found(answer))
-    purpose->request = request;
-  purpose->awaiters = calls->awaiters;
-  purpose->awaiters.count = awaiter_count;
-  purpose->stamp = v8_stamp(search->heap);
-  return true;
-}
-
-static bool read_moved_purpose(struct purpose_search search, struct purpose *purpose) {
-  struct v8_heap heap = *search.heap;
-  heap.follows_moves = true;
-  search.heap = &heap;
-  memory_forget(heap.memory);
-  calls_keep_only_frames(search.calls);
-  return read_purpose(&search, purpose);
-}
-
 void purpose_find(const struct purpose_search *search, struct purpose *purpose) {
-  if (!read_purpose(search, purpose) && !read_moved_purpose(*search, purpose)) {
-    bool is_same = is_same_job(search, purpose);
-    if (!is_same || purpose->answer == REQUEST_OF_INNER_CALL)
-      purpose->answer = REQUEST_IN_DOUBT;
-    if (!is_same || purpose->stamp != v8_stamp(search->heap))
-      purpose->awaiters.count = 0;
-  }
+  bool is_same = is_same_job(search, purpose);
+  if (!read_request(search, purpose) && (!is_same || purpose->answer == REQUEST_OF_INNER_CALL))
+    purpose->answer = REQUEST_IN_DOUBT;
+  if (search->waiters->known != WAITERS_UNKNOWN)
+    purpose->awaiters = search->waiters->calls.awaiters;
+  else if (!is_same || purpose->stamp != v8_stamp(search->heap))
+    purpose->awaiters.count = 0;
+  purpose->stamp = v8_stamp(search->heap);
   purpose->job = search->job;
   purpose->origin = search->origin;
 }

@@ -368,7 +368,7 @@ static enum request_answer add_purpose(struct walk *walk, struct v8_job job, boo
   bool may_serve_many =
       walk->has_timer_loop || (walk->trigger.is_known && walk->trigger.kind != TRIGGER_DATA);
   purpose_find(&(struct purpose_search){&walk->heap, walk->isolate, job, out->origin,
-                                        &walk->walker->calls, has_all_calls && !walk->closed,
+                                        &walk->walker->waiters, &walk->walker->calls, has_all_calls && !walk->closed,
                                         may_serve_many},
                purpose);
   if (request_is_found(purpose->answer)) {
@@ -397,7 +397,7 @@ static struct walk begin(struct walker *walker, struct walk_thread *thread,
                          struct sample *out) {
   memset(out, 0, offsetof(struct sample, frames));
   out->call = out->subject = out->method = out->route = out->trigger = "";
-  walker->calls.count = walker->calls.awaiters.count = 0;
+  calls_clear(&walker->calls);
   out->text_used = 0;
   return (struct walk){
       .walker = walker,
@@ -429,6 +429,7 @@ void walk_capture(struct walker *walker, struct walk_thread *thread, const struc
   walk.registers = capture->registers;
   uintptr_t top = walk.registers.value[CPU_SP];
   memory_reset(&walker->memory, top, capture->stack, capture->stack_size);
+  purpose_read_waiters(&walk.heap, walk.isolate, capture->job, &walker->waiters);
   const struct module *shim = module_at((uintptr_t)walk_capture);
   // Past the copy the stack may have changed. It still serves to find Node's loops, far out.
   for (int depth = 0; depth < MAX_DEPTH && take_frame(&walk, shim); depth++) {
@@ -460,7 +461,9 @@ bool walk_own_javascript(struct walker *walker, struct walk_thread *thread,
     if (!walk.is_in_native_code)
       visit_v8_frame(&walk, walk.registers.value[CPU_PC] - 1);
   }
-  if (out->frame_count)
-    add_purpose(&walk, job, walk.is_in_native_code);
-  return out->frame_count > 0;
+  if (!out->frame_count)
+    return false;
+  purpose_read_waiters(&walk.heap, isolate, job, &walker->waiters);
+  add_purpose(&walk, job, walk.is_in_native_code);
+  return true;
 }

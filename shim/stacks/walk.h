@@ -17,6 +17,7 @@ struct walker {
   struct v8_shapes shapes;
   struct v8_known_map maps[V8_KNOWN_MAPS];
   struct calls calls;
+  struct waiters waiters;
 };
 
 // What walks of one thread share.

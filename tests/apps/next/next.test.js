@@ -47,7 +47,8 @@ test("a healthy app has no finding, and none of Next's start-up is the user's", 
 test('a stall has its true function, file and line, also once the build is gone', async () => {
   const { whole, serving } = await serve([30_000]);
   const file = path.join(__dirname, 'lib/orders.mjs');
-  const { culprit, stack } = h.onlyStall(serving.main);
+  const { culprit, stack, request } = h.onlyStall(serving.main);
+  assert.deepEqual(request, { method: 'GET', route: '/orders' });
   assert.deepEqual([culprit.function, culprit.file, culprit.line], ['dedupe', file, h.lineOf(file, 'the hot line')]);
   const users = stack.filter((frame) => !frame.native && !frame.package && !frame.file.startsWith('node:'));
   assert.deepEqual(users.map((frame) => path.relative(__dirname, frame.file)), ['lib/orders.mjs', 'app/orders/route.mjs']);

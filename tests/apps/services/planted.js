@@ -47,7 +47,7 @@ const APPS = {
     },
   },
   fastify: { file: 'planted/fastify.js', plants: ROUTED },
-  koa: { file: 'planted/koa.js', plants: { ...ROUTED, ...BEFORE_ROUTING } },
+  koa: { file: 'planted/koa.js', plants: { ...ROUTED, ...BEFORE_ROUTING }, oldestNode: 20 },
   nest: {
     file: 'nest/dist/planted.js',
     plants: { ...COMMON, underInterceptor: ['GET /wrapped/17', '/wrapped/:gift'] },
