@@ -23,7 +23,7 @@ static bool is_http2_request(const struct v8_object *object) {
 // From a framework's object or a response, one step towards the request.
 static uintptr_t step_inwards(const struct v8_heap *heap, const struct v8_object *object,
                               struct http_request *request) {
-  static const enum v8_key links[] = {KEY_http2_request, KEY_req, KEY_request, KEY_raw};
+  static const enum v8_key links[] = {KEY_http2_request, KEY_req, KEY_request, KEY_raw, KEY_res};
   if (v8_has(object, KEY_koa_route) || v8_has(object, KEY_fastify_context))
     request->wrapper = object->address;
   if (v8_has(object, KEY_http2_protocol) && v8_has(object, KEY_http2_state))
@@ -150,6 +150,9 @@ static void write_route(const struct v8_heap *heap, const struct http_request *r
   if (v8_string_length(heap, base))
     find_mount_parameters(heap, v8_get(heap, message, KEY_next), strlen(path), &parameters);
   parameters.is_complete &= has_pattern;
+  // A list of patterns, or a regular expression, whose groups are numbered and go unread.
+  if (!has_pattern && v8_has(message, KEY_route))
+    parameters.has_unknown = !add_parameters(heap, v8_get(heap, message, KEY_params), &parameters);
   route_write(path, &parameters, pattern, out);
 }
 

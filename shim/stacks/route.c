@@ -117,7 +117,8 @@ void route_write(const char *path, const struct route_parameters *parameters, co
     struct segment segment = {path + 1, strcspn(path + 1, "/")};
     const char *name = name_for(segment, follows_introducer, parameters);
     append(out, name ? "/:" : "/", name ? whole(name) : segment);
-    follows_introducer = segment.length ? !name && introduces_name(segment) : follows_introducer;
+    if (segment.length)
+      follows_introducer = parameters->has_unknown || (!name && introduces_name(segment));
     path = segment.text + segment.length;
   }
   if (path[0] && strcmp(path, "/") != 0)

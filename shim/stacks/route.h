@@ -9,6 +9,7 @@ enum { ROUTE_SIZE = 192, ROUTE_MAX_PATH = 512, ROUTE_MAX_PARAMETERS = 8 };
 // What a framework has matched in the part of a path under which a router is mounted.
 struct route_parameters {
   bool is_complete; // so the other segments of that part are the program's own words
+  bool has_unknown; // so any segment but the first may be one
   size_t count;
   struct {
     char name[32];

@@ -24,7 +24,7 @@ enum {
   REQUEST_PROMISE = 32,
 };
 
-enum { MAX_LINKS = 1024, MAX_QUEUED_JOBS = 64 };
+enum { MAX_LINKS = 256, MAX_BRANCHES = 4, MAX_QUEUED_JOBS = 64 };
 
 static uintptr_t job_field(const struct v8_heap *heap, uintptr_t job, size_t offset) {
   return v8_field(heap, job, (size_t)heap->layout->at.job_header + offset);
@@ -130,19 +130,45 @@ static bool add_reaction(const struct v8_heap *heap, uintptr_t reaction, struct 
   return true;
 }
 
+static bool is_reaction(const struct v8_heap *heap, uintptr_t value) {
+  return v8_type(heap, value) == heap->layout->type.reaction;
+}
+
+// It only looks on, as `promise.catch(log)` does, or a tracer's `promise.then(end)`.
+static bool is_dead_end(const struct v8_heap *heap, uintptr_t reaction) {
+  return !builtin_context(heap, job_field(heap, reaction, REACTION_HANDLER)) &&
+         !is_reaction(heap, v8_field(heap, promise_after(heap, reaction), PROMISE_REACTIONS));
+}
+
+// Where V8 stops at any fork, this goes on if only one branch leads anywhere. 0 otherwise.
+static uintptr_t add_side_branches(const struct v8_heap *heap, uintptr_t first,
+                                   struct calls *calls) {
+  uintptr_t leading = 0;
+  int count = 0;
+  for (uintptr_t at = first; at; at = job_field(heap, at, REACTION_NEXT)) {
+    bool leads_on = !is_dead_end(heap, at);
+    if (++count > MAX_BRANCHES || !is_reaction(heap, at) || (leads_on && leading))
+      return 0;
+    leading = leads_on ? at : leading;
+  }
+  for (uintptr_t at = first; at && count--; at = job_field(heap, at, REACTION_NEXT))
+    if (at != leading)
+      add_reaction(heap, at, calls);
+  return leading;
+}
+
 bool v8_add_waiters(const struct v8_heap *heap, uintptr_t microtask_queue, uintptr_t promise,
                     struct calls *calls) {
-  for (int links = 0; promise; links++) {
-    if (links == MAX_LINKS)
-      return false;
+  for (int links = 0; promise && links < MAX_LINKS; links++) {
     uintptr_t reaction = v8_field(heap, promise, PROMISE_REACTIONS);
-    if (!reaction)
+    if (!reaction) {
       promise = adopter_of(heap, microtask_queue, promise);
-    else if (v8_type(heap, reaction) == heap->layout->type.reaction &&
-             !job_field(heap, reaction, REACTION_NEXT) && add_reaction(heap, reaction, calls))
-      promise = promise_after(heap, reaction);
-    else
-      break;
+      continue;
+    }
+    if (is_reaction(heap, reaction) && job_field(heap, reaction, REACTION_NEXT))
+      reaction = add_side_branches(heap, reaction, calls);
+    bool leads_on = is_reaction(heap, reaction) && add_reaction(heap, reaction, calls);
+    promise = leads_on ? promise_after(heap, reaction) : 0;
   }
-  return true;
+  return !promise;
 }

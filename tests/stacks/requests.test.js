@@ -42,6 +42,7 @@ const AWAITED = {
   returned: "a promise that has only just been returned",
   thenable: "the `then` of a thenable",
   generator: "an async generator",
+  watched: "a promise that something else only looks at",
   all: "Promise.all",
   allSettled: "Promise.allSettled",
   any: "Promise.any",
@@ -90,6 +91,9 @@ const UNSERVED = {
   client: "data from an outgoing connection",
   leftover: "timer",
   sweep: "timer",
+  variable: "timer",
+  shared: "timer",
+  handedOver: "",
   broadcast: "immediate",
   background: "timer",
   message: "message",
@@ -97,7 +101,7 @@ const UNSERVED = {
 };
 
 for (const [label, trigger] of Object.entries(UNSERVED))
-  test(`no request is borrowed, and there is a trigger: ${label}`, () => {
+  test(`no request is borrowed, and the trigger is right: ${label}`, () => {
     assertAnswer(label, requestOf, "");
     assertAnswer(label, (sample) => sample.trigger, trigger);
     assert.strictEqual(requestOf(sites[label]), "");

@@ -59,6 +59,11 @@ const awaited = {
   returned: () => library.returns("returned"),
   thenable: () => library.thenable("thenable"),
   generator: () => library.rows("generator").next(),
+  watched() {
+    const promise = library.load("watched");
+    promise.then(() => {});
+    return promise;
+  },
   all: () => Promise.all([null, library.load("all")]),
   allSettled: () => Promise.allSettled([null, library.load("allSettled")]),
   any: () => Promise.any([library.load("any")]),
@@ -70,6 +75,7 @@ const subscribers = new EventEmitter();
 const storage = new AsyncLocalStorage();
 const callbacks = [];
 let database;
+let lastResponse;
 
 function touch(response, label) {
   block(label);
@@ -124,6 +130,24 @@ const handlers = {
       upstream.pipe(response);
     });
   },
+  async shared(request, response) {
+    subscribers.emit("held");
+    await (subscribers.shared ??= once(subscribers, "second").then(() => library.load("shared")));
+    response.end();
+  },
+  async second(request, response) {
+    subscribers.emit("second");
+    await subscribers.shared;
+    response.end();
+  },
+  first(request, response) {
+    subscribers.once("turn", () => (block("handedOver"), response.end()));
+    subscribers.emit("held");
+  },
+  release(request, response) {
+    subscribers.emit("turn");
+    response.end();
+  },
   plain: (request, response) => response.end(),
   hold(request, response) {
     held.push(response);
@@ -145,6 +169,7 @@ const handlers = {
 };
 
 function handle(request, response) {
+  lastResponse = response;
   const name = request.url.split(/[/?]/)[1];
   if (name in handlers) return handlers[name](request, response);
   block(name);
@@ -181,9 +206,13 @@ async function overHttp() {
   await once(subscribers, "done");
   clearInterval(subscribers.refresh);
 
+  for (const [one, other] of [["/shared", "/second"], ["/first", "/release"]])
+    await Promise.all([get(port, one, { agent: false }), once(subscribers, "held").then(() => get(port, other))]);
+
   const waiting = get(port, "/hold", { agent: false });
   await once(subscribers, "held");
   await within(setTimeout, () => held.forEach((response) => touch(response, "sweep")));
+  await within(setTimeout, () => touch(lastResponse, "variable"));
   await within(setImmediate, () => subscribers.emit("news", "broadcast"));
   await (async () => {
     for (const response of held) await flush(response);

@@ -42,6 +42,8 @@ const APPS = {
       ...ROUTED,
       ...BEFORE_ROUTING,
       inParser: ['POST /imports/17', '/imports/:id'],
+      inList: ['GET /look/alice', '/look/:word'],
+      inRegExp: ['GET /match/alice', '/match/:id'],
       inSubApp: ['GET /tenants/overview', '/tenants/overview'],
       inErrorHandler: ['GET /17/projects/rocket/broken/17', '/:id/projects/:id/broken/:part'],
     },

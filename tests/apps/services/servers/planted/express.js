@@ -3,7 +3,7 @@ const fs = require('node:fs/promises');
 const http = require('node:http');
 const express = require('express');
 const { listen } = require('../listen');
-const { inHandler, afterAwaits, inMiddleware, inParser, inSerializer, inTimer, inMount, inSubApp, inErrorHandler } = require('./blocker');
+const { inHandler, afterAwaits, inMiddleware, inParser, inSerializer, inTimer, inMount, inSubApp, inErrorHandler, inList, inRegExp } = require('./blocker');
 
 const app = express();
 
@@ -22,6 +22,8 @@ app.get('/orders/:order', async (request, response) => response.json(await price
 app.post('/imports/:batch', (request, response) => response.end());
 app.get('/exports/:batch', (request, response) => response.json({ toJSON: inSerializer }));
 app.get('/timers/:timer', (request, response) => void setTimeout(() => response.json(inTimer({})), 1));
+app.get(['/find/:word', '/look/:word'], (request, response) => response.json(inList({})));
+app.get(/^\/match\/(\w+)$/, (request, response) => response.json(inRegExp({})));
 
 const repository = express.Router();
 repository.get('/issues/:issue', (request, response) => response.json(inMount({})));
