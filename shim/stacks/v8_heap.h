@@ -25,6 +25,7 @@ struct v8_heap {
   const struct gc_log *gc;
   struct gc_epoch captured_in;
   struct v8_shapes *shapes; // see v8_properties.h
+  struct v8_known_scope *scopes; // see v8_scopes.h
   struct v8_known_map *maps; // V8_KNOWN_MAPS of them, or NULL
   bool follows_moves;        // every object is read where a scavenge has put it
 };

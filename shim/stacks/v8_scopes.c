@@ -56,19 +56,35 @@ static bool is_of_a_call(const struct v8_heap *heap, const struct v8_scope *scop
          (scope->is_function && v8_smi_field(heap, scope->object, scope->range) > 0);
 }
 
+static struct v8_known_scope describe_scope(const struct v8_heap *heap, uintptr_t context) {
+  uintptr_t object = v8_field(heap, context, CONTEXT_SCOPE);
+  struct v8_known_scope *known = &heap->scopes[v8_hash(object) % V8_KNOWN_SCOPES];
+  if (known->scope == object && known->stamp == v8_stamp(heap))
+    return *known;
+  struct v8_known_scope found = {v8_stamp(heap), object, .first_slot = -1};
+  struct variables variables;
+  const struct v8_scope *scope = &variables.scope;
+  if (find_variables(heap, context, &variables) && is_of_a_call(heap, scope))
+    found.first_slot = variables.first_slot;
+  for (int32_t i = 0; found.first_slot >= 0 && i < scope->locals; i++) {
+    size_t info = scope->names + (size_t)(scope->locals + i) * V8_WORD;
+    found.constants |= (uint32_t)!(v8_smi_field(heap, object, info) & MAYBE_ASSIGNED) << i;
+  }
+  if (v8_young_readable(heap))
+    *known = found;
+  return found;
+}
+
 int v8_scope_constants(const struct v8_heap *heap, uintptr_t context,
                        uintptr_t out[V8_MAX_VARIABLES]) {
-  struct variables variables;
-  if (!find_variables(heap, context, &variables) || !is_of_a_call(heap, &variables.scope))
+  if (!is_context(heap, context))
     return -1;
-  const struct v8_scope *scope = &variables.scope;
+  struct v8_known_scope scope = describe_scope(heap, context);
   int count = 0;
-  for (int32_t i = 0; i < scope->locals; i++) {
-    size_t info = scope->names + (size_t)(scope->locals + i) * V8_WORD;
-    if (!(v8_smi_field(heap, scope->object, info) & MAYBE_ASSIGNED))
-      out[count++] = value_of(heap, context, variables.first_slot + i);
-  }
-  return count;
+  for (int32_t i = 0; i < V8_MAX_VARIABLES; i++)
+    if (scope.constants >> i & 1)
+      out[count++] = value_of(heap, context, scope.first_slot + i);
+  return scope.first_slot < 0 ? -1 : count;
 }
 
 uintptr_t v8_scope_variable(const struct v8_heap *heap, uintptr_t context, const char *name) {

@@ -3,7 +3,15 @@
 
 #include "stacks/v8_heap.h"
 
-enum { V8_MAX_VARIABLES = 32 };
+enum { V8_MAX_VARIABLES = 32, V8_KNOWN_SCOPES = 256 };
+
+// What a ScopeInfo, which is an old object, says of its contexts.
+struct v8_known_scope {
+  uint64_t stamp;
+  uintptr_t scope;
+  uint32_t constants; // a bit for each variable
+  int32_t first_slot; // -1 for a scope that is not looked into
+};
 
 // 0 for what is no function.
 uintptr_t v8_closure_context(const struct v8_heap *heap, uintptr_t function);

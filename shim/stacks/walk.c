@@ -404,7 +404,7 @@ static struct walk begin(struct walker *walker, struct walk_thread *thread,
       .thread = thread,
       .isolate = isolate,
       .out = out,
-      .heap = {&walker->memory, v8_layout(), isolate->serial, thread->gc, epoch, &walker->shapes, walker->maps, false}};
+      .heap = {.memory = &walker->memory, .layout = v8_layout(), .isolate_serial = isolate->serial, .gc = thread->gc, .captured_in = epoch, .shapes = &walker->shapes, .scopes = walker->scopes, .maps = walker->maps}};
 }
 
 static void describe_state(const struct capture *capture, struct sample *out) {

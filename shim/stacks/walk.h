@@ -8,6 +8,7 @@
 #include "stacks/sample.h"
 #include "stacks/v8_lines.h"
 #include "stacks/v8_properties.h"
+#include "stacks/v8_scopes.h"
 
 // Working space, zeroed at first, for one walk at a time.
 struct walker {
@@ -15,6 +16,7 @@ struct walker {
   struct v8_lines lines;
   struct frame_memo memo;
   struct v8_shapes shapes;
+  struct v8_known_scope scopes[V8_KNOWN_SCOPES];
   struct v8_known_map maps[V8_KNOWN_MAPS];
   struct calls calls;
   struct waiters waiters;
