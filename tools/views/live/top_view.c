@@ -9,6 +9,7 @@
 
 enum { STALLS_KEPT = 100, PHASES_SHOWN = 3 };
 #define LOOP_ROW "  %-14s %5s %8s %8s %8s  %s"
+#define BUSY_ROW "%-9s %6s  %s"
 
 static GArray *lines_new(void) {
   return g_array_new(false, false, sizeof(struct line));
@@ -118,6 +119,7 @@ struct block {
   guint order;
   enum severity severity;
   GArray *lines;
+  GArray *busy_lines;
 };
 
 static void add_row(struct block *block, enum severity severity, const char *text) {
@@ -135,12 +137,18 @@ static void add_loop(struct block *block, const struct loop_slice *part) {
           say(LOOP_ROW, loop->role == ROLE_MAIN ? "main" : say("worker %u", loop->tid),
               say_share(activity_utilization(activity)), say_time(activity_lag(activity, 0.5)),
               say_time(p99), say_time(max), say_doings(part)));
+}
+
+static void add_profile(struct block *block, const struct loop_slice *part) {
+  const struct loop *loop = part->loop;
   const char *routes = say_busiest_routes(&part->busy);
-  if (profile_is_telling(&part->busy))
-    add_row(block, SEVERITY_HEALTHY,
-            say("    busy in  %s", say_busiest(loop->process, &part->busy)));
+  if (!profile_is_telling(&part->busy) || block->followed->liveness != LIVENESS_RUNNING)
+    return;
+  add_line(block->busy_lines, STYLE_PLAIN,
+           say(BUSY_ROW, loop->role == ROLE_MAIN ? "main" : "worker", say("%u", loop->process->pid),
+               say_busiest(loop->process, &part->busy)));
   if (routes)
-    add_row(block, SEVERITY_HEALTHY, say("    routes   %s", routes));
+    add_line(block->busy_lines, STYLE_PLAIN, say(BUSY_ROW, "", "", routes));
 }
 
 static void add_pool(struct block *block, const struct slice *recent) {
@@ -173,11 +181,13 @@ static struct block block_of(const struct follower *follower,
                              const struct followed_process *followed, guint order) {
   struct slice *recent = follower_recent(follower, followed);
   const struct process *process = followed->process;
-  struct block block = {followed, order, SEVERITY_HEALTHY, lines_new()};
+  struct block block = {followed, order, SEVERITY_HEALTHY, lines_new(), lines_new()};
   add_line(block.lines, STYLE_BOLD, say("%s%s", say_liveness(followed), say_process(process)));
   FOR_EACH (const struct loop_slice, part, recent->loops) {
-    if (loop_is_shown(part->loop))
-      add_loop(&block, part);
+    if (!loop_is_shown(part->loop))
+      continue;
+    add_loop(&block, part);
+    add_profile(&block, part);
   }
   add_pool(&block, recent);
   slice_free(recent);
@@ -208,7 +218,7 @@ static bool is_listed(const struct followed_process *followed, guint running) {
   return followed->process->end && (!running || followed->silent_for < TOP_WINDOW);
 }
 
-static GArray *process_lines(const struct follower *follower, guint running) {
+static GArray *process_lines(const struct follower *follower, guint running, GArray *busy_lines) {
   g_autoptr(GArray) blocks = g_array_new(false, false, sizeof(struct block));
   FOR_EACH (const struct followed_process, followed, follower->processes) {
     if (is_listed(followed, running))
@@ -218,7 +228,9 @@ static GArray *process_lines(const struct follower *follower, guint running) {
   GArray *lines = lines_new();
   FOR_EACH_VALUE (struct block, block, blocks) {
     g_array_append_vals(lines, block->lines->data, block->lines->len);
+    g_array_append_vals(busy_lines, block->busy_lines->data, block->busy_lines->len);
     g_array_unref(block->lines);
+    g_array_unref(block->busy_lines);
   }
   if (follower->trouble || !lines->len)
     add_line(lines, STYLE_YELLOW,
@@ -268,6 +280,16 @@ static void add_scrolled(GArray *lines, const GArray *list, guint room, guint *s
                  list->len));
 }
 
+// It comes and goes with the load, so it takes only room that the rest can spare.
+static void add_busy(GArray *lines, const GArray *busy, guint room) {
+  enum { HEADING = 2 };
+  if (!busy->len || room <= HEADING)
+    return;
+  add_line(lines, STYLE_PLAIN, "");
+  add_line(lines, STYLE_DIM, say(BUSY_ROW, "BUSY TIME", "PID", "FUNCTIONS AND ROUTES"));
+  g_array_append_vals(lines, busy->data, MIN(busy->len, room - HEADING));
+}
+
 GArray *top_view_lines(struct top_view *view, const struct follower *follower, guint height) {
   guint running = 0;
   FOR_EACH (const struct followed_process, followed, follower->processes) {
@@ -280,10 +302,13 @@ GArray *top_view_lines(struct top_view *view, const struct follower *follower, g
   add_line(lines, STYLE_DIM,
            say("%-16s %5s %8s %8s %8s  %s", "LAG OR POOL WAIT", "UTIL", "P50", "P99", "MAX",
                "PHASES OR QUEUE"));
-  g_autoptr(GArray) processes = process_lines(follower, running);
+  g_autoptr(GArray) busy = lines_new();
+  g_autoptr(GArray) processes = process_lines(follower, running, busy);
   g_autoptr(GArray) stalls = stall_lines(view, follower, running);
   guint room = height - MIN(height, lines->len);
-  add_scrolled(lines, processes, room - MIN(stalls->len, room / 2), &view->scroll);
+  room -= MIN(stalls->len, room / 2);
+  add_scrolled(lines, processes, room, &view->scroll);
+  add_busy(lines, busy, room - MIN(room, processes->len));
   g_array_append_vals(lines, stalls->data, stalls->len);
   return g_array_set_size(lines, MIN(lines->len, height));
 }
