@@ -16,7 +16,7 @@ async function loaded(app, { peer = [], flags = [], env, pace, cwd } = {}) {
   const command = [h.node, ...flags, path.join(__dirname, 'server.js'), app].concat(peer);
   const child = h.start(onOneCpu(command), { env: { ...shim, ...env }, ...(cwd && { cwd }) });
   const { port } = JSON.parse(await h.nextOutput(child));
-  const wrk = h.start(['wrk', '-t1', '-c8', '-d120s', `http://127.0.0.1:${port}/`], { stdio: 'ignore' });
+  const wrk = h.start(['wrk', '-t1', '-c16', '-d120s', `http://127.0.0.1:${port}/`], { stdio: 'ignore' });
   async function turn(order) {
     const before = helperCpuNs(child.pid);
     child.stdin.write(`${JSON.stringify(order)}\n`);

@@ -84,6 +84,9 @@ test('the page holds the JSON report, and shows its numbers', async (t) => {
   const stalls = await rowsOf(page, '#stalls');
   assert.equal(stalls.length, main.stalls.length);
   main.stalls.forEach((stall, i) => reads(stalls[i][1], stall.duration_ms));
+  const functions = await rowsOf(page, '#busy');
+  assert.equal(functions.length, main.profile.functions.length);
+  main.profile.functions.forEach((entry, i) => assert.ok(functions[i][0].startsWith(entry.function)));
   const kinds = await rowsOf(page, '#pool');
   pool.kinds.forEach(({ kind, jobs, wait_ms, run_ms }, i) => {
     assert.equal(kinds[i][0], kind);

@@ -14,6 +14,8 @@
 
 enum { MAIN = 1, CULPRITS = 5, KINDS = 3 };
 
+static const char *const routes[] = {"/orders/:id", "/search"};
+
 static void put(struct random_trace *trace, enum event_id id, const void *fields) {
   static uint8_t record[RECORD_MAX];
   event_encode(record, id, trace->now, fields);
@@ -75,7 +77,8 @@ static uint64_t put_long_span(struct random_trace *trace, struct random_loop *lo
   for (uint64_t time = from + 5 * MS; time < until; time += SAMPLE_INTERVAL_NS)
     PUT(sample, .tid = loop->id, .time = time, .job = loop->stall_start,
         .state = loop->stall_start % 2 ? THREAD_SLEEPING : THREAD_RUNNING,
-        .stack = 1 + loop->stall_start % CULPRITS);
+        .stack = 1 + loop->stall_start % CULPRITS, .method = "GET",
+        .route = routes[loop->stall_start % 7 % 2]);
   struct span_event span = {loop->id, loop->stall_start, loop->stall_start,
                             .finished = until == loop->stall_end};
   double length = (double)(span.phases[loop->stall_start % 3 * 2] = until - loop->stall_start);
@@ -100,6 +103,10 @@ static void put_short_turns(struct random_trace *trace, uint32_t id, uint64_t ro
     summary.phases[BELOW(PHASE_COUNT)] += length;
     summary.waited -= length;
   }
+  if (summary.turns > 20 && room == PERIOD)
+    PUT(sample, .tid = id, .time = trace->now - PERIOD / 2, .stack = 1 + summary.turns % CULPRITS,
+        .method = "GET", .route = routes[summary.turns % 2], .weight = 8 * MS,
+        .is_profile_only = true);
   summary.spans = bucket_sum_encode(&spans, &writer);
   put(trace, EVENT_loop_summary, &summary);
   trace->truth.turns += (double)summary.turns;

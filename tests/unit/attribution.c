@@ -1,7 +1,9 @@
 // Which request and which code some time is laid to, in traces that are written by hand.
+#include "summary/profile_wording.h"
 #include "summary/wording.h"
 #include "support/write_event.h"
 #include "views/json.h"
+#include "views/text.h"
 
 // Last, as CMocka has a macro named fail.
 #include "support/unit.h"
@@ -122,12 +124,84 @@ UNIT_TEST(a_stall_inside_a_library_is_laid_to_the_function_that_awaits_it) {
   summary_free(summary);
 }
 
+// A second of short spans in `render`, with so many samples, and then a stall in `parse`.
+static void put_second(int samples, const char *stall) {
+  struct loop_summary_event summary = {MAIN, AT(now), AT(now + 1000), .turns = 1000};
+  summary.phases[PHASE_CHECK] = (uint64_t)SECOND;
+  for (int i = 0; i < samples; i++)
+    PUT(sample, MAIN, AT(now + 1000.0 * i / samples), .stack = RENDER, .method = "GET",
+        .route = "/page", .weight = 8 * NS_PER_MS, .is_profile_only = true);
+  now += 1000;
+  append_event(&writer, &writer.events, AT(now), EVENT_loop_summary, &summary);
+  if (*stall)
+    put_stall(stall, PARSE);
+  PUT(heartbeat, .time = AT(now));
+}
+
+static struct summary *overloaded(struct analyzer_options options) {
+  begin();
+  for (int i = 0; i < 10; i++)
+    put_second(20, i < 5 ? "" : "aaaaaaaaaaaaaaaaaaaa");
+  return end(options);
+}
+
+// The stalls have a third of the samples, and under a tenth of the time.
+UNIT_TEST(samples_stand_for_the_time_that_they_were_drawn_from) {
+  struct summary *summary = overloaded((struct analyzer_options){0});
+  const struct loop_slice *part = main_of(summary);
+  assert_near(profile_time(&part->busy), 11 * SECOND, MS);
+  assert_string_equal(say_busiest_routes(&part->busy), "GET /page 92%, GET /a 7.7%");
+  const struct finding *overload = NULL;
+  FOR_EACH (const struct finding, finding, summary->findings) {
+    overload = strcmp(finding->kind, "overload") == 0 ? finding : overload;
+  }
+  g_assert(overload);
+  assert_string_equal(overload->culprit->function, "render");
+  assert_true(g_str_has_prefix(overload->details->pdata[0],
+                               "functions: render (app.js:2) 92%, parse (app.js:1) 7.7%"));
+  assert_string_equal(overload->details->pdata[1], "routes: GET /page 92%, GET /a 7.7%");
+  summary_free(summary);
+}
+
+UNIT_TEST(a_window_has_its_own_profile_or_too_few_samples) {
+  struct summary *summary = overloaded((struct analyzer_options){.to = 4 * SECOND});
+  assert_near(profile_time(&main_of(summary)->busy), 4 * SECOND, MS);
+  assert_string_equal(say_busiest_routes(&main_of(summary)->busy), "GET /page");
+  summary_free(summary);
+  summary = overloaded((struct analyzer_options){.to = SECOND});
+  const struct loop_slice *part = main_of(summary);
+  assert_string_equal(say_busiest(part->loop->process, &part->busy),
+                      "too few samples to tell (20)");
+  assert_null(say_busiest_routes(&part->busy));
+  summary_free(summary);
+}
+
+UNIT_TEST(a_healthy_report_says_what_kept_the_loop_busy) {
+  begin();
+  for (int i = 0; i < 3; i++)
+    put_second(125, "");
+  struct summary *summary = end((struct analyzer_options){0});
+  char *text = NULL;
+  size_t size = 0;
+  struct terminal out = {open_memstream(&text, &size), false};
+  text_report(&out, summary, false);
+  fclose(out.file);
+  assert_true(g_str_has_prefix(text, "healthy"));
+  assert_true(g_str_has_suffix(
+      text, "\nBusy 100% of the time: render (app.js:2) 100%\nRoutes: GET /page\n"));
+  free(text);
+  summary_free(summary);
+}
+
 int main(void) {
   root = g_dir_make_tmp("uvscope-attribution-XXXXXX", NULL);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_stall_has_a_request_only_if_that_truly_has_it),
       cmocka_unit_test(a_culprit_has_the_requests_of_all_its_stalls),
       cmocka_unit_test(a_stall_inside_a_library_is_laid_to_the_function_that_awaits_it),
+      cmocka_unit_test(samples_stand_for_the_time_that_they_were_drawn_from),
+      cmocka_unit_test(a_window_has_its_own_profile_or_too_few_samples),
+      cmocka_unit_test(a_healthy_report_says_what_kept_the_loop_busy),
   };
   int failures = cmocka_run_group_tests(tests, NULL, NULL);
   g_spawn_sync(NULL, (char *[]){"rm", "-r", root, NULL}, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,

@@ -177,6 +177,14 @@ UNIT_TEST(the_windows_before_and_after_any_instant_add_up_to_the_whole) {
 
 enum { LONG_RUN = 12000 }; // periods: several times what the smallest cap holds
 
+static double profiled_time(const struct summary *summary) {
+  double time = 0;
+  FOR_EACH_LOOP (part, summary) {
+    time += profile_time(&part->busy);
+  }
+  return time;
+}
+
 static void assert_no_figures(const struct summary *summary) {
   assert_string_not_equal(summary_verdict(summary), "healthy");
   assert_true(isnan(summary->stall_count) && isnan(totals_of(summary).jobs));
@@ -197,6 +205,9 @@ UNIT_TEST(past_the_size_cap_counts_are_exact_and_a_window_is_right_or_has_no_fig
     double kept_since = process_offset(process, process->detail_since);
     double kept = summary->duration - kept_since;
     assert_true(kept_since > kept);
+    struct summary *rest = load(whole, (struct analyzer_options){.from = kept_since}, NULL);
+    assert_near(profiled_time(summary), profiled_time(rest), RANDOM_LOOPS_MAX * SECOND);
+    summary_free(rest);
     summary_free(summary);
 
     for (int is_kept = 0; is_kept < 2; is_kept++) {

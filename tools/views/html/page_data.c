@@ -21,7 +21,7 @@ enum {
   TEXTS_ROOM = 100000
 };
 enum { FEW_BINS = 1000, MOST_BINS = 3600, STACKS_PER_STALL = 24, UNFINISHED_SHOWN = 12 };
-enum { FINDINGS_SHOWN = 50, PROFILE_ROWS = 12 };
+enum { FINDINGS_SHOWN = 50, PROFILE_ROWS = 16 };
 #define BIN_WIDTH_LEAST (MS / 20)
 #define BIN_WIDTH_WANTED (20 * MS)
 
@@ -91,8 +91,7 @@ static json_int_t cut_list(json_t *object, const char *key, size_t most) {
 static void add_stall_view(struct page *page, json_t *json, const struct stall *stall) {
   const struct process *process = stall->loop->process;
   json_object_del(json, "stack");
-  json_object_del(json, "request");
-  json_object_del(json, "requests");
+  cut_list(json, "requests", PROFILE_ROWS);
   json_object_set_new(
       json, "view",
       json_pack("{s:s?, s:s?, s:s?, s:o}", "requests", say_requests(stall->requests, OF_REQUESTS),
@@ -103,17 +102,14 @@ static void add_stall_view(struct page *page, json_t *json, const struct stall *
 
 static void trim_profile(json_t *profile, const struct loop_slice *part, unsigned rows) {
   g_autoptr(GArray) functions = profile_functions(&part->busy);
-  json_t *list = json_array();
-  FOR_EACH_VALUE (const struct function_share, function, functions) {
-    bool is_own_caller = function->frame->owner == OWNER_USER && function->total >= 0.05;
-    if (json_array_size(list) < (is_own_caller ? 2 * rows : rows))
-      json_array_append_new(list, json_pack("{s:s, s:o, s:o}", "name",
-                                            say_frame(part->loop->process, function->frame), "self",
-                                            json_figure(function->self), "total",
-                                            json_figure(function->total)));
-  }
-  json_object_set_new(profile, "functions", list);
+  json_t *list = json_object_get(profile, "functions");
+  cut_list(profile, "functions", rows);
   cut_list(profile, "routes", rows);
+  for (size_t i = 0; i < json_array_size(list); i++) {
+    const struct frame *frame = g_array_index(functions, struct function_share, i).frame;
+    json_object_set_new(json_array_get(list, i), "view",
+                        json_pack("{s:s}", "name", say_frame(part->loop->process, frame)));
+  }
 }
 
 static void add_loop_view(struct page *page, json_t *json, const struct loop_slice *part) {

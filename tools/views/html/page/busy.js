@@ -7,8 +7,8 @@ const shareBar = (share) => el('div.track', bar(share, 'span.bar.dim'));
 
 /** @param {import('./data.js').BusyProfile} profile */
 function busyTables({ functions, routes }) {
-  const functionRows = functions.map(({ name, self, total }) => [
-    el('code', name),
+  const functionRows = functions.map(({ view, self, total }) => [
+    el('code', view.name),
     sayShare(self),
     shareBar(self),
     sayShare(total),

@@ -30,7 +30,7 @@
  * @property {number} samples
  * @property {number} time_ms
  * @property {Measure} margin
- * @property {{name: string, self: number, total: number}[]} functions
+ * @property {{view: {name: string}, self: number, total: number}[]} functions
  * @property {{method: string, route: string, share: number}[]} routes
  *
  * @typedef {{label: string, polls: Measure, asked_ms: Measure, waited_ms: Measure}} TimeoutBand
