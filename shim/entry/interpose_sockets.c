@@ -10,8 +10,7 @@
 
 #define INTERPOSED(X)                                                                              \
   X(recv)                                                                                          \
-  X(recvfrom) X(recvmsg) X(recvmmsg) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(accept4)           \
-      X(connect)
+  X(recvfrom) X(recvmsg) X(recvmmsg) X(send) X(sendto) X(sendmsg) X(sendmmsg) X(accept4) X(connect)
 #include "entry/interpose.h"
 
 // glibc declares addresses as unions. musl has plain pointers, and unsigned flags in two calls.

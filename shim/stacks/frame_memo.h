@@ -1,5 +1,5 @@
-// Remembers decoded JavaScript frames. A program runs the same few calls over and over, and decoding
-// a frame takes a dozen system calls.
+// Remembers decoded JavaScript frames. A program runs the same few calls over and over, and
+// decoding a frame takes a dozen system calls.
 #pragma once
 
 #include <stdbool.h>

@@ -24,10 +24,10 @@ struct v8_heap {
   uint32_t isolate_serial;
   const struct gc_log *gc;
   struct gc_epoch captured_in;
-  struct v8_shapes *shapes; // see v8_properties.h
+  struct v8_shapes *shapes;      // see v8_properties.h
   struct v8_known_scope *scopes; // see v8_scopes.h
-  struct v8_known_map *maps; // V8_KNOWN_MAPS of them, or NULL
-  bool follows_moves;        // every object is read where a scavenge has put it
+  struct v8_known_map *maps;     // V8_KNOWN_MAPS of them, or NULL
+  bool follows_moves;            // every object is read where a scavenge has put it
 };
 
 // Tells apart the times and heaps in which an old object's address may mean different things.

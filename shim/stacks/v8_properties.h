@@ -6,8 +6,8 @@
 // The only names that are ever looked up. One that starts with @ is a symbol's description.
 #define V8_KEYS(X)                                                                                 \
   X(req, "req")                                                                                    \
-  X(res, "res") \
-  X(params, "params") \
+  X(res, "res")                                                                                    \
+  X(params, "params")                                                                              \
   X(raw, "raw")                                                                                    \
   X(request, "request")                                                                            \
   X(http_version, "httpVersionMajor")                                                              \

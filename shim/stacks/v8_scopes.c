@@ -68,7 +68,7 @@ static struct v8_known_scope describe_scope(const struct v8_heap *heap, uintptr_
     found.first_slot = variables.first_slot;
   for (int32_t i = 0; found.first_slot >= 0 && i < scope->locals; i++) {
     size_t info = scope->names + (size_t)(scope->locals + i) * V8_WORD;
-    found.constants |= (uint32_t)!(v8_smi_field(heap, object, info) & MAYBE_ASSIGNED) << i;
+    found.constants |= (uint32_t) !(v8_smi_field(heap, object, info) & MAYBE_ASSIGNED) << i;
   }
   if (v8_young_readable(heap))
     *known = found;

@@ -182,7 +182,8 @@ static size_t decode_frame(struct walk *walk, const struct v8_frame *frame) {
   struct remembered_frame remembered = frame_memo_begin(memo);
   struct v8_calls found;
   bool is_known = v8_frame_calls(&walk->heap, &walk->isolate->code, frame, &found);
-  bool is_lasting = is_known && found.count && frame->is_calling && !found.came_from_stub && (found.is_compiled || found.calls[0].position >= 0);
+  bool is_lasting = is_known && found.count && frame->is_calling && !found.came_from_stub &&
+                    (found.is_compiled || found.calls[0].position >= 0);
   for (size_t i = 0; i < found.count; i++) {
     char name[MAX_NAME];
     struct sample_frame named;
@@ -196,8 +197,9 @@ static size_t decode_frame(struct walk *walk, const struct v8_frame *frame) {
     if (is_lasting)
       frame_memo_add(memo, &remembered, &named);
   }
-  frame_memo_end(memo, remembered, found.count,
-                 (found.is_compiled ? frame_key_of_code : frame_key_of_bytecode)(&walk->heap, frame));
+  frame_memo_end(
+      memo, remembered, found.count,
+      (found.is_compiled ? frame_key_of_code : frame_key_of_bytecode)(&walk->heap, frame));
   walk->closed |= !is_known;
   return found.count;
 }
@@ -368,8 +370,8 @@ static enum request_answer add_purpose(struct walk *walk, struct v8_job job, boo
   bool may_serve_many =
       walk->has_timer_loop || (walk->trigger.is_known && walk->trigger.kind != TRIGGER_DATA);
   purpose_find(&(struct purpose_search){&walk->heap, walk->isolate, job, out->origin,
-                                        &walk->walker->waiters, &walk->walker->calls, has_all_calls && !walk->closed,
-                                        may_serve_many},
+                                        &walk->walker->waiters, &walk->walker->calls,
+                                        has_all_calls && !walk->closed, may_serve_many},
                purpose);
   if (request_is_found(purpose->answer)) {
     out->route = keep_or_empty(out, purpose->request.route);
@@ -399,12 +401,18 @@ static struct walk begin(struct walker *walker, struct walk_thread *thread,
   out->call = out->subject = out->method = out->route = out->trigger = "";
   calls_clear(&walker->calls);
   out->text_used = 0;
-  return (struct walk){
-      .walker = walker,
-      .thread = thread,
-      .isolate = isolate,
-      .out = out,
-      .heap = {.memory = &walker->memory, .layout = v8_layout(), .isolate_serial = isolate->serial, .gc = thread->gc, .captured_in = epoch, .shapes = &walker->shapes, .scopes = walker->scopes, .maps = walker->maps}};
+  return (struct walk){.walker = walker,
+                       .thread = thread,
+                       .isolate = isolate,
+                       .out = out,
+                       .heap = {.memory = &walker->memory,
+                                .layout = v8_layout(),
+                                .isolate_serial = isolate->serial,
+                                .gc = thread->gc,
+                                .captured_in = epoch,
+                                .shapes = &walker->shapes,
+                                .scopes = walker->scopes,
+                                .maps = walker->maps}};
 }
 
 static void describe_state(const struct capture *capture, struct sample *out) {

@@ -94,7 +94,8 @@ static void a_path_with_no_pattern_identifies_nobody(void **state) {
 
 static void a_mount_has_the_names_of_its_parameters(void **state) {
   (void)state;
-  struct route_parameters parameters = {.is_complete = true, .count = 2, .each = {{"owner", "acme"}, {"user", "alice"}}};
+  struct route_parameters parameters = {
+      .is_complete = true, .count = 2, .each = {{"owner", "acme"}, {"user", "alice"}}};
   char route[ROUTE_SIZE];
   route_write("/acme/teams/overview/u-alice", &parameters, "/:line", route);
   assert_string_equal(route, "/:owner/teams/overview/:id/:line");
