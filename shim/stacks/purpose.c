@@ -1,10 +1,17 @@
 #include "stacks/purpose.h"
 
+#include "os/os.h"
 #include "stacks/v8_promises.h"
 
-// Each read is tried as if nothing had moved, which is cheaper, and then through such a view.
+enum { SCAVENGE_WAITS = 3, SCAVENGE_WAIT_NS = 100000 };
+
+// Each read is tried as if nothing had moved, which is cheaper, and then through such a view. The
+// scavenges that get in the way most often are short, so one that is under way is waited for.
 static struct v8_heap following_moves(struct v8_heap heap) {
-  heap.follows_moves = true;
+  for (int i = 0; i < SCAVENGE_WAITS && gc_log_epoch(heap.gc).any % 2; i++)
+    if (v8_old_unmoved(&heap))
+      os_sleep(SCAVENGE_WAIT_NS);
+  heap.follows_moves = v8_was_scavenged_once(&heap);
   memory_forget(heap.memory);
   return heap;
 }
@@ -37,7 +44,6 @@ void purpose_read_waiters(const struct v8_heap *heap, const struct v8_isolate *i
 // False if the collector got in the way, which leaves `purpose` as it was.
 static bool try_request(const struct v8_heap *heap, const struct purpose_search *search,
                         struct purpose *purpose) {
-  uint64_t epoch = gc_log_epoch(heap->gc).any;
   if (!v8_young_readable(heap))
     return false;
   calls_keep_only_frames(search->calls);
@@ -48,9 +54,7 @@ static bool try_request(const struct v8_heap *heap, const struct purpose_search 
       request_find(&(struct request_search){heap, search->calls, search->isolate->microtask_queue,
                                             search->may_serve_many},
                    &request);
-  // While objects are moving, one may seem to be two, and a request seem to be missing.
-  bool was_still = epoch % 2 == 0 && gc_log_epoch(heap->gc).any == epoch;
-  if (!v8_young_readable(heap) || !(was_still || request_is_found(answer)))
+  if (!v8_young_readable(heap))
     return false;
   purpose->answer = answer;
   if (request_is_found(answer))

@@ -2,6 +2,7 @@
 // callback that Node called, or in the outermost async function that waits for it.
 #include "stacks/request.h"
 
+#include "stacks/mentions.h"
 #include "stacks/v8_function.h"
 #include "stacks/v8_promises.h"
 #include "stacks/v8_scopes.h"
@@ -11,6 +12,7 @@ enum { MAX_VALUES = 512, MAX_SCOPES = 8, MAX_CALLBACKS = 24, CALLBACK_DEPTH = 4,
 struct finder {
   const struct v8_heap *heap;
   struct http_request found;
+  bool may_serve_many;
   bool is_in_doubt;
   int values_left;
   uintptr_t stream; // the last HTTP/2 stream that was met without its request
@@ -71,15 +73,24 @@ static void look_at_arguments(struct finder *finder, const struct call *call,
 }
 
 static void look_at_closure(struct finder *finder, uintptr_t function, int scopes,
-                            enum http_progress at_least) {
+                            const char *source, enum http_progress at_least) {
   uintptr_t context = v8_closure_context(finder->heap, function);
-  for (; scopes-- && is_new(finder, context); context = v8_outer_context(finder->heap, context)) {
+  for (; scopes-- && (source || is_new(finder, context));
+       context = v8_outer_context(finder->heap, context)) {
     uintptr_t values[V8_MAX_VARIABLES];
-    int count = v8_scope_constants(finder->heap, context, values);
+    int count = v8_scope_constants(finder->heap, context, source, values);
     if (count < 0)
       return;
     look_at(finder, values, (size_t)count, at_least);
   }
+}
+
+// A closure can outlive the request that made it, as the timer of a cache does. And a timer that
+// serves everybody may have been started by a handler, whose request is then in its scope.
+static void look_at_callback(struct finder *finder, uintptr_t function) {
+  char source[MENTIONS_SOURCE_SIZE];
+  bool has_source = finder->may_serve_many && mentions_read_source(finder->heap, function, source);
+  look_at_closure(finder, function, MAX_SCOPES, has_source ? source : NULL, HTTP_ANSWERING);
 }
 
 // The entry is the outermost call that is not Node's own, with all those outside it.
@@ -93,13 +104,13 @@ static size_t entry_of(const struct calls *calls) {
   return entry;
 }
 
-// A closure can outlive the request that made it, as the timer of a cache does.
 static void look_at_entry(struct finder *finder, const struct calls *calls, size_t entry) {
   for (size_t i = entry; i < calls->count; i++)
     look_at_arguments(finder, &calls->each[i], HTTP_OVER);
   bool is_given = finder->found.identity != 0;
   for (size_t i = entry; i < calls->count && !is_given; i++)
-    look_at_closure(finder, calls->each[i].function, MAX_SCOPES, HTTP_ANSWERING);
+    if (!calls->each[i].is_nodes || !finder->may_serve_many)
+      look_at_callback(finder, calls->each[i].function);
 }
 
 // The entry may know only whom to tell when it is done: a callback, or a promise's `resolve`.
@@ -114,7 +125,7 @@ static uintptr_t look_at_callbacks(struct finder *finder) {
       are_many |= settled && promise && settled != promise;
       promise = settled ? settled : promise;
       if (!settled)
-        look_at_closure(finder, finder->callbacks[next], MAX_SCOPES, HTTP_ANSWERING);
+        look_at_callback(finder, finder->callbacks[next]);
     }
   }
   return are_many ? 0 : promise;
@@ -134,7 +145,7 @@ static void look_at_inner_calls(struct finder *finder, const struct calls *calls
     if (calls->each[i].is_nodes)
       continue;
     look_at_arguments(finder, &calls->each[i], HTTP_UNANSWERED);
-    look_at_closure(finder, calls->each[i].function, 2, HTTP_UNANSWERED);
+    look_at_closure(finder, calls->each[i].function, 2, NULL, HTTP_UNANSWERED);
   }
 }
 
@@ -142,12 +153,13 @@ static void look_at_inner_calls(struct finder *finder, const struct calls *calls
 static bool look_at_inner_closures(struct finder *finder, const struct calls *calls, size_t entry) {
   for (size_t i = entry; i-- > 0 && !finder->found.identity;)
     if (!calls->each[i].is_nodes)
-      look_at_closure(finder, calls->each[i].function, MAX_SCOPES, HTTP_UNANSWERED);
+      look_at_closure(finder, calls->each[i].function, MAX_SCOPES, NULL, HTTP_UNANSWERED);
   return finder->found.identity != 0;
 }
 
 enum request_answer request_find(const struct request_search *search, struct request_name *out) {
-  struct finder finder = {.heap = search->heap, .values_left = MAX_VALUES};
+  struct finder finder = {
+      .heap = search->heap, .may_serve_many = search->may_serve_many, .values_left = MAX_VALUES};
   const struct calls *calls = search->calls;
   size_t entry = entry_of(calls);
   look_at_entry(&finder, calls, entry);

@@ -28,10 +28,12 @@ bool v8_young_unmoved(const struct v8_heap *heap) {
   return heap->captured_in.any % 2 == 0 && gc_log_epoch(heap->gc).any == heap->captured_in.any;
 }
 
+bool v8_was_scavenged_once(const struct v8_heap *heap) {
+  return gc_log_epoch(heap->gc).any == heap->captured_in.any / 2 * 2 + 2 && v8_old_unmoved(heap);
+}
+
 bool v8_young_readable(const struct v8_heap *heap) {
-  if (!heap->follows_moves)
-    return v8_young_unmoved(heap);
-  return gc_log_epoch(heap->gc).any <= heap->captured_in.any / 2 * 2 + 2 && v8_old_unmoved(heap);
+  return heap->follows_moves ? v8_was_scavenged_once(heap) : v8_young_unmoved(heap);
 }
 
 // An object in mid-move has no type, and one that has moved has had the field updated.

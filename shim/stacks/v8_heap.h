@@ -44,8 +44,11 @@ static inline size_t v8_hash(uintptr_t address) {
 bool v8_old_unmoved(const struct v8_heap *heap);
 bool v8_young_unmoved(const struct v8_heap *heap);
 
-// As v8_young_unmoved(), except that with `follows_moves` it allows one scavenge. That leaves the
-// new address in each object that it moves, in a space that is not used again until the next.
+// One scavenge has ended since the capture, and no other has begun. It has left the new address in
+// each object that it moved, in a space that is not used again until the next.
+bool v8_was_scavenged_once(const struct v8_heap *heap);
+
+// That with `follows_moves`, and otherwise v8_young_unmoved().
 bool v8_young_readable(const struct v8_heap *heap);
 
 // With `follows_moves`, where an object is now. Any other value is as it was.

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "stacks/mentions.h"
 #include "stacks/v8_function.h"
 
 // From src/objects/contexts.h, contexts.tq and scope-info.tq.
 enum { CONTEXT_SCOPE = 16, CONTEXT_OUTER = 24, FIXED_SLOTS = 2, CELL_VALUE = 8 };
-enum { MAYBE_ASSIGNED = 1 << 5, MAX_NAME = 16 };
+enum { MAYBE_ASSIGNED = 1 << 5, MAX_NAME = 48 };
 
 struct variables {
   struct v8_scope scope;
@@ -75,14 +76,28 @@ static struct v8_known_scope describe_scope(const struct v8_heap *heap, uintptr_
   return found;
 }
 
-int v8_scope_constants(const struct v8_heap *heap, uintptr_t context,
+static void read_name(const struct v8_heap *heap, const struct v8_scope *scope, int32_t index,
+                      char out[MAX_NAME]) {
+  size_t offset = scope->names + (size_t)index * V8_WORD;
+  v8_string_utf8(heap, v8_field(heap, scope->object, offset), out, MAX_NAME);
+}
+
+static bool is_mentioned(const struct v8_heap *heap, uintptr_t object, int32_t index,
+                         const char *source) {
+  char name[MAX_NAME];
+  struct v8_scope scope = v8_scope_at(heap, object);
+  read_name(heap, &scope, index, name);
+  return mentions_variable(source, name);
+}
+
+int v8_scope_constants(const struct v8_heap *heap, uintptr_t context, const char *source,
                        uintptr_t out[V8_MAX_VARIABLES]) {
   if (!is_context(heap, context))
     return -1;
   struct v8_known_scope scope = describe_scope(heap, context);
   int count = 0;
   for (int32_t i = 0; i < V8_MAX_VARIABLES; i++)
-    if (scope.constants >> i & 1)
+    if (scope.constants >> i & 1 && (!source || is_mentioned(heap, scope.scope, i, source)))
       out[count++] = value_of(heap, context, scope.first_slot + i);
   return scope.first_slot < 0 ? -1 : count;
 }
@@ -93,8 +108,7 @@ uintptr_t v8_scope_variable(const struct v8_heap *heap, uintptr_t context, const
     return 0;
   for (int32_t i = 0; i < variables.scope.locals; i++) {
     char text[MAX_NAME];
-    size_t offset = variables.scope.names + (size_t)i * V8_WORD;
-    v8_string_utf8(heap, v8_field(heap, variables.scope.object, offset), text, sizeof text);
+    read_name(heap, &variables.scope, i, text);
     if (strcmp(text, name) == 0)
       return value_of(heap, context, variables.first_slot + i);
   }

@@ -21,8 +21,9 @@ uintptr_t v8_outer_context(const struct v8_heap *heap, uintptr_t context);
 uintptr_t v8_context_slot(const struct v8_heap *heap, uintptr_t context, int32_t index);
 
 // The values of the variables that are never assigned again, and so belong to the call that made
-// the scope. Returns how many, or -1 for a module's scope and those around it.
-int v8_scope_constants(const struct v8_heap *heap, uintptr_t context,
+// the scope. Returns how many, or -1 for a module's scope and those around it. With a `source`, it
+// leaves out those that this does not mention.
+int v8_scope_constants(const struct v8_heap *heap, uintptr_t context, const char *source,
                        uintptr_t out[V8_MAX_VARIABLES]);
 
 // 0 if this scope has no such variable.

@@ -152,6 +152,11 @@ const handlers = {
   hold(request, response) {
     held.push(response);
     subscribers.on("news", (label) => touch(response, label));
+    subscribers.ticker = setInterval(() => {
+      if (!subscribers.listenerCount("ticked")) return;
+      for (const response of held) block("ticker", response);
+      subscribers.emit("ticked");
+    }, 5);
     subscribers.emit("held");
   },
   publish(request, response) {
@@ -217,6 +222,8 @@ async function overHttp() {
   await (async () => {
     for (const response of held) await flush(response);
   })();
+  await once(subscribers, "ticked");
+  clearInterval(subscribers.ticker);
   held[0].flushHeaders();
   await get(port, "/publish", { method: "POST" });
   held[0].end();

@@ -11,6 +11,7 @@
 #include "os/modules.h"
 #include "os/symbol_file.h"
 #include "stacks/gc_log.h"
+#include "stacks/mentions.h"
 #include "stacks/route.h"
 
 static const uint64_t MS = 1000000;
@@ -106,12 +107,26 @@ static void a_mount_has_the_names_of_its_parameters(void **state) {
   assert_int_equal(route_prefix_length("/files/a/b", "/files/*path"), -1);
 }
 
+static void a_function_mentions_only_what_it_captures(void **state) {
+  (void)state;
+  assert_true(mentions_variable("() => res.end(work())", "res"));
+  assert_true(mentions_variable("() => { const a = 1; send(res, a); }", "res"));
+  assert_true(mentions_variable("() => send(...res)", "res"));
+  assert_true(mentions_variable("() => send(res, () => 1)", "res"));
+  assert_false(mentions_variable("() => result(client.res)", "res"));
+  assert_false(mentions_variable("() => { for (const res of all) res.end(); }", "res"));
+  assert_false(mentions_variable("() => all.forEach(res => res.end())", "res"));
+  assert_false(mentions_variable("() => all.forEach((res, i) => res.end())", "res"));
+  assert_false(mentions_variable("() => all.forEach(function (res) { res.end(); })", "res"));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(modules_follow_the_loader),
       cmocka_unit_test(gc_time_is_known_ten_seconds_back),
       cmocka_unit_test(nested_pauses_count_once),
       cmocka_unit_test(a_path_with_no_pattern_identifies_nobody),
+      cmocka_unit_test(a_function_mentions_only_what_it_captures),
       cmocka_unit_test(a_mount_has_the_names_of_its_parameters),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
