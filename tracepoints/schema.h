@@ -212,7 +212,8 @@
   FIELD(E, text, route) \
   FIELD(E, text, trigger) \
   FIELD(E, u32, weight) \
-  FIELD(E, u8, is_profile_only)
+  FIELD(E, u8, is_profile_only) \
+  FIELD(E, u8, is_picked)
 
 #define FIELDS_usage(FIELD, E) \
   FIELD(E, u32, tid) \

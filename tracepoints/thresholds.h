@@ -15,6 +15,9 @@
 #define STARVED_WAIT_NS (50 * NS_PER_MS)
 // A span is sampled at this interval, or at its age over SAMPLES_PER_DOUBLING once that is longer.
 #define SAMPLE_INTERVAL_NS (10 * NS_PER_MS)
+// In a loop that keeps making spans too short to be stalls, only a few are picked to be sampled
+// before this age. They stand for the others.
+#define THINNED_AGE_NS (25 * NS_PER_MS)
 // The profile has samples of its own for the first part of every span, and the span's for the rest.
 #define PROFILED_AGE_NS (30 * NS_PER_MS)
 

@@ -28,8 +28,11 @@ struct watch {
   uint64_t busy_serial; // names the span or start-up in progress; 0 if there is none
   bool has_files;       // in /proc, opened while the process has the right to
   uint64_t sample_due;
-  bool awaits_sample; // of a long span
-  bool span_was_asked;
+  bool awaits_sample;     // of a long span
+  unsigned span_requests; // for samples of the span in progress
+  uint64_t paid_until;    // when the samples of spans that were no stalls will have been earned
+  bool is_thinning;       // so this span is sampled late, unless it is picked
+  bool span_is_picked;
   struct profiler profiler;
   bool span_is_sampled;
   uint64_t callbacks; // as of that sample

@@ -17,6 +17,11 @@
 #define LONGEST_INTERVAL MILLISECONDS(1000)
 #define NODE_BOOT MILLISECONDS(100) // samples of it tell nobody anything
 #define SHORTEST_PAUSE MILLISECONDS(20)
+// Spans that are long, but no stalls, earn a sample at this interval, and may borrow this far
+// ahead.
+#define LESSER_SPAN_INTERVAL MILLISECONDS(333)
+#define LESSER_SPAN_CREDIT MILLISECONDS(150000)
+#define THINNING_MARGIN MILLISECONDS(3000)
 #define NEVER UINT64_MAX
 
 _Static_assert((int)SAMPLE_RUNNING == THREAD_RUNNING && (int)SAMPLE_SLEEPING == THREAD_SLEEPING &&
@@ -126,7 +131,7 @@ static void collect_sample(const struct thread *thread, const struct busy *busy)
        .stack = stack_table_add(&sample), .call = sample.call,
        .subject = is_of_span ? sample.subject : "", .origin = sample.origin,
        .method = sample.method, .route = sample.route, .trigger = sample.trigger, .weight = weight,
-       .is_profile_only = !is_of_span);
+       .is_profile_only = !is_of_span, .is_picked = is_of_span && watch->span_is_picked);
 }
 
 static uint64_t interval_at(uint64_t age) {
@@ -142,21 +147,41 @@ static bool is_calm(uint64_t now) {
   return now - last_long_span >= CALM_AFTER && options.stall >= CALM_TICK + 3 * SAMPLE_INTERVAL_NS;
 }
 
+// Every span of a saturated server can be long, and to sample them all would cost it several
+// percent.
+static void plan_span(struct watch *watch, const struct busy *busy) {
+  enum { SAMPLES_OF_STALL = 4 };
+  uint64_t now = os_monotonic_ns();
+  if (watch->span_requests < SAMPLES_OF_STALL)
+    watch->paid_until = (watch->paid_until > now ? watch->paid_until : now) +
+                        watch->span_requests * LESSER_SPAN_INTERVAL;
+  uint64_t debt = clock_between(now, watch->paid_until);
+  watch->is_thinning =
+      debt > LESSER_SPAN_CREDIT - THINNING_MARGIN && options.stall >= DEFAULT_STALL_NS;
+  watch->span_is_picked = watch->is_thinning && debt <= LESSER_SPAN_CREDIT;
+  watch->sample_due = busy->serial ? busy->first_sample : NEVER;
+  if (watch->is_thinning && !watch->span_is_picked &&
+      watch->sample_due < busy->since + THINNED_AGE_NS)
+    watch->sample_due = busy->since + THINNED_AGE_NS;
+}
+
 static void follow_span(const struct thread *thread, struct watch *watch, const struct busy *busy) {
   if (busy->serial == watch->busy_serial)
     return;
   watch->busy_serial = busy->serial;
   watch->span_is_sampled = false;
-  watch->sample_due = busy->serial ? busy->first_sample : NEVER;
-  if (watch->span_was_asked) {
+  plan_span(watch, busy);
+  if (watch->span_requests) {
     sampler_cancel(thread->sampler);
     profiler_yield(&watch->profiler);
   }
-  watch->span_was_asked = watch->awaits_sample = false;
+  watch->span_requests = 0;
+  watch->awaits_sample = false;
 }
 
 static void sample_span(const struct thread *thread, const struct busy *busy) {
-  thread->watch->span_was_asked = thread->watch->awaits_sample = true;
+  thread->watch->span_requests++;
+  thread->watch->awaits_sample = true;
   profiler_yield(&thread->watch->profiler);
   if (this_process.is_node && !busy->is_starting)
     sampler_expect_javascript(thread->sampler);
@@ -209,7 +234,8 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
   plan->loops_are_active |= has_moved;
   saw_work |= has_moved || is_due;
   saw_trouble |= is_due || ended_long_span;
-  last_long_span = is_due || ended_long_span ? now : last_long_span;
+  bool is_lesser = watch->is_thinning && !(is_due && now - busy.since >= PROFILED_AGE_NS);
+  last_long_span = (is_due || ended_long_span) && !is_lesser ? now : last_long_span;
   uint64_t wait = clock_between(now, watch->sample_due);
   if (!is_calm(now) || clock_between(busy.since, now) >= PROMISING_AGE)
     plan->next_look = wait < plan->next_look ? wait : plan->next_look;
@@ -221,14 +247,21 @@ static void write_job_site(uint64_t job, const struct sample *site) {
        .route = site->route);
 }
 
+static struct watch *watch_new(const struct thread *thread) {
+  struct watch *watch = os_pages_alloc(sizeof *watch);
+  if (!watch)
+    return NULL;
+  watch->sample_due = NEVER;
+  watch->paid_until = options.profile == PROFILE_SLOW ? os_monotonic_ns() + LESSER_SPAN_CREDIT : 0;
+  profiler_start(&watch->profiler, thread->is_main);
+  return watch;
+}
+
 struct watchdog_plan watchdog_look(bool is_last) {
   struct watchdog_plan plan = {.next_look = NEVER};
   FOR_EACH_THREAD (thread) {
     job_sites_take(thread, write_job_site);
-    if (!thread->watch && (thread->watch = os_pages_alloc(sizeof *thread->watch))) {
-      thread->watch->sample_due = NEVER;
-      profiler_start(&thread->watch->profiler, thread->is_main);
-    }
+    thread->watch = thread->watch ? thread->watch : watch_new(thread);
     if (thread->watch && !thread->has_exited && thread->loops && !thread->watch->has_files) {
       os_keep_thread_files(thread->tid);
       thread->watch->has_files = true;

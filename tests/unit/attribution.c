@@ -193,12 +193,29 @@ UNIT_TEST(a_healthy_report_says_what_kept_the_loop_busy) {
   summary_free(summary);
 }
 
+UNIT_TEST(a_picked_span_stands_for_the_unsampled_ones_that_soon_follow) {
+  begin();
+  for (int i = 0; i < 200; i++, now += 20) {
+    if (i == 0)
+      PUT(sample, MAIN, AT(now + 12), .stack = PARSE, .is_picked = true);
+    PUT(span, MAIN, AT(now), AT(now), true, .phases[PHASE_POLL] = 15 * NS_PER_MS);
+  }
+  struct summary *summary = end((struct analyzer_options){0});
+  assert_int_equal(summary->groups->len, 2);
+  FOR_EACH (const struct stall_group, group, summary->groups) {
+    assert_true(!group->function || strcmp(group->function, "parse") == 0);
+    assert_near(group->count, 100, 0);
+  }
+  summary_free(summary);
+}
+
 int main(void) {
   root = g_dir_make_tmp("uvscope-attribution-XXXXXX", NULL);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(a_stall_has_a_request_only_if_that_truly_has_it),
       cmocka_unit_test(a_culprit_has_the_requests_of_all_its_stalls),
       cmocka_unit_test(a_stall_inside_a_library_is_laid_to_the_function_that_awaits_it),
+      cmocka_unit_test(a_picked_span_stands_for_the_unsampled_ones_that_soon_follow),
       cmocka_unit_test(samples_stand_for_the_time_that_they_were_drawn_from),
       cmocka_unit_test(a_window_has_its_own_profile_or_too_few_samples),
       cmocka_unit_test(a_healthy_report_says_what_kept_the_loop_busy),

@@ -46,6 +46,7 @@ static void take_sample(struct process *process, const struct sample_event *even
                           .weight = event->weight,
                           .state = event->state,
                           .in_microtask = event->in_microtask,
+                          .is_picked = event->is_picked,
                           .call = *event->call ? text_intern(event->call) : NULL,
                           .subject = intern_subject(process, event->subject),
                           .request = request_intern(event->method, event->route, event->trigger)};

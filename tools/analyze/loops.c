@@ -54,6 +54,7 @@ struct loop *loops_find(struct process *process, uint32_t id) {
 
 void loop_release(struct loop *loop) {
   episodes_clear(loop);
+  stall_unref(loop->tracker->picked);
   activity_clear(&loop->tracker->loading);
   g_array_unref(loop->tracker->spans);
   g_clear_pointer(&loop->tracker, g_free);

@@ -9,6 +9,7 @@
 #include "analyze/timeline.h"
 
 enum { UNJUDGED_MAX = 4096 };
+#define PICKED_LIFE (2 * SECOND)
 
 static void list_stall(struct loop_slice *part, struct stall *stall, double share) {
   part->stall_count++;
@@ -18,6 +19,23 @@ static void list_stall(struct loop_slice *part, struct stall *stall, double shar
       requests_add(loop_slice_profile_of(part, entry->stack), entry->request, entry->time * share,
                    0);
   }
+}
+
+// A stall always speaks for itself. Of many shorter spans the watchdog may have picked only a few,
+// whatever they ran, and the others count as the latest of those.
+static struct stall *representative(struct stall *span) {
+  struct stall **picked = &span->loop->tracker->picked;
+  if (span_is_stall(span) || span->cause == CAUSE_DESCHEDULED || span->duration > PROFILED_AGE_NS)
+    return span;
+  struct samples samples = evidence_samples(span->loop->process, span->loop->tid, span->start,
+                                            span->start + (uint64_t)span->duration);
+  if (samples.first == samples.end)
+    return *picked && time_between((*picked)->start, span->start) < PICKED_LIFE ? *picked : span;
+  if (samples.first->is_picked) {
+    stall_unref(*picked);
+    *picked = stall_ref(span);
+  }
+  return span;
 }
 
 // `share` is how much of the span lies in the window. Start-up and idle stops have no `phases`.
@@ -43,7 +61,8 @@ static void account(struct stall *stall, double share, const uint64_t *phases) {
     if ((stall->counts || stall->phase >= PHASE_COUNT) && stall->in_window > 0)
       stall_keep_longer(&part->longest_in_phase[stall->phase], stall);
     if (stall->counts)
-      groups_add_stall(stall->loop->process->tracker->slice->groups, stall, 1, stall->in_window);
+      groups_add_stall(stall->loop->process->tracker->slice->groups, representative(stall), 1,
+                       stall->in_window);
   }
   timeline_add_judged(stall);
   stall_unref(stall);

@@ -46,6 +46,7 @@ struct sample {
   uint32_t weight; // in the profile
   enum thread_state state;
   bool in_microtask;
+  bool is_picked;
   const char *call;
   const char *subject;
   const struct request *request; // or its trigger, or NULL
@@ -87,6 +88,7 @@ struct loop_tracker {
   struct folded_stalls_event folded; // told just before their summary
   bool startup_is_judged;
   uint64_t paused_until; // the last stop of the process that is accounted for
+  struct stall *picked;  // the latest span that stands for those which were not sampled
   struct run busy_run;
   struct run spin_run;
 };
