@@ -12,6 +12,7 @@ enum { INTERVALS_PER_PROFILE = 250, MOST_CROWDING = 4 };
 
 // Most programs never sleep in a short span, and probes of them need not wake the helper more.
 #define CALM_PROBE_INTERVAL MILLISECONDS(20)
+#define MOST_LATENESS MILLISECONDS(50)
 #define SLEEP_MEMORY MILLISECONDS(2000)
 // A timer is lost if the thread changes its alternate stack.
 #define TIMER_LIFE MILLISECONDS(1000)
@@ -37,11 +38,6 @@ static uint64_t cpu_interval(const struct profiler *profiler) {
   if (interval == FAST_INTERVAL)
     interval = (uint64_t)((double)interval / profiler->crowding);
   return interval > sampler_tick() ? interval : sampler_tick();
-}
-
-// Probes go by the wall clock, so a tick must stand for the time spent waiting for a CPU too.
-static uint64_t tick_weight(const struct profiler *profiler) {
-  return (uint64_t)((double)cpu_interval(profiler) * profiler->crowding);
 }
 
 static uint64_t probe_interval(const struct profiler *profiler, uint64_t now) {
@@ -73,6 +69,9 @@ void profiler_note_effort(struct profiler *profiler, uint64_t cpu, uint64_t awak
 bool profiler_probe_is_due(struct profiler *profiler, uint64_t now, bool is_active) {
   uint64_t interval = probe_interval(profiler, now);
   bool is_due = profiler->probe_due && now >= profiler->probe_due;
+  // On a crowded machine the helper is late, and so probes less often than it meant to.
+  uint64_t late = clock_between(profiler->probe_due, now);
+  profiler->probe_weight = interval + (late < MOST_LATENESS ? late : MOST_LATENESS);
   if (!is_active)
     profiler->probe_due = 0;
   else if (is_due)
@@ -89,7 +88,7 @@ bool profiler_probe(struct profiler *profiler, struct sampler_thread *sampler) {
   else if (!sampler_request_if_asleep(sampler))
     return false;
   profiler->armed_at = os_monotonic_ns();
-  profiler->weight = probe_interval(profiler, profiler->armed_at);
+  profiler->weight = profiler->probe_weight;
   return true;
 }
 
@@ -107,7 +106,7 @@ void profiler_arm(struct profiler *profiler, struct sampler_thread *sampler, uin
     ticks++;
   sampler_request_later(sampler, ticks);
   profiler->armed_at = now; // also if it failed, which is not worth trying at each look
-  profiler->weight = tick_weight(profiler);
+  profiler->weight = cpu_interval(profiler);
 }
 
 void profiler_pause(struct profiler *profiler, struct sampler_thread *sampler) {
@@ -126,7 +125,7 @@ uint32_t profiler_weigh(struct profiler *profiler, const struct sample *sample, 
   // A span's sample has taken a tick that the profile's timer might have.
   if (is_of_span && (is_asleep || !profiler->probe_due || !takes_tick(profiler)))
     return 0;
-  uint64_t weight = is_of_span ? tick_weight(profiler) : profiler->weight;
+  uint64_t weight = is_of_span ? cpu_interval(profiler) : profiler->weight;
   profiler->profiled += weight;
   profiler->slept_at = is_asleep ? sample->time : profiler->slept_at;
   return (uint32_t)weight;

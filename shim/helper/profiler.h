@@ -8,12 +8,13 @@
 #include "stacks/sampler.h"
 
 struct profiler {
-  uint64_t profiled;  // the time that its samples have stood for
-  uint64_t armed_at;  // 0 while it has no request standing
-  uint64_t weight;    // of the sample that was asked for
-  uint64_t probe_due; // 0 while the thread is idle
-  uint64_t slept_at;  // when a probe last found it asleep
-  double crowding;    // how long it has lately been ready to run, for each unit of its CPU time
+  uint64_t profiled;     // the time that its samples have stood for
+  uint64_t armed_at;     // 0 while it has no request standing
+  uint64_t weight;       // of the sample that was asked for
+  uint64_t probe_due;    // 0 while the thread is idle
+  uint64_t probe_weight; // of the one that is due
+  uint64_t slept_at;     // when a probe last found it asleep
+  double crowding;       // how long it has lately been ready to run, for each unit of its CPU time
 };
 
 void profiler_start(struct profiler *profiler, bool is_main);
