@@ -117,10 +117,10 @@ test('perfetto: a window leaves out the rest, and several traces merge', () => {
 test('perfetto: a stall and a job that never ended are there', async () => {
   const fifo = path.join(h.scratch(), 'fifo');
   h.run(['mkfifo', fifo]);
-  const code = `fs.open(process.argv[1], () => {}); fs.writeSync(1, 'up');
-    setTimeout(() => { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 700); process.kill(process.pid, 9); }, 20)`;
+  const code = `fs.open(process.argv[1], () => {}); const cell = new Int32Array(new SharedArrayBuffer(4));
+    setTimeout(() => { Atomics.wait(cell, 0, 0, 500); fs.writeSync(1, 'hung'); Atomics.wait(cell, 0, 0, 60000); }, 20)`;
   const { child, trace } = await h.preload([h.node, '-e', code, fifo]);
-  await child.exited;
+  await h.kill(child);
   const events = eventsOf(trace);
   const stall = events.find(({ cat, args }) => cat === 'stall' && !args.finished);
   h.near(stall.dur / 1000, h.onlyStall(h.view(trace).main).duration_ms, 0.001, 'the stall');

@@ -69,7 +69,7 @@ for (const [name, role, args] of [
     assert.ok(loop.lag_ms.max < 100);
     assert.ok(result.findings.every(({ severity }) => severity === 'watch'));
 
-    const counted = h.view(result.trace, '--startup');
+    const counted = h.view(result.trace, '--startup', '--workers');
     assert.equal(loopsOf(counted, role)[0].lag_ms.max, loop.stalls[0].duration_ms);
     assert.ok(counted.findings.some(({ severity }) => severity !== 'watch'));
   });
