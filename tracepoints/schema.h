@@ -76,7 +76,8 @@
   FIELD(E, u64, ready) \
   FIELD(E, u64, end) \
   FIELD(E, u8, is_job_worker) \
-  FIELD(E, u8, is_listening)
+  FIELD(E, u8, is_listening) \
+  FIELD(E, u8, runs_tests)
 
 #define FIELDS_loop_summary(FIELD, E) \
   FIELD(E, u32, loop) \

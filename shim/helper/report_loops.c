@@ -21,7 +21,8 @@ void report_loop_identities(struct thread *thread, bool again) {
                              .tid = thread->tid,
                              .role = loop->role,
                              .is_job_worker = loop_is_job_worker(loop),
-                             .is_listening = loop->is_listening};
+                             .is_listening = loop->is_listening,
+                             .runs_tests = thread->runs_tests};
     now.stage = loop->stage; // read before the times that go with it
     now.start = loop->start;
     now.ready = loop->ready;
@@ -30,7 +31,7 @@ void report_loop_identities(struct thread *thread, bool again) {
       emit(NULL, EVENT_loop, &now);
     } else if (!known->loop || now.stage != known->stage || now.ready != known->ready ||
                now.end != known->end || now.is_job_worker != known->is_job_worker ||
-               now.is_listening != known->is_listening) {
+               now.is_listening != known->is_listening || now.runs_tests != known->runs_tests) {
       if (!known->loop && loop->uv)
         abandon_other_records(loop);
       *known = now;

@@ -112,7 +112,11 @@ static void collect_sample(const struct thread *thread, uint64_t callbacks) {
        .trigger = sample.trigger);
 }
 
-static uint64_t interval_at(uint64_t age) {
+// A test runner can compile for seconds and go on to a test in the same span, so the gate needs
+// that span sampled closely to its end.
+static uint64_t interval_at(const struct thread *thread, uint64_t age) {
+  if (thread->runs_tests && age / SAMPLES_PER_DOUBLING > CALM_TICK)
+    return CALM_TICK;
   uint64_t interval = age / SAMPLES_PER_DOUBLING;
   return interval < SAMPLE_INTERVAL_NS ? SAMPLE_INTERVAL_NS
          : interval > LONGEST_INTERVAL ? LONGEST_INTERVAL
@@ -158,7 +162,7 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
   if (has_moved || ended_long_span || is_due || is_last)
     read_usage(thread, watch, ended_long_span || is_long);
   if (is_due)
-    watch->sample_due = now + interval_at(clock_between(busy.since, now));
+    watch->sample_due = now + interval_at(thread, clock_between(busy.since, now));
   if (!is_last && !job_sites_is_capturing(thread) &&
       (is_due ||
        (watch->is_hot && !is_long && now - watch->sampled_at >= hot_interval(watch, now)))) {

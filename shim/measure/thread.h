@@ -16,7 +16,7 @@ struct thread {
   bool is_leaving;         // under the lock
   bool runs_javascript;    // under the lock
   _Atomic bool is_serving; // it has served a socket or runs tests, so it is no job Worker
-  bool runs_tests;
+  _Atomic bool runs_tests;
   bool predates_recording;
   _Atomic bool is_stale; // its recording has ended, and the thread is to let go of it
   uint64_t birth;
