@@ -152,6 +152,8 @@ static void describe(struct process *process, const struct process_event *event)
   // Spans shorter than `long_span` were only counted, so they cannot be shown as stalls.
   double wanted = options_of(process)->stall;
   process->stall_threshold = wanted ? MAX(wanted, (double)event->long_span) : (double)event->stall;
+  const struct analyzer_options *options = options_of(process);
+  process->is_set_aside = options->sets_aside && options->sets_aside(process, options->context);
   note_host(process->tracker->analyzer, process);
   set_window(process, process->tracker->analyzer->tracker->trace_start);
 }
@@ -311,18 +313,20 @@ static void note_start(void *start, unsigned origin, uint64_t source, const stru
   *(int64_t *)start = MIN(*(int64_t *)start, own);
 }
 
-// A window is counted from the start of each trace, which takes a look at each process to find.
-static bool find_start(struct analyzer *analyzer, const char *path, GError **error) {
-  const struct analyzer_options *options = &analyzer->options;
-  if (!(options->from > 0 || options->to > 0 || analyzer->tracker->sink.needs_origin))
-    return true;
+bool analyzer_trace_start(const char *path, int64_t *start, GError **error) {
   struct trace_source *source = trace_source_new(path);
-  analyzer->tracker->trace_start = INT64_MAX;
-  struct event_sink sink = {EVENT_BIT(process), &analyzer->tracker->trace_start, note_start,
-                            .wants_first_only = true};
+  *start = INT64_MAX;
+  struct event_sink sink = {EVENT_BIT(process), start, note_start, .wants_first_only = true};
   bool succeeded = trace_source_read(source, &sink, error);
   trace_source_free(source);
   return succeeded;
+}
+
+// A window is counted from the start of each trace, which takes a look at each process to find.
+static bool find_start(struct analyzer *analyzer, const char *path, GError **error) {
+  const struct analyzer_options *options = &analyzer->options;
+  return !(options->from > 0 || options->to > 0 || analyzer->tracker->sink.needs_origin) ||
+         analyzer_trace_start(path, &analyzer->tracker->trace_start, error);
 }
 
 static uint32_t events_wanted(const struct analyzer *analyzer) {

@@ -19,8 +19,11 @@ struct analyzer_options {
   bool excuse_descheduled;
   // A stall that this accepts is shown, and counts toward nothing.
   bool (*is_allowed)(const struct stall *stall, void *context);
+  // A process that this accepts is shown, and neither its loops nor its pool count.
+  bool (*sets_aside)(const struct process *process, void *context);
   void *context;
-  double slice_length; // 0 for the default
+  struct tooling *tooling; // if not NULL, the time of tooling does not count, and is added up here
+  double slice_length;     // 0 for the default
   // If not 0, the traces are followed in bounded memory. A loop that ended is remembered for this
   // long, and slices have no slow jobs, and no paths or hosts.
   double follow_for;
@@ -43,6 +46,9 @@ void analyzer_free(struct analyzer *analyzer);
 bool analyzer_read(struct analyzer *analyzer, GError **error);
 // Takes the traces to have ended, and hands out the last slices.
 void analyzer_finish(struct analyzer *analyzer);
+
+// The wall time from which `from` and `to` count. False, with `error` set, if it cannot be read.
+bool analyzer_trace_start(const char *path, int64_t *start, GError **error);
 
 // The rest is for following.
 

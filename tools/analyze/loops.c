@@ -73,6 +73,7 @@ static void take_identity(struct loop *loop, const struct loop_event *event) {
   loop->ready = event->ready;
   loop->end = event->end;
   loop->is_listening = event->is_listening;
+  loop->process->runs_tests |= event->runs_tests;
   loop->is_set_aside = event->is_job_worker && !options_of(loop->process)->count_workers;
 }
 

@@ -40,6 +40,8 @@ struct process {
   bool is_node;
   bool is_described; // false if the event that says all of the above was lost
   bool is_among_hosts;
+  bool is_set_aside; // by analyzer_options.sets_aside
+  bool runs_tests;   // it has loaded a test runner
   double cores;
   double stall_threshold;
   unsigned pool_size; // 0 until a job is submitted
@@ -63,7 +65,7 @@ static inline bool loop_serves_program(const struct loop *loop) {
 }
 
 static inline bool loop_is_judged(const struct loop *loop) {
-  return loop_serves_program(loop) && !loop->is_set_aside;
+  return loop_serves_program(loop) && !loop->is_set_aside && !loop->process->is_set_aside;
 }
 
 static inline bool process_lacks(const struct process *process, enum figure figure) {

@@ -90,8 +90,8 @@ static bool may_have_parts(const struct loop *loop, const struct span_event *spa
          (has_slept && loop->role == ROLE_WORKER && loop->process->is_node);
 }
 
-static void add_part(GArray *parts, const struct span_event *whole, enum part_kind kind,
-                     uint64_t begin, uint64_t end) {
+void span_parts_add(GArray *parts, const struct span_event *whole, enum part_kind kind,
+                    uint64_t begin, uint64_t end) {
   struct span_part part = {kind, *whole};
   double share = time_between(begin, end) / span_duration(whole);
   if (end <= begin)
@@ -109,13 +109,17 @@ static void add_part(GArray *parts, const struct span_event *whole, enum part_ki
   g_array_append_val(parts, part);
 }
 
-// What came before the first sample is unknown. It counts as busy if it could have been a stall.
-static bool could_be_stall(struct loop *loop, uint64_t begin, uint64_t end) {
+double span_own_time(struct loop *loop, uint64_t begin, uint64_t end) {
   struct stall *stall = stall_new(loop, begin, time_between(begin, end), PHASE_POLL);
   causes_explain(stall, (struct span_facts){0});
-  bool could = stall_own_time(stall) >= loop->process->stall_threshold;
+  double own = stall_own_time(stall);
   stall_unref(stall);
-  return could;
+  return own;
+}
+
+// What came before the first sample is unknown. It counts as busy if it could have been a stall.
+static bool could_be_stall(struct loop *loop, uint64_t begin, uint64_t end) {
+  return span_own_time(loop, begin, end) >= loop->process->stall_threshold;
 }
 
 static enum part_kind first_kind(struct loop *loop, const struct span_event *span,
@@ -161,10 +165,10 @@ GArray *span_parts(struct loop *loop, const struct span_event *span) {
     // Where no stall is at stake, shutdown gets all the time that may have been its own.
     if (next == PART_SHUTDOWN && kind == PART_BUSY && !could_be_stall(loop, begin, sample->time))
       change = MAX(begin, last_in_code);
-    add_part(parts, span, kind, begin, change);
+    span_parts_add(parts, span, kind, begin, change);
     begin = MAX(begin, change);
     kind = next;
   }
-  add_part(parts, span, kind, begin, end);
+  span_parts_add(parts, span, kind, begin, end);
   return parts;
 }

@@ -5,7 +5,7 @@
 
 enum part_kind {
   PART_BUSY,
-  PART_WAITING, // a Worker in Atomics.wait
+  PART_WAITING, // a Worker in Atomics.wait; for the gate, tooling too
   PART_DEAD,    // Node, between two runs of a loop that has nothing left
   PART_SHUTDOWN,
 };
@@ -17,6 +17,13 @@ struct span_part {
 
 // Of span_part, in order of time. Most spans are one busy part.
 GArray *span_parts(struct loop *loop, const struct span_event *span);
+
+// Adds the stretch of `whole` from `begin` to `end`, unless it is empty.
+void span_parts_add(GArray *parts, const struct span_event *whole, enum part_kind kind,
+                    uint64_t begin, uint64_t end);
+
+// How much of a stretch the thread ran or slept, as against being kept off the CPU.
+double span_own_time(struct loop *loop, uint64_t begin, uint64_t end);
 
 // The culprit only asked the process to exit.
 bool merely_exits(const struct blame *blame);

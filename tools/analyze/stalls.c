@@ -6,6 +6,7 @@
 #include "analyze/loops.h"
 #include "analyze/span_parts.h"
 #include "analyze/timeline.h"
+#include "analyze/tooling_parts.h"
 
 enum { UNJUDGED_MAX = 4096 };
 
@@ -152,7 +153,7 @@ static void judge_part(struct loop *loop, const struct span_part *part) {
 
 static void judge_span(struct loop *loop, const struct span_event *span) {
   judge_idle_pauses(loop, span->start);
-  g_autoptr(GArray) parts = span_parts(loop, span);
+  g_autoptr(GArray) parts = tooling_divide(loop, span_parts(loop, span));
   FOR_EACH_VALUE (const struct span_part, part, parts) {
     judge_part(loop, part);
   }
@@ -221,6 +222,7 @@ static void judge_startup(struct loop *loop, uint64_t end, bool is_finished) {
   // A process that is caught within its ordinary boot has not hung.
   stall->counts = options_of(loop->process)->count_startup ||
                   (!is_finished && length >= loop->process->stall_threshold);
+  stall->counts &= !tooling_takes_startup(loop, inside);
   causes_explain(stall, (struct span_facts){.stopped = stopped});
   account(stall, MIN(1, inside / length), NULL);
 }

@@ -96,7 +96,8 @@ static void add_process(struct summary *summary, const struct process *process) 
   }
   pool_init(&entry->pool, entry->merged, entry->pool.dropped_slow_jobs,
             summary->options.excuse_descheduled && !summary->lost_events && !summary->damage->len);
-  add_pool(summary, &entry->pool);
+  if (!process->is_set_aside)
+    add_pool(summary, &entry->pool);
   groups_merge(summary->groups_by_culprit, entry->merged->groups);
   summary->duration = MAX(summary->duration, process_offset(process, process->end));
 }
