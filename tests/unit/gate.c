@@ -28,7 +28,7 @@ struct fixture {
 static int set_up(void **state) {
   struct fixture *f = *state = g_new0(struct fixture, 1);
   f->folder = g_dir_make_tmp("uvscope-gate-XXXXXX", NULL);
-  f->budget = (struct budget){.allowed = g_ptr_array_new(), .analysis.excuse_descheduled = true};
+  budget_init(&f->budget);
   f->heartbeat.time = END;
   if (ctf_writer_open(&writer, f->folder, "process", 0, (uint64_t)1 << 40))
     return 1;
@@ -45,7 +45,7 @@ static int tear_down(void **state) {
   struct fixture *f = *state;
   ctf_writer_release(&writer);
   g_clear_pointer(&f->run, run_free);
-  g_ptr_array_unref(f->budget.allowed);
+  budget_clear(&f->budget);
   bool is_removed = g_spawn_sync(NULL, (char *[]){"rm", "-r", f->folder, NULL}, NULL,
                                  G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL);
   g_free(f->folder);

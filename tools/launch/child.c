@@ -13,6 +13,14 @@
 
 extern char **environ;
 
+static void (*on_start)(pid_t child, void *context);
+static void *on_start_context;
+
+void child_on_start(void (*notice)(pid_t child, void *context), void *context) {
+  on_start = notice;
+  on_start_context = context;
+}
+
 // It waits at the gate, so that no signal that the command handles comes before the witness.
 static _Noreturn void become_command(const char *path, char *const *command, const int gate[2],
                                      const sigset_t *mask) {
@@ -63,6 +71,9 @@ int child_run(const char *path, char *const *command, char *const *environment) 
   }
   close(gate[0]);
   let_go_of_streams();
+  if (child > 0 && on_start)
+    on_start(child, on_start_context);
+  on_start = NULL;
   int status = child < 0 ? -1 : relay_and_restore(child, command, gate[1]);
   sigprocmask(SIG_SETMASK, &mask, NULL);
   return status;

@@ -12,16 +12,21 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
+static bool has_none_of(const struct arguments *arguments, const struct option_spec *specs) {
+  for (const struct option_spec *spec = specs; spec->name; spec++)
+    if (option_text(arguments, spec->name))
+      return !fail("--%s is for recording a command. Put one after --.", spec->name);
+  return true;
+}
+
 static bool has_one_subject(const struct arguments *arguments) {
   if (arguments->command && arguments->operand_count)
     return !fail("check takes traces or a command, not both. %s is before the --.",
                  arguments->operands[0]);
   if (arguments->command && !arguments->command[0])
     return !fail("there is no command after --. Add one, as in `uvscope check -- node app.js`.");
-  for (const struct option_spec *spec = recording_options; spec->name; spec++)
-    if (!arguments->command && option_text(arguments, spec->name))
-      return !fail("--%s is for recording a command. Put one after --.", spec->name);
-  return true;
+  return arguments->command ||
+         (has_none_of(arguments, recording_options) && has_none_of(arguments, load_options));
 }
 
 static void judge_traces(struct verdict *verdict, const struct budget *budget,
@@ -48,7 +53,6 @@ static int check(const struct arguments *arguments, const struct budget *budget,
     if (run.trace)
       judge_traces(&verdict, budget, baseline, &run.trace, 1);
     check_run_finish(&run, &verdict);
-    putchar('\n'); // the command's own last line may be unfinished
   } else {
     judge_traces(&verdict, budget, baseline, arguments->operands, arguments->operand_count);
   }
@@ -79,10 +83,13 @@ VERB(check, 30) = {
     .description =
         "Holds traces, or a run of COMMAND, to limits, each in the worst loop or pool. Exits 0 "
         "within the limits, 1 over one, and 2 if it cannot judge. Time for which the kernel kept a "
-        "thread off the CPU does not count. Limits can also be lines of ./uvscope.ini, as in "
+        "thread off the CPU does not count, and nor does that of package managers, test runners "
+        "and compilers. With --load, COMMAND is a server: it is loaded once it listens, with its "
+        "port in $UVSCOPE_PORT, and then stopped. Limits can also be lines of ./uvscope.ini, as in "
         "\"max-stall = 100ms\", and options override those. With no TRACE it reads the newest one "
         "in this folder. With no -o, a command's trace is kept only if the check does not pass.",
     .options = (const struct option_spec *const[]){budget_options, own_options, analysis_options,
-                                                   publish_options, recording_options, NULL},
+                                                   publish_options, load_options, recording_options,
+                                                   NULL},
     .run = run,
 };

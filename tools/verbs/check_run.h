@@ -3,6 +3,9 @@
 
 #include "summary/gate/verdict.h"
 
+// --load and --listen-timeout.
+extern const struct option_spec load_options[];
+
 struct check_run {
   char *trace; // NULL if nothing was recorded
   char *temporary;

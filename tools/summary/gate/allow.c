@@ -1,38 +1,40 @@
 #include "summary/gate/allow.h"
 
-// "src/a.js" names any file whose path ends so, and "vendor/" all that is in such a folder.
-static bool names_file(const char *pattern, const char *file) {
-  pattern += g_str_has_prefix(pattern, "./") ? 2 : 0;
-  g_autofree char *whole = g_strconcat("*/", pattern + (*pattern == '/'),
-                                       g_str_has_suffix(pattern, "/") ? "*" : "", NULL);
-  g_autofree char *rooted = g_strconcat("/", file, NULL);
-  return strpbrk(pattern, "./") && pattern_matches(whole, rooted);
+// "app.js:3", with or without a column, and "parse (app.js:3)" as the output has it.
+static bool names_line(const char *entry, const struct frame *frame) {
+  static GRegex *place;
+  if (!place)
+    place = g_regex_new("^(?:.+ \\()?(.+?):(\\d{1,9})(?::\\d+)?\\)?$", G_REGEX_RAW, 0, NULL);
+  g_autoptr(GMatchInfo) match = NULL;
+  if (!strchr(entry, ':') || !g_regex_match(place, entry, 0, &match))
+    return false;
+  g_autofree char *file = g_match_info_fetch(match, 1);
+  g_autofree char *line = g_match_info_fetch(match, 2);
+  return frame->line == g_ascii_strtoull(line, NULL, 10) && path_matches(file, frame->file);
 }
 
-static gboolean covers(const void *pattern, const void *item) {
-  const struct frame *frame = item;
-  return (frame->function && pattern_matches(pattern, frame->function)) ||
-         (frame->file && names_file(pattern, frame->file));
+bool allow_covers(const char *entry, const struct frame *frame, bool is_caller) {
+  return (frame->function && pattern_matches(entry, frame->function)) ||
+         (frame->file && !is_caller && path_matches(entry, frame->file)) ||
+         (frame->file && frame->line && names_line(entry, frame));
 }
 
-const char *allow_frame(const struct budget *budget, const char *function, const char *file,
-                        bool is_caller) {
-  struct frame frame = {.function = function, .file = is_caller ? NULL : file};
-  guint index;
-  return g_ptr_array_find_with_equal_func(budget->allowed, &frame, covers, &index)
-             ? budget->allowed->pdata[index]
-             : NULL;
-}
-
-static const char *allow_stack(const struct budget *budget, const struct stack *stack) {
+static bool covers_stack(const char *entry, const struct stack *stack) {
   bool is_caller = false;
   for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
-    const char *entry = allow_frame(budget, frame->function, frame->file, is_caller);
-    if (entry)
-      return entry;
+    if (allow_covers(entry, frame, is_caller))
+      return true;
     is_caller |= frame->owner == OWNER_USER;
   }
-  return NULL;
+  return false;
+}
+
+bool allow_matches(const char *entry, const struct stall *stall) {
+  FOR_EACH_VALUE (const struct stack_time, part, stall->profile) {
+    if (covers_stack(entry, part->stack))
+      return true;
+  }
+  return false;
 }
 
 // A known stall must not carry another through with it, so what else ran in the same span has to be
@@ -46,15 +48,15 @@ static double most_beside(const struct budget *budget) {
   return MAX(most, 2.0 * SAMPLE_INTERVAL_NS);
 }
 
-const char *allow_stall(const struct budget *budget, const struct stall *stall) {
-  const char *entry = NULL;
+bool allow_stall(const struct budget *budget, const struct stall *stall, double *other) {
   double covered = 0;
-  double other = 0;
-  for (guint i = 0; budget->allowed->len && i < stall->profile->len; i++) {
-    const struct stack_time *part = &g_array_index(stall->profile, struct stack_time, i);
-    const char *match = allow_stack(budget, part->stack);
-    entry = entry ? entry : match;
-    *(match ? &covered : &other) += part->time;
+  *other = 0;
+  FOR_EACH_VALUE (const struct stack_time, part, stall->profile) {
+    bool is_covered = false;
+    FOR_EACH (const char, entry, budget->allowed) {
+      is_covered = is_covered || covers_stack(entry, part->stack);
+    }
+    *(is_covered ? &covered : other) += part->time;
   }
-  return covered > other && other < most_beside(budget) ? entry : NULL;
+  return covered > *other && *other < most_beside(budget);
 }

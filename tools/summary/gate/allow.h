@@ -3,10 +3,12 @@
 
 #include "summary/gate/budget.h"
 
-// The entry that covers this frame of a stack, or NULL. A function covers all that it calls. A file
-// covers only the culprit and its callees, as nearly everything is called from the entry file.
-const char *allow_frame(const struct budget *budget, const char *function, const char *file,
-                        bool is_caller);
+// A function or a line covers all that it calls. A whole file covers only the culprit and its
+// callees, as nearly everything is called from the entry file.
+bool allow_covers(const char *entry, const struct frame *frame, bool is_caller);
 
-// The entry that covers this stall, or NULL.
-const char *allow_stall(const struct budget *budget, const struct stall *stall);
+// Whether that entry covers any of the stall.
+bool allow_matches(const char *entry, const struct stall *stall);
+
+// Whether the entries together cover enough of it. `other` gets the time that they leave.
+bool allow_stall(const struct budget *budget, const struct stall *stall, double *other);

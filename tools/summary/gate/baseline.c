@@ -5,7 +5,7 @@
 #include "summary/load.h"
 #include "summary/wording.h"
 
-enum { CULPRITS_SHOWN = 10 };
+enum { CULPRITS_SHOWN = 50 };
 
 struct comparison {
   struct verdict *verdict;
@@ -35,7 +35,8 @@ static double most_accepted(const struct budget *budget, enum unit unit, double 
   double floor = unit == UNIT_TIME    ? budget->time_floor
                  : unit == UNIT_SHARE ? budget->share_floor
                                       : 4;
-  return before + MAX(before * budget->tolerance, floor);
+  double most = before + MAX(before * budget->tolerance, floor);
+  return unit == UNIT_SHARE && most > 1 ? 1 : most;
 }
 
 static const char *say_figure(enum unit unit, struct bounds figure) {
@@ -55,10 +56,11 @@ static const char *reason_for(const struct reading *reading, const char *baselin
          "as the baseline, or save it again on a quiet machine.";
 }
 
-// `before` may be too low if it is in doubt, so that not even a rise is proven then.
+// `before` may be too low if it is in doubt, so that not even a rise is proven then. Where it is no
+// measurement but only what the limit starts from, `instead` says so.
 static void compare(const struct comparison *comparison, const char *name,
-                    const struct limit *limit, const struct reading *reading,
-                    struct bounds before) {
+                    const struct limit *limit, const struct reading *reading, struct bounds before,
+                    const char *instead) {
   const struct budget *budget = comparison->run->budget;
   enum unit unit = metric_unit(limit->metric);
   const char *unjudgeable = metric_is_of_pool(limit->metric) ? comparison->before->pool_unjudgeable
@@ -69,9 +71,12 @@ static void compare(const struct comparison *comparison, const char *name,
                   : judge_reading(reading, most_accepted(budget, unit, before.least), most);
   struct result *result = verdict_add(
       comparison->verdict, outcome, say("baseline %s", name),
-      say("%s, was %s, %s %s", say_reading(limit->metric, reading, most), say_figure(unit, before),
-          outcome == OUTCOME_FAILED ? "over the limit of" : "limit",
-          say_amount(unit, most, reading->value)));
+      say("%s, %s%s", say_reading(limit->metric, reading, most),
+          instead ? instead : say("was %s", say_figure(unit, before)),
+          isnan(most) ? ""
+                      : say(", %s %s", outcome == OUTCOME_FAILED ? "over the limit of" : "limit",
+                            say_amount(unit, most, reading->value))));
+  result_set_figures(result, limit->metric, reading, most);
   if (outcome == OUTCOME_FAILED)
     explain(result, comparison->run, limit, reading);
   else if (outcome == OUTCOME_UNKNOWN)
@@ -82,7 +87,7 @@ static void compare_metric(const struct comparison *comparison, const char *name
                            enum metric metric, struct bounds before) {
   struct limit limit = {metric, .phase = ANY_PHASE};
   struct reading reading = reading_of(comparison->run, &limit, NULL);
-  compare(comparison, name, &limit, &reading, before);
+  compare(comparison, name, &limit, &reading, before, NULL);
 }
 
 static int compare_by_figure(const void *a, const void *b, void *table) {
@@ -102,13 +107,14 @@ static void compare_pool(const struct comparison *comparison) {
   if (isnan(before.most) && isnan(comparison->now.all[WORST_OWN_WAIT].most) &&
       !comparison->now.pool_unjudgeable)
     return;
+  const char *instead = isnan(before.most) ? "no job was seen in the baseline" : NULL;
   bounds_raise(&before, (struct bounds){0, 0});
   struct limit limit = {METRIC_POOL_WAIT, .phase = ANY_PHASE};
   struct reading reading = reading_of(comparison->run, &limit, NULL);
   if (isnan(reading.value) && !comparison->now.pool_unjudgeable)
     reading.unjudgeable =
         "The baseline used the pool, and this run did not. Give both the same work.";
-  compare(comparison, "pool wait", &limit, &reading, before);
+  compare(comparison, "pool wait", &limit, &reading, before, instead);
 }
 
 static bool has_risen(const struct budget *budget, const struct bounds *before, double now) {
@@ -125,7 +131,7 @@ static void compare_kinds(const struct comparison *comparison) {
     if (!before || !has_risen(comparison->run->budget, before, now->most))
       continue;
     struct reading reading = reading_of(comparison->run, &limit, NULL);
-    compare(comparison, say("pool wait for %s", limit.scope), &limit, &reading, *before);
+    compare(comparison, say("pool wait for %s", limit.scope), &limit, &reading, *before, NULL);
   }
 }
 
@@ -142,28 +148,40 @@ static GList *culprits_gone(const struct comparison *comparison) {
   return g_list_reverse(gone);
 }
 
-// A culprit is held to its own past. A new one takes the place of one that has gone, as after a
-// rename; failing that, it may have been just short of a stall.
-static struct bounds past_of(const struct comparison *comparison, const char *name, GList **gone) {
-  double unlisted =
-      fmin(budget_stall(comparison->run->budget), comparison->before->all[WORST_LAG].most);
-  struct bounds past = {unlisted, unlisted};
-  const struct bounds *known = g_hash_table_lookup(comparison->before->culprits, name);
-  if (!known && *gone) {
-    known = g_hash_table_lookup(comparison->before->culprits, (*gone)->data);
-    *gone = (*gone)->next;
-  }
-  if (known)
-    bounds_raise(&past, *known);
-  return past;
+static bool is_at(const struct known_culprit *known, const struct frame *frame) {
+  if (!known->file || !frame->file || !frame->line || known->line != frame->line)
+    return false;
+  g_autofree char *name = g_path_get_basename(known->file);
+  g_autofree char *new_name = g_path_get_basename(frame->file);
+  return g_str_equal(name, new_name);
 }
 
+// A culprit that has gone from the very line of a new one was renamed. Each is claimed once.
+static const struct known_culprit *claim_renamed(const struct comparison *comparison,
+                                                 const struct frame *culprit, GList **gone) {
+  for (GList *name = *gone; name; name = name->next) {
+    const struct known_culprit *known =
+        g_hash_table_lookup(comparison->before->culprits, name->data);
+    if (is_at(known, culprit)) {
+      *gone = g_list_delete_link(*gone, name);
+      return known;
+    }
+  }
+  return NULL;
+}
+
+// A culprit is held to its own past. One with none may have been just short of a stall.
 static void compare_culprit(const struct comparison *comparison, const char *name, GList **gone) {
+  const struct budget *budget = comparison->run->budget;
   const struct stall *stall = g_hash_table_lookup(comparison->run->culprits, name);
-  if (stall->in_window < budget_stall(comparison->run->budget))
+  if (stall->in_window < budget_stall(budget))
     return;
-  bool is_new = !g_hash_table_contains(comparison->before->culprits, name);
-  struct bounds past = past_of(comparison, name, gone);
+  const struct known_culprit *known = g_hash_table_lookup(comparison->before->culprits, name);
+  bool is_new = !known;
+  known = known ? known : claim_renamed(comparison, stall->blame.culprit, gone);
+  double unlisted = fmin(budget_stall(budget), comparison->before->all[WORST_LAG].most);
+  bool has_stalled = known && known->longest.most >= unlisted;
+  struct bounds past = has_stalled ? known->longest : (struct bounds){unlisted, unlisted};
   struct reading reading = {stall->in_window, stall->in_window, .process = stall->loop->process,
                             .loop = summary_of_loop(comparison->run->summary, stall->loop),
                             .stall = stall};
@@ -171,15 +189,16 @@ static void compare_culprit(const struct comparison *comparison, const char *nam
     remark_add(comparison->verdict->notes, "new",
                say("%s stalls for %s", say_frame(reading.process, stall->blame.culprit),
                    say_time(stall->in_window)));
-  if (has_risen(comparison->run->budget, &past, stall->in_window))
+  if (has_risen(budget, &past, stall->in_window))
     compare(comparison, say("%s %s", is_new ? "new culprit" : "culprit", name),
-            &(struct limit){METRIC_STALL, .phase = ANY_PHASE}, &reading, past);
+            &(struct limit){METRIC_STALL, .phase = ANY_PHASE}, &reading, past,
+            has_stalled ? NULL : "did not stall in the baseline");
 }
 
 static void compare_culprits(const struct comparison *comparison) {
   g_autoptr(GList) names = worst_first(comparison->now.culprits);
   g_autoptr(GList) gone = culprits_gone(comparison);
-  GList *unclaimed = gone;
+  g_autoptr(GList) unclaimed = g_list_copy(gone);
   guint first = comparison->verdict->results->len;
   for (const GList *name = names;
        name && comparison->verdict->results->len - first < CULPRITS_SHOWN; name = name->next)

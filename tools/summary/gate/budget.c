@@ -14,7 +14,9 @@ const struct option_spec budget_options[] = {
     {"max-utilization", 0, "[PHASE=]P%", "The share of time not spent waiting"},
     {"max-pool-wait", 0, "[KIND=]TIME", "The longest wait of a job, as in 50ms or fs.*=10ms"},
     {"max-pool-depth", 0, "N", "The most jobs queued at once"},
-    {"allow", 0, "FUNCTION|FILE", "A known stall, which then counts toward nothing"},
+    {"allow", 0, "FUNCTION|FILE[:LINE]", "A known stall, which then counts toward nothing"},
+    {"process", 0, "PATTERN", "Judge only the processes with this script, or pid"},
+    {"tooling", 0, NULL, "Judge package managers, test runners and compilers too"},
     {"wall", 0, NULL, "Count the time that the kernel kept threads off the CPU"},
     {"baseline", 0, "TRACE|REPORT", "Fail if this run is worse than that one"},
     {"tolerance", 0, "P%", "How much worse than the baseline is fine (default 20%)"},
@@ -37,12 +39,6 @@ const char *limit_name(const struct limit *limit) {
   if (!limit->scope)
     return option;
   return say("%s %s %s", option, limit->phase == ANY_PHASE ? "for" : "in", limit->scope);
-}
-
-bool pattern_matches(const char *pattern, const char *text) {
-  g_autofree char *lower_pattern = g_ascii_strdown(pattern, -1);
-  g_autofree char *lower_text = g_ascii_strdown(text, -1);
-  return g_pattern_match_simple(lower_pattern, lower_text);
 }
 
 static const char *read_amount(enum unit unit, const char *text, double *amount) {
@@ -133,6 +129,35 @@ static const char *set_analysis(struct analyzer_options *analysis, const char *n
   return problem || *time >= MS ? problem : "must be 1ms or more";
 }
 
+bool setting_is_list(const char *name, const char *value) {
+  bool unused;
+  return g_str_equal(name, "allow") || g_str_equal(name, "process") ||
+         (g_str_equal(name, "tooling") && read_switch(value, true, &unused));
+}
+
+// As in `a, b`. The quotes and brackets of `["a", "b"]` change nothing.
+static const char *add_patterns(GPtrArray *patterns, const char *list, const char *wanted) {
+  g_auto(GStrv) items = g_regex_split_simple(
+      "^\\[\\s*[\"']|[\"']\\s*\\]$|^[\"']|[\"']$|[\"']?\\s*,\\s*[\"']?", list, G_REGEX_RAW, 0);
+  guint before = patterns->len;
+  for (char **item = items; *item; item++) {
+    const char *pattern = say("%s", g_strstrip(*item));
+    if (*pattern && !pattern[strspn(pattern, "*/")])
+      return wanted;
+    if (*pattern)
+      g_ptr_array_add(patterns, (void *)pattern);
+  }
+  return patterns->len > before ? NULL : wanted;
+}
+
+static const char *set_list(struct budget *budget, const char *name, const char *value) {
+  if (g_str_equal(name, "allow"))
+    return add_patterns(budget->allowed, value, "needs the name of a function or a file");
+  if (g_str_equal(name, "process"))
+    return add_patterns(budget->processes, value, "needs the name of a script or a program");
+  return add_patterns(budget->tools, value, "needs yes, no, or the names of packages");
+}
+
 const char *budget_set(struct budget *budget, const char *name, const char *value) {
   for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
     if (g_str_equal(name, budget_options[metric].name))
@@ -142,10 +167,10 @@ const char *budget_set(struct budget *budget, const char *name, const char *valu
   if (g_str_equal(name, "floor"))
     return strchr(value, '%') ? read_amount(UNIT_SHARE, value, &budget->share_floor)
                               : read_amount(UNIT_TIME, value, &budget->time_floor);
-  if (g_str_equal(name, "allow")) {
-    g_ptr_array_add(budget->allowed, (void *)say("%s", value));
-    return value[strspn(value, "*/")] ? NULL : "needs the name of a function or a file";
-  }
+  if (setting_is_list(name, value))
+    return set_list(budget, name, value);
+  if (g_str_equal(name, "tooling"))
+    return read_switch(value, true, &budget->judges_tooling);
   if (g_str_equal(name, "baseline")) {
     budget->baseline = say("%s", value);
     return *value ? NULL : "needs the path of a trace or of a saved report";
@@ -166,19 +191,28 @@ static bool take_options(struct budget *budget, const struct arguments *argument
   return true;
 }
 
-bool budget_read(struct budget *budget, const struct arguments *arguments) {
+void budget_init(struct budget *budget) {
   *budget = (struct budget){.limits = g_array_new(false, false, sizeof(struct limit)),
                             .allowed = g_ptr_array_new(),
+                            .processes = g_ptr_array_new(),
+                            .tools = g_ptr_array_new(),
                             .analysis.excuse_descheduled = true,
                             .tolerance = 0.2,
                             .time_floor = 20 * MS,
                             .share_floor = 0.05};
+}
+
+bool budget_read(struct budget *budget, const struct arguments *arguments) {
+  budget_init(budget);
   const char *file = option_text(arguments, "budget");
   if (!file && g_file_test(DEFAULT_FILE, G_FILE_TEST_EXISTS | G_FILE_TEST_IS_SYMLINK))
     file = DEFAULT_FILE;
   budget->file = file;
-  if ((file && !budget_file_read(budget, file)) ||
-      !take_options(budget, arguments, budget_options) ||
+  if (file && !budget_file_read(budget, file))
+    return false;
+  if (option_text(arguments, "process"))
+    g_ptr_array_set_size(budget->processes, 0);
+  if (!take_options(budget, arguments, budget_options) ||
       !take_options(budget, arguments, analysis_options))
     return false;
   if (budget->analysis.to && budget->analysis.to <= budget->analysis.from)
@@ -193,4 +227,6 @@ bool budget_read(struct budget *budget, const struct arguments *arguments) {
 void budget_clear(struct budget *budget) {
   g_array_unref(budget->limits);
   g_ptr_array_unref(budget->allowed);
+  g_ptr_array_unref(budget->processes);
+  g_ptr_array_unref(budget->tools);
 }

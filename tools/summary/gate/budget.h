@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cli.h"
+#include "base/pattern.h"
 #include "summary/summary.h"
 
 enum metric {
@@ -27,8 +28,9 @@ struct limit {
 
 // All text lives until the program ends.
 struct budget {
-  GArray *limits;     // of limit
-  GPtrArray *allowed; // of patterns
+  GArray *limits;                         // of limit
+  GPtrArray *allowed, *processes, *tools; // of patterns
+  bool judges_tooling;
   struct analyzer_options analysis;
   const char *file; // NULL if none was read
   const char *baseline;
@@ -39,6 +41,8 @@ struct budget {
 // The limits come first, in the order of enum metric.
 extern const struct option_spec budget_options[];
 
+// One with no limit.
+void budget_init(struct budget *budget);
 // False after a message. Clear the budget either way.
 bool budget_read(struct budget *budget, const struct arguments *arguments);
 void budget_clear(struct budget *budget);
@@ -52,8 +56,8 @@ bool metric_is_of_pool(enum metric metric);
 // "max-stall", "max-pool-wait for fs.stat".
 const char *limit_name(const struct limit *limit);
 
-// `*` and `?` are wildcards, and letter case does not matter.
-bool pattern_matches(const char *pattern, const char *text);
+// Whether a setting is a list, which each further line or option adds to.
+bool setting_is_list(const char *name, const char *value);
 
 // The shortest busy span that is a stall.
 static inline double budget_stall(const struct budget *budget) {

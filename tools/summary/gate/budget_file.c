@@ -44,7 +44,7 @@ static const char *unquoted(const char *value) {
 
 // A second value would silently undo the first.
 static const char *find_repeat(struct reader *reader, const char *name, const char *value) {
-  if (g_str_equal(name, "allow"))
+  if (setting_is_list(name, value))
     return NULL;
   const char *equals = g_str_has_prefix(name, "max-") ? strrchr(value, '=') : NULL;
   g_autofree char *scope = g_ascii_strdown(value, equals ? equals - value : 0);

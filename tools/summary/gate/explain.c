@@ -1,15 +1,31 @@
 #include "summary/gate/explain.h"
 
 #include "summary/cpu_wording.h"
+#include "summary/gate/culprits.h"
 #include "summary/wording.h"
 
-enum { HOLDERS_SHOWN = 3 };
+enum { HOLDERS_SHOWN = 3, CULPRITS_SHOWN = 50 };
 
-static void add_culprit(struct result *result, const struct process *process,
-                        const struct blame *blame) {
-  const char *who = say_blame(process, blame);
+static void add_requests(struct result *result, const GArray *requests) {
+  if (requests)
+    remark_add(result->remarks, "requests", say_requests(requests, OF_REQUESTS));
+}
+
+static void add_place(struct result *result, const struct process *process,
+                      const struct loop *loop) {
+  remark_add(result->remarks, "where",
+             say("%s of %s", loop ? say_loop(loop) : "pool", say_process(process)));
+}
+
+static struct culprit *add_culprit(struct result *result, const struct loop *loop,
+                                   const struct blame *blame, const GArray *requests) {
+  const char *who = say_blame(loop->process, blame);
+  struct culprit *culprit = result_add_culprit(result, loop->process, blame->culprit, requests);
+  culprit->package = blame->package;
   remark_add(result->remarks, "culprit", who ? who : "unknown: no stack was sampled");
-  result_locate(result, process, blame->culprit);
+  add_requests(result, requests);
+  add_place(result, loop->process, loop);
+  return culprit;
 }
 
 static bool is_same_code(const struct frame *a, const struct frame *b) {
@@ -19,13 +35,18 @@ static bool is_same_code(const struct frame *a, const struct frame *b) {
 static void explain_stall(struct result *result, const struct summary *summary,
                           const struct stall *stall) {
   const struct process *process = stall->loop->process;
-  if (stall->cause != CAUSE_DESCHEDULED)
-    add_culprit(result, process, &stall->blame);
+  const struct stall_group *group = group_of_stall(summary, stall);
+  if (stall->cause == CAUSE_DESCHEDULED)
+    add_place(result, process, stall->loop);
+  else
+    add_culprit(result, stall->loop, &stall->blame, group ? group->requests : stall->requests)
+        ->longest = stall->in_window;
   remark_add(result->remarks, "stall",
-             say("%s at %s, phase %s, cause %s%s", say_time(stall->duration),
+             say("%s at %s, phase %s, cause %s%s%s", say_time(stall->duration),
                  say_time(MAX(0, process_offset(process, stall->start))),
                  stall_phase_name(stall, "n/a"), cause_name(stall->cause, "n/a"),
-                 stall->finished ? "" : ", unfinished"));
+                 stall->finished ? "" : ", unfinished",
+                 group && group->count > 1 ? say("; one of %s", say_number(group->count)) : ""));
   if (stall->off_cpu && !stall->excused)
     remark_add(result->remarks, "off CPU", say_off_cpu(stall));
   FOR_EACH (const struct finding, finding, summary->findings) {
@@ -38,6 +59,25 @@ static void explain_stall(struct result *result, const struct summary *summary,
   }
 }
 
+void explain_all_stalls(struct result *result, const struct judged_run *run,
+                        const struct limit *limit, const GArray *others) {
+  g_autoptr(GArray) offenders = culprits_over(run, limit, others);
+  for (guint i = 0; i < MIN(offenders->len, CULPRITS_SHOWN); i++) {
+    const struct offender *offender = &g_array_index(offenders, struct offender, i);
+    const struct stall *stall = offender->stall;
+    if (offender->blame.culprit == stall->blame.culprit) {
+      explain_stall(result, run->summary, stall);
+      continue;
+    }
+    add_culprit(result, stall->loop, &offender->blame, stall->requests)->longest = offender->time;
+    remark_add(result->remarks, "stall",
+               say("about %s of the %s at %s", say_time(offender->time), say_time(stall->duration),
+                   say_time(MAX(0, process_offset(stall->loop->process, stall->start)))));
+  }
+  if (offenders->len > CULPRITS_SHOWN)
+    remark_add(result->remarks, "more", say_count(offenders->len - CULPRITS_SHOWN, "culprit"));
+}
+
 // One of the leading cause if it can be, as that is what the advice is for. NULL if none is known.
 static const struct stall *example_in_phase(const struct stall_group *group, int phase) {
   const struct stall *example = stall_group_example(group);
@@ -47,19 +87,37 @@ static const struct stall *example_in_phase(const struct stall_group *group, int
   return example && (phase == ANY_PHASE || (int)example->phase == phase) ? example : NULL;
 }
 
-// The stalls that took most of a loop's time, if they took `least` or more.
-static const struct stall *heaviest_stall(const struct summary *summary, const struct loop *loop,
-                                          int phase, double least) {
-  const struct stall *heaviest = NULL;
+struct weighed {
+  const struct stall *example;
+  double time;
+};
+
+static int compare_weighed(const void *a, const void *b) {
+  return descending(((const struct weighed *)a)->time, ((const struct weighed *)b)->time);
+}
+
+// Of weighed, heaviest first: the stalls that took over `least` of a loop's time. Those of which
+// only totals are left name no code, so they come last.
+static GArray *heavy_stalls(const struct summary *summary, const struct loop *loop, int phase,
+                            double least) {
+  GArray *heavy = g_array_new(false, false, sizeof(struct weighed));
   FOR_EACH (const struct stall_group, group, summary->groups) {
     const double *time = g_hash_table_lookup(group->loops, loop);
     const struct stall *example = example_in_phase(group, phase);
-    if (time && *time > least && example && !(group->has_folded && heaviest)) {
-      least = group->has_folded ? least : *time;
-      heaviest = example;
-    }
+    if (time && *time > least && example)
+      g_array_append_vals(heavy, &(struct weighed){example, group->has_folded ? 0 : *time}, 1);
   }
-  return heaviest;
+  g_array_sort(heavy, compare_weighed);
+  return heavy;
+}
+
+static bool has_culprit(const struct result *result, const struct frame *frame) {
+  FOR_EACH_VALUE (const struct culprit, known, result->culprits) {
+    if (frame && g_strcmp0(known->function, frame->function) == 0 &&
+        g_strcmp0(known->file, frame->file) == 0 && known->line == frame->line)
+      return true;
+  }
+  return false;
 }
 
 static void explain_load(struct result *result, const struct summary *summary,
@@ -69,14 +127,26 @@ static void explain_load(struct result *result, const struct summary *summary,
   double least = limit->metric == METRIC_UTILIZATION
                      ? reading->value * activity_time(&part->activity)
                      : reading->value;
-  const struct stall *stall = heaviest_stall(summary, part->loop, limit->phase,
-                                             limit->metric == METRIC_SATURATION ? 0 : least / 3);
-  if (stall)
-    explain_stall(result, summary, stall);
-  else if (part->overload.blame.culprit)
-    add_culprit(result, reading->process, &part->overload.blame);
-  else
-    remark_add(result->remarks, "culprit", "many turns, each too short to be sampled");
+  g_autoptr(GArray) heavy = heavy_stalls(summary, part->loop, limit->phase,
+                                         limit->metric == METRIC_SATURATION ? 0 : least / 10);
+  const struct weighed *first = (const struct weighed *)heavy->data;
+  bool is_explained =
+      heavy->len && (limit->metric == METRIC_SATURATION || !first->time || first->time > least / 3);
+  for (guint i = 0; is_explained && i < MIN(heavy->len, CULPRITS_SHOWN); i++) {
+    const struct frame *culprit = first[i].example->blame.culprit;
+    bool matters = limit->metric == METRIC_LAG ? first[i].example->in_window > result->limit
+                                               : first[i].time >= first->time / 5;
+    if (i == 0 || (matters && culprit && !has_culprit(result, culprit)))
+      explain_stall(result, summary, first[i].example);
+  }
+  if (is_explained)
+    return;
+  if (part->overload.blame.culprit) {
+    add_culprit(result, part->loop, &part->overload.blame, NULL);
+    return;
+  }
+  remark_add(result->remarks, "culprit", "many turns, each too short to be sampled");
+  add_place(result, reading->process, part->loop);
 }
 
 static const struct starvation *starvation_of(const struct pool *pool,
@@ -90,17 +160,18 @@ static const struct starvation *starvation_of(const struct pool *pool,
 
 static void add_holders(struct result *result, const struct process *process,
                         const struct starvation *victim) {
-  result_locate(result, process, victim->site.culprit);
   for (guint i = 0; i < MIN(victim->behind->len, HOLDERS_SHOWN); i++) {
     const struct holder *holder = &g_array_index(victim->behind, struct holder, i);
     const struct frame *site = holder->site.culprit;
-    if (i == 0)
-      result_locate(result, process, site);
-    if (i == 0 || holder->share >= 0.05)
-      remark_add(result->remarks, "culprit",
-                 say("%s, with %s of the workers' time%s", holder->kind->name,
-                     say_share(holder->share),
-                     site ? say(", from %s", say_frame(process, site)) : ""));
+    if (i > 0 && holder->share < 0.05)
+      break;
+    if (site || i == 0)
+      result_add_culprit(result, process, site ? site : victim->site.culprit, holder->requests);
+    remark_add(result->remarks, "culprit",
+               say("%s, with %s of the workers' time%s", holder->kind->name,
+                   say_share(holder->share),
+                   site ? say(", from %s", say_frame(process, site)) : ""));
+    add_requests(result, holder->requests);
   }
 }
 
@@ -119,12 +190,14 @@ static void explain_pool(struct result *result, const struct summary *summary,
   const struct starvation *victim = starvation_of(pool, reading->kind);
   const struct job *job = reading->job;
   const struct job_kind *kind = reading->kind ? reading->kind : commonest_kind(pool);
+  add_place(result, process, NULL);
   remark_add(result->remarks, reading->kind ? "job" : "jobs",
              say("%s%s%s%s", reading->kind ? "" : "most were ", kind->name,
                  job && job->subject ? say(" of %s", say_path(process, job->subject)) : "",
                  job && job->state == JOB_QUEUED ? ", which never started" : ""));
   if (!victim)
     return;
+  remark_add(result->remarks, "delayed", say_requests(victim->requests, OF_REQUESTS));
   add_holders(result, process, victim);
   FOR_EACH (const struct finding, finding, summary->findings) {
     if (finding->process == process && g_str_has_prefix(finding->kind, "pool-")) {
@@ -136,9 +209,6 @@ static void explain_pool(struct result *result, const struct summary *summary,
 
 void explain(struct result *result, const struct judged_run *run, const struct limit *limit,
              const struct reading *reading) {
-  remark_add(result->remarks, "where",
-             say("%s of %s", reading->loop ? say_loop(reading->loop->loop) : "pool",
-                 say_process(reading->process)));
   if (reading->stall)
     explain_stall(result, run->summary, reading->stall);
   else if (reading->loop)

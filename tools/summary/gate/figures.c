@@ -27,6 +27,16 @@ void bounds_raise_in(GHashTable *table, const char *name, struct bounds next) {
     g_hash_table_insert(table, (void *)name, g_memdup2(&next, sizeof next));
 }
 
+void figures_raise_culprit(struct figures *figures, const char *name, const struct frame *culprit,
+                           struct bounds next) {
+  struct known_culprit *known = table_entry(figures->culprits, name, sizeof *known);
+  if (next.most >= known->longest.most) {
+    known->file = text_intern(culprit->file);
+    known->line = culprit->line;
+  }
+  bounds_raise(&known->longest, next);
+}
+
 static struct bounds exact(double value) {
   return (struct bounds){value, value};
 }
@@ -39,11 +49,14 @@ static const char *why_not(const struct judged_run *run, enum metric metric, enu
 void figures_of_run(struct figures *figures, const struct judged_run *run) {
   for (int i = 0; i < WORST_COUNT; i++)
     figures->all[i] = exact(run->summary->worst[i]);
-  FOR_EACH_ENTRY (name, stall, run->culprits) {
-    bounds_raise_in(figures->culprits, name, exact(((const struct stall *)stall)->in_window));
+  FOR_EACH_ENTRY (name, value, run->culprits) {
+    const struct stall *stall = value;
+    figures_raise_culprit(figures, name, stall->blame.culprit, exact(stall->in_window));
   }
   bool may_have_jobs = !isnan(run->summary->worst[WORST_OWN_WAIT]);
   FOR_EACH (const struct process_summary, entry, run->summary->processes) {
+    if (entry->process->is_set_aside)
+      continue;
     for (guint i = 0; i < entry->pool.kinds->len; i++)
       bounds_raise_in(figures->kinds, ((const struct job_kind *)entry->pool.kinds->pdata[i])->name,
                       exact(entry->pool.own_waits[i].length));

@@ -9,9 +9,15 @@ struct bounds {
   double least, most; // NAN if not measured
 };
 
+struct known_culprit {
+  struct bounds longest; // first, so that it can be read as that
+  const char *file;
+  unsigned line;
+};
+
 struct figures {
   struct bounds all[WORST_COUNT];
-  GHashTable *culprits; // culprit_name() to the figure of its longest stall
+  GHashTable *culprits; // culprit_name() to known_culprit
   GHashTable *kinds;    // interned name to the figure of its longest wait
   const char *loop_unjudgeable, *pool_unjudgeable;
 };
@@ -26,3 +32,5 @@ void figures_of_report(struct figures *figures, const json_t *report, const stru
 // Each keeps the worse of the two.
 void bounds_raise(struct bounds *figure, struct bounds next);
 void bounds_raise_in(GHashTable *table, const char *name, struct bounds next);
+void figures_raise_culprit(struct figures *figures, const char *name, const struct frame *culprit,
+                           struct bounds next);

@@ -1,6 +1,7 @@
 #include "summary/gate/judge.h"
 
 #include "summary/gate/explain.h"
+#include "summary/gate/notes.h"
 #include "summary/wording.h"
 
 enum outcome judge_reading(const struct reading *reading, double passes_up_to, double fails_above) {
@@ -19,6 +20,14 @@ const char *say_reading(enum metric metric, const struct reading *reading, doubl
   return say_amount(unit, reading->value, limit);
 }
 
+void result_set_figures(struct result *result, enum metric metric, const struct reading *reading,
+                        double limit) {
+  result->unit = metric_unit(metric);
+  result->value =
+      reading->value > limit || isnan(reading->value) ? reading->value : reading->ceiling;
+  result->limit = limit;
+}
+
 static void judge_limit(struct verdict *verdict, const struct judged_run *run,
                         const struct limit *limit) {
   struct reading reading = reading_of(run, limit, run->budget->limits);
@@ -27,7 +36,13 @@ static void judge_limit(struct verdict *verdict, const struct judged_run *run,
                          outcome == OUTCOME_FAILED ? "over the limit of" : "limit",
                          say_amount(metric_unit(limit->metric), limit->most, reading.value));
   struct result *result = verdict_add(verdict, outcome, limit_name(limit), text);
-  if (outcome == OUTCOME_FAILED)
+  result_set_figures(result, limit->metric, &reading, limit->most);
+  if (reading.excused >= MS)
+    remark_add(result->remarks, "excused",
+               say("%s more was spent off the CPU", say_time(reading.excused)));
+  if (outcome == OUTCOME_FAILED && reading.stall)
+    explain_all_stalls(result, run, limit, run->budget->limits);
+  else if (outcome == OUTCOME_FAILED)
     explain(result, run, limit, &reading);
   else if (outcome == OUTCOME_UNKNOWN)
     remark_add(result->remarks, "reason",
@@ -37,36 +52,6 @@ static void judge_limit(struct verdict *verdict, const struct judged_run *run,
                          say("%.0fus", MAX(MS, limit->most) / 1000)));
   else if (run->summary->processes->len > 1 && reading.value > 0)
     remark_add(result->remarks, "worst", say_process(reading.process));
-  if (reading.excused >= MS)
-    remark_add(result->remarks, "excused",
-               say("%s more was spent off the CPU", say_time(reading.excused)));
-}
-
-static void note_excused(struct verdict *verdict, const struct judged_run *run) {
-  double excused = 0;
-  FOR_EACH_LOOP (part, run->summary) {
-    excused += loop_is_judged(part->loop) ? part->excused : 0;
-  }
-  if (!run->budget->analysis.excuse_descheduled)
-    remark_add(verdict->notes, "wall", "time off the CPU counts");
-  else
-    remark_add(verdict->notes, "excused",
-               say("%s in which loops were descheduled, kept off the CPU (--wall counts it)",
-                   say_time(excused)));
-}
-
-static void note_allowances(struct verdict *verdict, const struct judged_run *run) {
-  FOR_EACH (const char, entry, run->budget->allowed) {
-    const struct allowance *allowance = g_hash_table_lookup(run->allowances, entry);
-    remark_add(verdict->notes, "allowed",
-               allowance ? say("%s: %s, longest %s", entry, say_count(allowance->stalls, "stall"),
-                               say_time(allowance->longest))
-                         : say("%s matched no stall. Remove it, or check its spelling.", entry));
-  }
-}
-
-static void note_fleet(struct verdict *verdict, const struct activity *all) {
-  remark_add(verdict->notes, "fleet", say("all loops together have lag %s", say_lags(all)));
 }
 
 void judge_run(struct verdict *verdict, const struct judged_run *run) {
@@ -78,8 +63,5 @@ void judge_run(struct verdict *verdict, const struct judged_run *run) {
   FOR_EACH_VALUE (const struct limit, limit, run->budget->limits) {
     judge_limit(verdict, run, limit);
   }
-  if (count > 1)
-    note_fleet(verdict, &summary->all_loops);
-  note_allowances(verdict, run);
-  note_excused(verdict, run);
+  notes_add(verdict, run);
 }

@@ -13,3 +13,7 @@ enum outcome judge_reading(const struct reading *reading, double passes_up_to, d
 
 // "152 ms", or "under 10 ms" where only a bound is known.
 const char *say_reading(enum metric metric, const struct reading *reading, double limit);
+
+// The same for programs. Where only a bound is known, that is the value.
+void result_set_figures(struct result *result, enum metric metric, const struct reading *reading,
+                        double limit);

@@ -47,6 +47,11 @@ static bool covers_span(const struct question *question, const struct stall *sta
                                               stall->in_window);
 }
 
+bool limit_covers_span(const struct limit *limit, const GArray *others, const struct stall *span) {
+  return (span->counts || span->phase == STALL_PHASE_STARTUP) &&
+         covers_span(&(struct question){limit, others}, span);
+}
+
 // A span too short to be an event has a length and no phase. For one phase, or where longer spans
 // hide that length, all that is known of it is a bound.
 static struct reading read_short_spans(const struct question *question,
@@ -131,6 +136,8 @@ struct reading reading_of(const struct judged_run *run, const struct limit *limi
   struct question question = {limit, others};
   struct reading worst = exactly(NAN);
   FOR_EACH (const struct process_summary, entry, run->summary->processes) {
+    if (entry->process->is_set_aside)
+      continue;
     struct reading next = metric_is_of_pool(limit->metric) ? read_pool(&question, &entry->pool)
                                                            : read_loops(&question, entry->loops);
     next.process = entry->process;

@@ -19,3 +19,5 @@ struct reading {
 // They may be NULL.
 struct reading reading_of(const struct judged_run *run, const struct limit *limit,
                           const GArray *others);
+
+bool limit_covers_span(const struct limit *limit, const GArray *others, const struct stall *span);

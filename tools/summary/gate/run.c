@@ -1,30 +1,72 @@
 #include "summary/gate/run.h"
 
+#include <inttypes.h>
+
 #include "base/say.h"
+#include "read/trace_source.h"
 #include "summary/gate/allow.h"
+#include "summary/gate/culprits.h"
+#include "summary/gate/selection.h"
 #include "summary/load.h"
 
-const char *culprit_name(const char *function, const char *file) {
-  g_autofree char *base = file ? g_path_get_basename(file) : NULL;
-  g_autofree char *name = base ? g_strdup_printf("%s (%s)", function, base) : g_strdup(function);
-  return text_intern(name);
+#define LOAD_WINDOW_FILE "load-window"
+
+bool run_save_load_window(const char *trace, int64_t begin, int64_t end) {
+  g_autoptr(GError) error = NULL;
+  int64_t start;
+  if (!analyzer_trace_start(trace, &start, &error) ||
+      !g_file_set_contents(say("%s/" LOAD_WINDOW_FILE, trace),
+                           say("%" PRId64 " %" PRId64 "\n", MAX(1, begin - start), end - start), -1,
+                           &error))
+    return !fail("%s.", error->message);
+  return true;
+}
+
+// --from and --to then count from the start of the load.
+static bool apply_load_window(struct analyzer_options *analysis, const char *trace) {
+  g_autofree char *text = NULL;
+  if (!g_file_get_contents(say("%s/" LOAD_WINDOW_FILE, trace), &text, NULL, NULL))
+    return false;
+  char *rest;
+  double begin = (double)g_ascii_strtoll(text, &rest, 10);
+  double end = (double)g_ascii_strtoll(rest, NULL, 10);
+  if (begin <= 0 || end <= begin)
+    return false;
+  analysis->from += begin;
+  analysis->to = analysis->to ? MIN(end, begin + analysis->to) : end;
+  return true;
 }
 
 static bool is_allowed(const struct stall *stall, void *context) {
   struct judged_run *run = context;
-  const char *entry = allow_stall(run->budget, stall);
-  if (!entry)
+  double other;
+  if (!run->budget->allowed->len)
     return false;
-  struct allowance *allowance = table_entry(run->allowances, entry, sizeof *allowance);
-  allowance->stalls++;
-  allowance->longest = MAX(allowance->longest, stall->duration);
-  return true;
+  bool is_covered = allow_stall(run->budget, stall, &other);
+  FOR_EACH (const char, entry, run->budget->allowed) {
+    if (!allow_matches(entry, stall))
+      continue;
+    struct allowance *allowance = table_entry(run->allowances, entry, sizeof *allowance);
+    double *most = is_covered ? &allowance->longest : &allowance->other;
+    *most = MAX(*most, is_covered ? stall->duration : other);
+    ++*(is_covered ? &allowance->stalls : &allowance->refused);
+  }
+  return is_covered;
+}
+
+static bool sets_aside(const struct process *process, void *context) {
+  const struct judged_run *run = context;
+  return !process_is_judged(run->budget, process);
 }
 
 static void list_culprits(struct judged_run *run) {
+  g_autoptr(GPtrArray) scripts = g_ptr_array_new();
+  FOR_EACH (const struct process_summary, entry, run->summary->processes) {
+    g_ptr_array_add(scripts, (void *)entry->process->script);
+  }
   FOR_EACH (const struct stall_group, group, run->summary->groups) {
     const struct frame *culprit = group->longest->blame.culprit;
-    const char *name = culprit ? culprit_name(culprit->function, culprit->file) : NULL;
+    const char *name = culprit ? culprit_name(culprit, scripts) : NULL;
     const struct stall *known = g_hash_table_lookup(run->culprits, name);
     if (name && (!known || group->longest->in_window > known->in_window))
       g_hash_table_insert(run->culprits, (void *)name, group->longest);
@@ -33,12 +75,19 @@ static void list_culprits(struct judged_run *run) {
 
 struct judged_run *run_load(const struct budget *budget, char *const *paths, size_t count) {
   struct judged_run *run = g_new(struct judged_run, 1);
-  *run = (struct judged_run){.budget = budget,
+  *run = (struct judged_run){.budget = &run->windowed,
+                             .tooling = budget->judges_tooling ? NULL : tooling_new(budget->tools),
                              .culprits = g_hash_table_new(NULL, NULL),
-                             .allowances = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
-  struct analyzer_options options = budget->analysis;
+                             .allowances = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                             .windowed = *budget};
+  g_autofree char *newest = count ? NULL : trace_find_newest(NULL);
+  if (count == 1 || newest)
+    run->was_under_load = apply_load_window(&run->windowed.analysis, count ? paths[0] : newest);
+  struct analyzer_options options = run->budget->analysis;
   options.context = run;
   options.is_allowed = is_allowed;
+  options.sets_aside = sets_aside;
+  options.tooling = run->tooling;
   run->summary = analysis_load(paths, count, &options, NULL);
   if (run->summary)
     list_culprits(run);
@@ -51,5 +100,6 @@ void run_free(struct judged_run *run) {
   g_hash_table_unref(run->allowances);
   g_hash_table_unref(run->culprits);
   g_clear_pointer(&run->summary, summary_free);
+  g_clear_pointer(&run->tooling, tooling_free);
   g_free(run);
 }

@@ -1,23 +1,31 @@
-// A run as the gate sees it: with the budget's allowances, and by the names that last across runs.
+// A run as the gate sees it: its window, the processes that count, and the budget's allowances.
 #pragma once
 
+#include "analyze/tooling.h"
 #include "summary/gate/budget.h"
 
+// What became of an `allow` entry that matched something.
 struct allowance {
   double stalls;
   double longest;
+  double refused; // stalls that it matched, and that had too much other code in them
+  double other;   // the most of that in one of them
 };
 
 struct judged_run {
-  const struct budget *budget;
+  const struct budget *budget; // with the window of the load, if there was one
   struct summary *summary;
+  struct tooling *tooling; // NULL if it is judged too
+  bool was_under_load;
   GHashTable *culprits;   // culprit_name() to its longest span
-  GHashTable *allowances; // entry to allowance, for those that matched
+  GHashTable *allowances; // entry to allowance
+  struct budget windowed;
 };
 
 // NULL after a message.
 struct judged_run *run_load(const struct budget *budget, char *const *paths, size_t count);
 void run_free(struct judged_run *run);
 
-// The same in every checkout and after lines move: "parseBody (upload.js)". `file` may be NULL.
-const char *culprit_name(const char *function, const char *file);
+// Notes in a trace when its load began and ended, in wall time, so that every later check of it
+// judges that time. False after a message.
+bool run_save_load_window(const char *trace, int64_t begin, int64_t end);

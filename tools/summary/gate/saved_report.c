@@ -1,7 +1,9 @@
 // Reads figures from a saved `report --json`. That has wall times and no allowances, so each figure
 // is corrected by what its listed stalls show, and is a range where they do not show enough.
 #include "summary/gate/allow.h"
+#include "summary/gate/culprits.h"
 #include "summary/gate/figures.h"
+#include "summary/gate/selection.h"
 #include "summary/gate/unjudgeable.h"
 #include "summary/wording.h"
 
@@ -12,7 +14,10 @@
 struct saved {
   struct figures *figures;
   const struct budget *budget;
+  GPtrArray *scripts;
   bool excuses;
+  bool has_left_out;    // a process
+  bool has_tooling;     // mixed in with the project's time
   bool has_run;         // for more than start-up
   bool was_descheduled; // for long enough to be a finding, in spans that need not be listed
 };
@@ -31,21 +36,32 @@ static bool has_text(const json_t *object, const char *key, const char *text) {
   return g_strcmp0(text_at(object, key), text) == 0;
 }
 
-static const char *culprit_at(const json_t *object) {
-  const json_t *culprit = json_object_get(object, "culprit");
-  const char *function = text_at(culprit, "function");
-  return function ? culprit_name(function, text_at(culprit, "file")) : NULL;
+static struct frame frame_of(const json_t *frame) {
+  return (struct frame){text_at(frame, "function"), text_at(frame, "file"),
+                        .line = (unsigned)json_integer_value(json_object_get(frame, "line"))};
 }
 
 static bool is_allowed(const struct budget *budget, const json_t *stall) {
   bool is_caller = false;
-  const json_t *frame;
-  FOR_EACH_JSON(frame, stall, "stack") {
-    if (allow_frame(budget, text_at(frame, "function"), text_at(frame, "file"), is_caller))
-      return true;
-    is_caller |= json_equal(frame, json_object_get(stall, "culprit"));
+  const json_t *item;
+  FOR_EACH_JSON(item, stall, "stack") {
+    struct frame frame = frame_of(item);
+    FOR_EACH (const char, entry, budget->allowed) {
+      if (allow_covers(entry, &frame, is_caller))
+        return true;
+    }
+    is_caller |= json_equal(item, json_object_get(stall, "culprit"));
   }
   return false;
+}
+
+static void take_culprit(const struct saved *saved, const json_t *object, double longest,
+                         bool only_if_new) {
+  struct frame culprit = frame_of(json_object_get(object, "culprit"));
+  const char *name = culprit.function ? culprit_name(&culprit, saved->scripts) : NULL;
+  if (name && longest >= 0 &&
+      !(only_if_new && g_hash_table_contains(saved->figures->culprits, name)))
+    figures_raise_culprit(saved->figures, name, &culprit, (struct bounds){longest, longest});
 }
 
 static double own_length(const struct budget *budget, const json_t *stall) {
@@ -75,8 +91,7 @@ static struct listed list_stalls(const struct saved *saved, const json_t *loop) 
     distribution_add(&listed.wall, wall);
     distribution_add(&listed.own, own);
     listed.set_aside += wall - own;
-    if (culprit_at(stall))
-      bounds_raise_in(saved->figures->culprits, culprit_at(stall), (struct bounds){own, own});
+    take_culprit(saved, stall, own, false);
   }
   return listed;
 }
@@ -178,9 +193,36 @@ static void take_gaps(const struct saved *saved, const json_t *process) {
   }
 }
 
+static const char *text_or_empty(const json_t *object, const char *key) {
+  const char *text = text_at(object, key);
+  return text ? text : "";
+}
+
+static bool runs_tests(const struct budget *budget, const json_t *process) {
+  struct tooling *tooling = tooling_new(budget->tools);
+  bool is_runner = tooling_script_is_runner(tooling, text_or_empty(process, "script"));
+  tooling_free(tooling);
+  return is_runner;
+}
+
+static bool admit_process(struct saved *saved, const json_t *json) {
+  struct process process = {.pid = (uint32_t)json_integer_value(json_object_get(json, "pid")),
+                            .program = text_or_empty(json, "program"),
+                            .script = text_or_empty(json, "script"),
+                            .directory = "",
+                            .is_described = true};
+  bool is_judged = process_is_judged(saved->budget, &process);
+  saved->has_left_out |= !is_judged;
+  saved->has_tooling |=
+      is_judged && !saved->budget->judges_tooling && runs_tests(saved->budget, json);
+  return is_judged;
+}
+
 static const char *unjudgeable_by_report(const struct saved *saved, const json_t *report) {
   if (json_array_size(json_object_get(report, "damage")))
     return "It was made from a damaged trace.";
+  if (saved->has_tooling)
+    return "A saved report does not tell a test runner's time from your code's. Use its trace.";
   // A report that does not say how many were detail may have lost any.
   if (number_at(report, "lost_events") > fmax(0, number_at(report, "lost_detail_events")))
     return "Events were lost from its trace.";
@@ -190,13 +232,20 @@ static const char *unjudgeable_by_report(const struct saved *saved, const json_t
 }
 
 void figures_of_report(struct figures *figures, const json_t *report, const struct budget *budget) {
-  struct saved saved = {figures, budget, .excuses = budget && budget->analysis.excuse_descheduled};
+  g_autoptr(GPtrArray) scripts = g_ptr_array_new();
+  struct saved saved = {figures, budget, scripts,
+                        .excuses = budget && budget->analysis.excuse_descheduled};
   const json_t *item;
   const json_t *loop;
   FOR_EACH_JSON(item, report, "findings") {
     saved.was_descheduled |= saved.excuses && has_text(item, "kind", "descheduled");
   }
   FOR_EACH_JSON(item, report, "processes") {
+    g_ptr_array_add(scripts, (void *)text_or_empty(item, "script"));
+  }
+  FOR_EACH_JSON(item, report, "processes") {
+    if (budget && !admit_process(&saved, item))
+      continue;
     FOR_EACH_JSON(loop, item, "loops") {
       take_loop(&saved, loop);
     }
@@ -206,9 +255,8 @@ void figures_of_report(struct figures *figures, const json_t *report, const stru
   }
   // Those that a loop with very many stalls had no room to list.
   FOR_EACH_JSON(item, report, "culprits") {
-    double wall = time_at(item, NULL, "max_ms");
-    if (culprit_at(item) && !g_hash_table_contains(figures->culprits, culprit_at(item)))
-      bounds_raise_in(figures->culprits, culprit_at(item), (struct bounds){wall, wall});
+    if (!saved.has_left_out)
+      take_culprit(&saved, item, time_at(item, NULL, "max_ms"), true);
   }
   const char *unjudgeable = unjudgeable_by_report(&saved, report);
   if (unjudgeable)

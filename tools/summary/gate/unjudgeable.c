@@ -1,8 +1,9 @@
 #include "summary/gate/unjudgeable.h"
 
+#include "summary/gate/selection.h"
 #include "summary/wording.h"
 
-enum { KINDS_SHOWN = 12 };
+enum { KINDS_SHOWN = 12, NAMES_LENGTH = 300 };
 
 bool is_nearly_all_startup(double startup, double rest) {
   return startup > 0.9 * (startup + rest);
@@ -39,7 +40,7 @@ static const char *unjudgeable_by_gaps(const struct judged_run *run, const struc
   FOR_EACH (const struct process_summary, entry, run->summary->processes) {
     const struct process *process = entry->process;
     FOR_EACH_VALUE (const struct gap, gap, process->gaps) {
-      if (gap_bears_on(gap->id, limit, run->budget))
+      if (gap_bears_on(gap->id, limit, run->budget) && process_is_selected(run->budget, process))
         return say("Unmeasured in %s: %s. Cause and fix: %s.", say_process(process), gap->name,
                    gap->why);
     }
@@ -55,7 +56,7 @@ static const char *unjudgeable_by_size_cap(const struct judged_run *run) {
   FOR_EACH (const struct process_summary, entry, run->summary->processes) {
     const struct process *process = entry->process;
     double cut = process->detail_since ? process_offset(process, process->detail_since) : 0;
-    if (leaves_out && cut > analysis->from)
+    if (leaves_out && cut > analysis->from && !process->is_set_aside)
       return say("The first %s of %s were cut down to totals at the size cap, which --from, --to "
                  "and --allow cannot divide. Record with a larger --max-size.",
                  say_time(cut), say_process(process));
@@ -89,7 +90,9 @@ static const char *unjudgeable_by_course(const struct judged_run *run) {
   FOR_EACH (const struct process_summary, entry, run->summary->processes) {
     const struct process *process = entry->process;
     struct course course = course_of(entry->loops);
-    if (!is_nearly_all_startup(course.startup, course.judged)) {
+    // A test is never start-up, so there it hides nothing.
+    if (!is_nearly_all_startup(course.startup, course.judged) || process->runs_tests ||
+        tooling_runs_tests(run->tooling, process)) {
       any_ran |= course.judged > 0;
       continue;
     }
@@ -107,11 +110,34 @@ static const char *unjudgeable_by_course(const struct judged_run *run) {
              : "No loop was seen running. `uvscope doctor -- COMMAND` says what can be measured.";
 }
 
+static const char *unjudgeable_by_selection(const struct judged_run *run) {
+  const char *names = NULL;
+  bool any_is_judged = false;
+  FOR_EACH (const struct process_summary, entry, run->summary->processes) {
+    const char *name = say_program(entry->process);
+    if (!names || (!strstr(names, name) && strlen(names) < NAMES_LENGTH))
+      names = names ? say("%s, %s", names, name) : name;
+    any_is_judged |= !entry->process->is_set_aside;
+  }
+  FOR_EACH (const char, pattern, run->budget->processes) {
+    bool has_matched = false;
+    FOR_EACH (const struct process_summary, entry, run->summary->processes) {
+      has_matched |= process_matches(entry->process, pattern);
+    }
+    if (!has_matched)
+      return say("No process matches --process %s. Those that ran include %s.", pattern, names);
+  }
+  return any_is_judged ? NULL
+                       : "Only tooling ran, such as npm or tsc. Check a command that runs your "
+                         "code, or judge the tooling with --tooling.";
+}
+
 static const char *unjudgeable_by_jobs(const struct judged_run *run, const struct limit *limit) {
   g_autoptr(GPtrArray) names = g_ptr_array_new();
   FOR_EACH (const struct process_summary, entry, run->summary->processes) {
     FOR_EACH (const struct job_kind, kind, entry->pool.kinds) {
-      if (names->len < KINDS_SHOWN && !g_ptr_array_find(names, kind->name, NULL))
+      if (!entry->process->is_set_aside && names->len < KINDS_SHOWN &&
+          !g_ptr_array_find(names, kind->name, NULL))
         g_ptr_array_add(names, (void *)kind->name);
     }
   }
@@ -133,6 +159,7 @@ const char *why_unjudgeable(const struct judged_run *run, const struct limit *li
     return say("%s lost, which could hide a breach. Check the disk, or LTTng's buffer size.",
                say_count((double)summary->lost_events, "event"));
   const char *unjudgeable = unjudgeable_by_gaps(run, limit);
+  unjudgeable = unjudgeable ? unjudgeable : unjudgeable_by_selection(run);
   unjudgeable = unjudgeable ? unjudgeable : unjudgeable_by_size_cap(run);
   if (!unjudgeable && limit->phase != STALL_PHASE_STARTUP)
     unjudgeable = unjudgeable_by_course(run);

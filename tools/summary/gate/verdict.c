@@ -28,13 +28,19 @@ const char *say_amount(enum unit unit, double value, double other) {
   return unit == UNIT_TIME ? say("%.7g ms", value / MS) : say("%.5g%%", 100 * value);
 }
 
+static void culprit_clear(void *culprit) {
+  g_array_unref(((struct culprit *)culprit)->requests);
+}
+
 static void result_free(void *result) {
+  g_array_unref(((struct result *)result)->culprits);
   g_array_unref(((struct result *)result)->remarks);
   g_free(result);
 }
 
 void verdict_init(struct verdict *verdict) {
-  *verdict = (struct verdict){.results = g_ptr_array_new_with_free_func(result_free),
+  *verdict = (struct verdict){.tooling = NAN,
+                              .results = g_ptr_array_new_with_free_func(result_free),
                               .notes = g_array_new(false, false, sizeof(struct remark))};
 }
 
@@ -49,7 +55,11 @@ struct result *verdict_add(struct verdict *verdict, enum outcome outcome, const 
   *result = (struct result){.outcome = outcome,
                             .name = say_inert(name),
                             .summary = say_inert(summary),
-                            .remarks = g_array_new(false, false, sizeof(struct remark))};
+                            .value = NAN,
+                            .limit = NAN,
+                            .remarks = g_array_new(false, false, sizeof(struct remark)),
+                            .culprits = g_array_new(false, false, sizeof(struct culprit))};
+  g_array_set_clear_func(result->culprits, culprit_clear);
   g_ptr_array_add(verdict->results, result);
   return result;
 }
@@ -59,13 +69,21 @@ void remark_add(GArray *remarks, const char *label, const char *text) {
     g_array_append_vals(remarks, &(struct remark){label, say_inert(text)}, 1);
 }
 
-void result_locate(struct result *result, const struct process *process,
-                   const struct frame *frame) {
-  if (!frame || !frame->file || !frame->line)
-    return;
-  result->file = say("%s", frame->file);
-  result->line = frame->line;
-  result->recorded_in = process->directory;
+struct culprit *result_add_culprit(struct result *result, const struct process *process,
+                                   const struct frame *frame, const GArray *requests) {
+  static const struct frame unknown;
+  frame = frame ? frame : &unknown;
+  struct culprit culprit = {.function = text_intern(frame->function),
+                            .file = text_intern(frame->file),
+                            .line = frame->line,
+                            .pid = process->pid,
+                            .recorded_in = process->directory,
+                            .longest = NAN,
+                            .requests =
+                                requests ? requests_ranked(requests, OF_REQUESTS) : requests_new(),
+                            .first_remark = result->remarks->len};
+  g_array_append_val(result->culprits, culprit);
+  return &g_array_index(result->culprits, struct culprit, result->culprits->len - 1);
 }
 
 unsigned verdict_count(const struct verdict *verdict, enum outcome outcome) {
@@ -96,10 +114,24 @@ const char *verdict_headline(const struct verdict *verdict) {
              : say("CANNOT JUDGE: %u of %s without evidence", verdict_count(verdict, outcome), all);
 }
 
-const char *result_text(const struct result *result) {
-  const char *text = result->summary;
-  FOR_EACH_VALUE (const struct remark, remark, result->remarks) {
+static const char *with_remarks(const char *text, const GArray *remarks, guint first, guint end) {
+  for (guint i = first; i < end; i++) {
+    const struct remark *remark = &g_array_index(remarks, struct remark, i);
     text = say("%s\n%s: %s", text, remark->label, remark->text);
   }
   return text;
+}
+
+const char *result_text(const struct result *result) {
+  return with_remarks(result->summary, result->remarks, 0, result->remarks->len);
+}
+
+const char *culprit_text(const struct result *result, const struct culprit *culprit) {
+  const struct culprit *first = &g_array_index(result->culprits, struct culprit, 0);
+  bool is_last = culprit == first + result->culprits->len - 1;
+  const char *text = culprit == first ? result->summary
+                                      : say("also over the limit of %s",
+                                            say_amount(result->unit, result->limit, NAN));
+  return with_remarks(text, result->remarks, culprit == first ? 0 : culprit->first_remark,
+                      is_last ? result->remarks->len : culprit[1].first_remark);
 }

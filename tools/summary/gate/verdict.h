@@ -12,20 +12,31 @@ struct remark {
   const char *text;
 };
 
+struct culprit {
+  const char *function, *file, *package; // each may be NULL
+  unsigned line;
+  unsigned pid;
+  const char *recorded_in; // the folder in which its process ran
+  double longest;          // its longest stall, or NAN
+  GArray *requests;        // of request_time, ranked
+  guint first_remark;      // its remarks go on to those of the next culprit
+};
+
 struct result {
   enum outcome outcome;
   const char *name;    // the same from run to run
   const char *summary; // the value and the limit
+  enum unit unit;
+  double value, limit; // or NAN
   GArray *remarks;     // of remark
-  const char *file;    // of the culprit, or NULL
-  unsigned line;
-  const char *recorded_in; // the folder in which its process ran
+  GArray *culprits;    // of culprit
 };
 
 struct verdict {
   const char *subject;
   double duration;
-  bool is_void; // the run itself failed, so that not even a breach can be held against it
+  double tooling; // the time that was not judged for being that; or NAN
+  bool is_void;   // the run itself failed, so that not even a breach can be held against it
   GPtrArray *results;
   GArray *notes; // of remark
 };
@@ -37,8 +48,9 @@ struct result *verdict_add(struct verdict *verdict, enum outcome outcome, const 
                            const char *summary);
 // Adds to a result's remarks, or a verdict's notes. `text` may be NULL for none.
 void remark_add(GArray *remarks, const char *label, const char *text);
-// Both may be NULL.
-void result_locate(struct result *result, const struct process *process, const struct frame *frame);
+// Call it before adding the culprit's remarks. `frame` and `requests` may be NULL.
+struct culprit *result_add_culprit(struct result *result, const struct process *process,
+                                   const struct frame *frame, const GArray *requests);
 
 enum outcome verdict_outcome(const struct verdict *verdict);
 unsigned verdict_count(const struct verdict *verdict, enum outcome outcome);
@@ -46,6 +58,8 @@ unsigned verdict_count(const struct verdict *verdict, enum outcome outcome);
 const char *verdict_headline(const struct verdict *verdict);
 // The summary and the remarks, a line each.
 const char *result_text(const struct result *result);
+// The same, with the remarks of only one of its culprits.
+const char *culprit_text(const struct result *result, const struct culprit *culprit);
 
 extern const char *const outcome_names[];
 

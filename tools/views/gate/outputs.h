@@ -6,6 +6,7 @@
 #include "summary/gate/verdict.h"
 
 void write_text(const struct verdict *verdict, FILE *file);
+void write_json(const struct verdict *verdict, FILE *file);
 void write_junit(const struct verdict *verdict, FILE *file);
 void write_markdown(const struct verdict *verdict, FILE *file);
 // Workflow commands of GitHub Actions.

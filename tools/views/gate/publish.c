@@ -7,6 +7,7 @@
 #include "views/gate/outputs.h"
 
 const struct option_spec publish_options[] = {
+    {"json", 0, NULL, "Print the verdict as JSON, and all else on stderr"},
     {"junit", 0, "FILE", "Also write the results as JUnit XML"},
     {"markdown", 0, "FILE", "Also write them as a Markdown summary"},
     {"github", 0, NULL, "Annotate and sum up for GitHub Actions (the default there)"},
@@ -60,9 +61,10 @@ bool publish(const struct verdict *verdict, const struct arguments *arguments) {
   bool is_github =
       !option_text(arguments, "no-github") &&
       (option_text(arguments, "github") || g_strcmp0(g_getenv("GITHUB_ACTIONS"), "true") == 0);
-  write_text(verdict, stdout);
-  if (is_github)
-    write_annotations(verdict, stdout);
+  bool is_json = option_text(arguments, "json");
+  (is_json ? write_json : write_text)(verdict, stdout);
+  if (is_github) // the runner reads both streams
+    write_annotations(verdict, is_json ? stderr : stdout);
   fflush(stdout);
   // Nobody asked for this one, and a container may well lack the runner's file.
   if (is_github)
