@@ -41,6 +41,11 @@ need_npm_tools() {
   [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --silent --ignore-scripts
 }
 
+# Installs the packages of a folder in tests/apps/.
+need_npm_packages() {
+  [[ $1/node_modules/.package-lock.json -nt $1/package-lock.json ]] || npm ci --silent --prefix "$1"
+}
+
 # Makes the conda-forge environment $cache/NAME from the packages given. Fails with no micromamba.
 need_conda() {
   local name=$1

@@ -1,4 +1,4 @@
-// The gate on a shared runner. `./dev flake` runs this file with 20 runs of each program.
+// The gate on a shared runner. UVSCOPE_FLAKE_RUNS sets how often each program runs.
 'use strict';
 const assert = require('node:assert/strict');
 const { test } = require('node:test');

@@ -4,6 +4,8 @@
 #include "analyze/stacks.h"
 #include "analyze/tooling.h"
 
+#define REACH (2 * SAMPLE_INTERVAL_NS) // of a sample, to either side
+
 enum { BRIEF_LOOKS = 2 };
 
 // A sample with a stack.
@@ -125,14 +127,20 @@ static bool lacks_samples(const struct divider *divider, uint64_t until) {
          span_own_time(divider->loop, divider->end, until) >= most;
 }
 
-// Two looks share the time between them. At either end of the span, one look stands for both.
+// Two looks share the time between them, and at either end of the span one stands for both. Where
+// samples are missing, each speaks only for a moment, unless both saw one and the same call.
 static void cross(struct divider *divider, const struct look *from, const struct look *to,
                   uint64_t until, bool is_new_test) {
-  if ((from->is.tool || to->is.tool || is_new_test) && lacks_samples(divider, until)) {
-    extend(divider, until, NULL);
+  bool is_one_call = from != to && from->is.tool && to->is.tool && share_job(from, to);
+  uint64_t middle = divider->end / 2 + until / 2;
+  if ((from->is.tool || to->is.tool || is_new_test) && !is_one_call &&
+      lacks_samples(divider, until)) {
+    extend(divider, divider->end + REACH, from->sample->time == divider->end ? from->is.tool : NULL);
+    extend(divider, until - REACH, NULL);
+    extend(divider, until, to->sample->time == until ? to->is.tool : NULL);
     return;
   }
-  extend(divider, divider->end / 2 + until / 2, from->is.tool);
+  extend(divider, middle, from->is.tool);
   if (is_new_test)
     end_part(divider);
   extend(divider, until, to->is.tool);

@@ -13,7 +13,7 @@ const cpuMs = () => Number(fs.readFileSync('/proc/thread-self/schedstat', 'latin
 
 ${isTypeScript ? 'export function priceOrder(ms: number): number {' : 'exports.priceOrder = function priceOrder(ms) {'}
   let sum = 1;
-  for (const end = cpuMs() + ms; cpuMs() < end; ) for (let i = 0; i < 2e5; i++) sum += Math.sqrt(i); // computes
+  for (const end = cpuMs() + ms; cpuMs() < end; ) for (let i = 0; i < 2e5; i++) sum += i % 7; // computes
   return sum;
 }
 `;

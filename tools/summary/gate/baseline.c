@@ -39,6 +39,12 @@ static double most_accepted(const struct budget *budget, enum unit unit, double 
   return unit == UNIT_SHARE && most > 1 ? 1 : most;
 }
 
+// Short spans of a test runner escape the samples, and come and go from run to run.
+static double most_in_run(const struct judged_run *run, enum metric metric, double before) {
+  double most = most_accepted(run->budget, metric_unit(metric), before);
+  return run->is_test_run && metric_unit(metric) == UNIT_TIME && most < DEFAULT_STALL_NS ? DEFAULT_STALL_NS : most;
+}
+
 static const char *say_figure(enum unit unit, struct bounds figure) {
   const char *least = say_amount(unit, figure.least, NAN);
   const char *most = say_amount(unit, figure.most, NAN);
@@ -61,14 +67,13 @@ static const char *reason_for(const struct reading *reading, const char *baselin
 static void compare(const struct comparison *comparison, const char *name,
                     const struct limit *limit, const struct reading *reading, struct bounds before,
                     const char *instead) {
-  const struct budget *budget = comparison->run->budget;
   enum unit unit = metric_unit(limit->metric);
   const char *unjudgeable = metric_is_of_pool(limit->metric) ? comparison->before->pool_unjudgeable
                                                              : comparison->before->loop_unjudgeable;
-  double most = most_accepted(budget, unit, before.most);
+  double most = most_in_run(comparison->run, limit->metric, before.most);
   enum outcome outcome =
       unjudgeable ? OUTCOME_UNKNOWN
-                  : judge_reading(reading, most_accepted(budget, unit, before.least), most);
+                  : judge_reading(reading, most_in_run(comparison->run, limit->metric, before.least), most);
   struct result *result = verdict_add(
       comparison->verdict, outcome, say("baseline %s", name),
       say("%s, %s%s", say_reading(limit->metric, reading, most),
@@ -243,6 +248,7 @@ void baseline_judge(struct verdict *verdict, const struct judged_run *run,
   figures_of_run(&comparison.now, run);
   compare_metric(&comparison, "longest stall", METRIC_STALL, baseline->all[WORST_LAG]);
   compare_metric(&comparison, "lag p99", METRIC_LAG, baseline->all[WORST_LAG_P99]);
+  if (!run->is_test_run)
   compare_metric(&comparison, "saturation", METRIC_SATURATION, baseline->all[WORST_SATURATION]);
   compare_pool(&comparison);
   compare_kinds(&comparison);

@@ -6,6 +6,7 @@
 struct question {
   const struct limit *limit;
   const GArray *others;
+  const struct judged_run *run;
 };
 
 static struct reading exactly(double value) {
@@ -49,7 +50,7 @@ static bool covers_span(const struct question *question, const struct stall *sta
 
 bool limit_covers_span(const struct limit *limit, const GArray *others, const struct stall *span) {
   return (span->counts || span->phase == STALL_PHASE_STARTUP) &&
-         covers_span(&(struct question){limit, others}, span);
+         covers_span(&(struct question){limit, others, NULL}, span);
 }
 
 // A span too short to be an event has a length and no phase. For one phase, or where longer spans
@@ -82,6 +83,13 @@ static struct reading read_stall(const struct question *question, const struct l
   return worst;
 }
 
+// A test's process may live for a tenth of a second, so its shares are taken of the whole run.
+static double share_of_run(const struct judged_run *run, const struct loop_slice *part) {
+  return tooling_runs_tests(run->tooling, part->loop->process)
+             ? fmin(1, activity_time(&part->activity) / run->summary->duration)
+             : 1;
+}
+
 static struct reading read_loop(const struct question *question, const struct loop_slice *part) {
   const struct limit *limit = question->limit;
   const struct activity *activity = &part->activity;
@@ -96,10 +104,10 @@ static struct reading read_loop(const struct question *question, const struct lo
   case METRIC_LAG:
     return exactly(activity_lag(activity, 0.99));
   case METRIC_SATURATION:
-    return exactly(activity_saturation(activity));
+    return exactly(share_of_run(question->run, part) * activity_saturation(activity));
   default:
-    return exactly(limit->scope ? activity->phases[limit->phase] / activity_time(activity)
-                                : activity_utilization(activity));
+    return exactly(share_of_run(question->run, part) * (limit->scope ? activity->phases[limit->phase] / activity_time(activity)
+                                : activity_utilization(activity)));
   }
 }
 
@@ -133,7 +141,7 @@ static struct reading read_pool(const struct question *question, const struct po
 
 struct reading reading_of(const struct judged_run *run, const struct limit *limit,
                           const GArray *others) {
-  struct question question = {limit, others};
+  struct question question = {limit, others, run};
   struct reading worst = exactly(NAN);
   FOR_EACH (const struct process_summary, entry, run->summary->processes) {
     if (entry->process->is_set_aside)

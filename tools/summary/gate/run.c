@@ -89,10 +89,14 @@ struct judged_run *run_load(const struct budget *budget, char *const *paths, siz
   options.sets_aside = sets_aside;
   options.tooling = run->tooling;
   run->summary = analysis_load(paths, count, &options, NULL);
-  if (run->summary)
-    list_culprits(run);
-  else
-    g_clear_pointer(&run, run_free);
+  if (!run->summary) {
+    run_free(run);
+    return NULL;
+  }
+  list_culprits(run);
+  FOR_EACH (const struct process_summary, entry, run->summary->processes) {
+    run->is_test_run |= !entry->process->is_set_aside && tooling_runs_tests(run->tooling, entry->process);
+  }
   return run;
 }
 
