@@ -28,6 +28,10 @@ void sampler_thread_claim(struct sampler_thread *thread);
 // contexts brings `job` and `in_microtask`. Later ones cost a comparison.
 void sampler_thread_bind_isolate(struct sampler_thread *thread);
 
+// The calling thread is about to run the callback of a pool job of this kind, a lasting string.
+// NULL once it has.
+void sampler_note_pool_job(const char *kind);
+
 bool sampler_has_had_isolate(const struct sampler_thread *thread);
 
 // Call on the disposing thread. No other hook is needed.
@@ -37,7 +41,8 @@ void sampler_isolate_disposing(void *isolate);
 void sampler_thread_exit(struct sampler_thread *thread);
 
 // The JavaScript frames that led to the native call in progress on this watched thread, as far out
-// as the nearest native caller. False if there are none, during a collection, in a fast API call,
+// as the nearest native caller, with their awaiting callers and their request.
+// False if there are none, during a collection, in a fast API call,
 // or while another thread is in here. It calls nothing in V8, but takes tens of microseconds.
 bool sampler_here(struct sample *out);
 
@@ -55,6 +60,16 @@ struct sampler_thread *sampler_thread_open_for(pid_t tid, uintptr_t control_bloc
 // is ready on return. That of a running one comes at the next kernel tick that finds the thread on
 // a CPU, and wakes the helper. A thread that may not be signalled yields a sample with no frames.
 void sampler_request(struct sampler_thread *thread);
+
+// Whether a request may stand for as long as the thread takes to run. Cancel one once it may not.
+bool sampler_can_wait(const struct sampler_thread *thread);
+// The time between two kernel ticks, or 0.
+uint64_t sampler_tick(void);
+
+// Both replace an earlier request, and are false if no sample is to come. The first is for the
+// `ticks`th kernel tick that finds the thread on a CPU. The second leaves a running thread alone.
+bool sampler_request_later(struct sampler_thread *thread, unsigned ticks);
+bool sampler_request_if_asleep(struct sampler_thread *thread);
 
 // Call after each request and each wake, at once: JavaScript frames are lost if a full collection
 // starts first. A sample may be from just after the span that it was asked for, so check `time`.
