@@ -43,8 +43,34 @@ for (const [form, baselineOf] of [
   });
 }
 
-test('a culprit that was only renamed is shown, and passes', () => {
-  assert.match(against(0, steps('parseBody:330'), before.trace), /new +parseBody[^]*gone +loadConfig/);
+/** A run of a small program in a checkout of its own, in which each function named stalls for 200 ms. */
+function checkout(files) {
+  const stalls = (name) => `module.exports = function ${name.trim()}() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200); };`;
+  const cwd = h.scratch({
+    ...Object.fromEntries(Object.entries(files).map(([file, name]) => [file, /^\n*/.exec(name)[0] + stalls(name)])),
+    'main.js': Object.keys(files).map((file) => `setTimeout(require('./${file}'), 50);`).join('\n'),
+  });
+  return h.record([h.node, path.join(cwd, 'main.js')]);
+}
+
+test('a culprit that was renamed or moved down passes, and an unrelated one does not take its place', () => {
+  const original = checkout({ 'users/index.js': 'load' });
+  const baselines = [original.trace, saved(original, quiet)];
+  for (const [status, files, expected] of [
+    [0, { 'users/index.js': 'fetchAll' }, /new +fetchAll[^]*gone +load \(users\/index\.js\)/],
+    [0, { 'users/index.js': '\n\nload' }, /ok +baseline longest stall/],
+    [1, { 'users/index.js': '\n\nsave' }, /OVER +baseline new culprit save/],
+    [1, { 'orders/index.js': 'load' }, /OVER +baseline new culprit load \(orders\/index\.js\)/],
+  ]) {
+    const run = checkout(files);
+    for (const baseline of baselines) assert.match(against(status, run, baseline, '--floor', '60ms'), expected);
+  }
+});
+
+test('no figure is printed that was not measured', () => {
+  const printed = against(1, another, before.trace, '--tolerance', '100%');
+  assert.match(printed, /new culprit renderPage.*: 1\d\d ms, did not stall in the baseline, over the limit of 100 ms/);
+  assert.match(printed, /baseline saturation: .*, limit 100%/);
 });
 
 test('time that the baseline spent off the CPU hides no regression', () => {

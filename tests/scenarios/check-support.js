@@ -19,6 +19,15 @@ function check(status, args, { env, ...options } = {}) {
   return printed;
 }
 
+/** The same with --json, and returns the verdict, which must be all that is on stdout. */
+function verdict(status, args, { env, ...options } = {}) {
+  const result = h.uvscope(['check', '--json', ...args], { ...options, env: { ...offGitHub, TMPDIR: h.scratch(), ...env } });
+  assert.equal(result.status, status, result.stdout + result.stderr);
+  return JSON.parse(result.stdout);
+}
+
+const culpritsOf = ({ culprits }) => culprits.map((culprit) => culprit.function).sort();
+
 /** The value that a check printed for a limit, in milliseconds or per cent. */
 function valueOf(printed, name) {
   const line = printed.split('\n').find((text) => text.includes(` ${name}: `));
@@ -26,4 +35,4 @@ function valueOf(printed, name) {
   return Number(number) * (unit === 's' ? 1000 : 1);
 }
 
-module.exports = { check, command, program, valueOf };
+module.exports = { check, command, culpritsOf, program, valueOf, verdict };

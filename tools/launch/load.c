@@ -63,12 +63,22 @@ static bool spawn_load(const struct load *load, pid_t *pid) {
                        G_SPAWN_DO_NOT_REAP_CHILD, become_load, NULL, pid, NULL);
 }
 
-static bool has_connection(const struct load *load) {
+static GHashTable *server_connections(const struct load *load) {
   g_autoptr(GArray) ports = server_ports(load);
-  return ports_have_connection(ports);
+  return ports_connections(ports);
+}
+
+static bool has_new_connection(const struct load *load, GHashTable *earlier) {
+  g_autoptr(GHashTable) connections = server_connections(load);
+  FOR_EACH_ENTRY (connection, value, connections) {
+    if (!g_hash_table_contains(earlier, connection))
+      return true;
+  }
+  return false;
 }
 
 static enum load_outcome run_load(struct load *load) {
+  g_autoptr(GHashTable) earlier = server_connections(load);
   pid_t pid;
   if (!spawn_load(load, &pid))
     return LOAD_NOT_STARTED;
@@ -76,12 +86,12 @@ static enum load_outcome run_load(struct load *load) {
   while (waitpid(pid, &load->wait_status, WNOHANG) == 0) {
     if (!server_runs(load))
       kill(-pid, SIGKILL);
-    has_connected = has_connected || has_connection(load);
+    has_connected = has_connected || has_new_connection(load, earlier);
     nap_before(0);
   }
   if (load->wait_status)
     return LOAD_FAILED;
-  return has_connected || has_connection(load) ? LOAD_DONE : LOAD_MADE_NO_CONNECTION;
+  return has_connected || has_new_connection(load, earlier) ? LOAD_DONE : LOAD_MADE_NO_CONNECTION;
 }
 
 // A handler can go on working after its response, and that is part of the load too.

@@ -125,13 +125,14 @@ GArray *process_tree_ports(const GArray *tree) {
 }
 
 // A closed connection stays listed for a minute, at whichever end closed first.
-bool ports_have_connection(const GArray *ports) {
+GHashTable *ports_connections(const GArray *ports) {
+  GHashTable *connections = g_hash_table_new(NULL, NULL);
   g_autoptr(GArray) rows = read_sockets();
   FOR_EACH_VALUE (const struct socket_row, row, rows) {
     FOR_EACH_VALUE (const unsigned, port, ports) {
       if (!row->is_listening && (row->port == *port || row->remote_port == *port))
-        return true;
+        g_hash_table_add(connections, GUINT_TO_POINTER(row->port ^ row->remote_port));
     }
   }
-  return false;
+  return connections;
 }

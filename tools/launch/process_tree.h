@@ -25,5 +25,5 @@ bool process_tree_is_busy(const GArray *tree);
 // Of unsigned: the TCP ports that they listen on, in the order in which they were opened.
 GArray *process_tree_ports(const GArray *tree);
 
-// Whether a connection to one of these ports is open, or was lately.
-bool ports_have_connection(const GArray *ports);
+// A set of numbers, one for each connection to these ports that is open, or was lately.
+GHashTable *ports_connections(const GArray *ports);

@@ -53,7 +53,29 @@ function perform([step, ...rest]) {
   else act();
 }
 
+/** With `unloadedMs`, it stalls for that long before it listens, and again as it stops. */
+function server(unloadedMs = 0) {
+  const routes = {
+    '/slow': () => steps.renderPage(200),
+    '/late': () => setTimeout(steps.parseBody, 5, 400),
+    '/crash': () => process.exit(9),
+  };
+  const web = require('node:http').createServer((request, response) => {
+    routes[request.url]?.();
+    response.end();
+  });
+  process.on('SIGTERM', () => {
+    steps.loadConfig(Number(unloadedMs));
+    setTimeout(process.exit, 20);
+  });
+  setTimeout(() => {
+    steps.renderPage(Number(unloadedMs));
+    setTimeout(() => web.listen(0, '127.0.0.1', () => console.log(`listening in ${process.pid}`)), 20);
+  }, 20);
+}
+
 choose({
+  server,
   healthy: (rounds = 10) => setTimeout(serve, 20, Number(rounds)),
   steps: (...list) => setTimeout(serve, 20, 5, () => setTimeout(perform, 20, list)),
   hashes() {

@@ -153,21 +153,18 @@ static GList *culprits_gone(const struct comparison *comparison) {
   return g_list_reverse(gone);
 }
 
-static bool is_at(const struct known_culprit *known, const struct frame *frame) {
-  if (!known->file || !frame->file || !frame->line || known->line != frame->line)
-    return false;
-  g_autofree char *name = g_path_get_basename(known->file);
-  g_autofree char *new_name = g_path_get_basename(frame->file);
-  return g_str_equal(name, new_name);
+// The " (src/a.js)" of a culprit's name.
+static const char *file_part(const char *name) {
+  return g_strrstr(name, " (");
 }
 
 // A culprit that has gone from the very line of a new one was renamed. Each is claimed once.
 static const struct known_culprit *claim_renamed(const struct comparison *comparison,
-                                                 const struct frame *culprit, GList **gone) {
+                                                 const char *new_name, unsigned line, GList **gone) {
   for (GList *name = *gone; name; name = name->next) {
     const struct known_culprit *known =
         g_hash_table_lookup(comparison->before->culprits, name->data);
-    if (is_at(known, culprit)) {
+    if (line && known->line == line && g_strcmp0(file_part(name->data), file_part(new_name)) == 0) {
       *gone = g_list_delete_link(*gone, name);
       return known;
     }
@@ -183,7 +180,7 @@ static void compare_culprit(const struct comparison *comparison, const char *nam
     return;
   const struct known_culprit *known = g_hash_table_lookup(comparison->before->culprits, name);
   bool is_new = !known;
-  known = known ? known : claim_renamed(comparison, stall->blame.culprit, gone);
+  known = known ? known : claim_renamed(comparison, name, stall->blame.culprit->line, gone);
   double unlisted = fmin(budget_stall(budget), comparison->before->all[WORST_LAG].most);
   bool has_stalled = known && known->longest.most >= unlisted;
   struct bounds past = has_stalled ? known->longest : (struct bounds){unlisted, unlisted};

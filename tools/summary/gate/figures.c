@@ -30,10 +30,7 @@ void bounds_raise_in(GHashTable *table, const char *name, struct bounds next) {
 void figures_raise_culprit(struct figures *figures, const char *name, const struct frame *culprit,
                            struct bounds next) {
   struct known_culprit *known = table_entry(figures->culprits, name, sizeof *known);
-  if (next.most >= known->longest.most) {
-    known->file = text_intern(culprit->file);
-    known->line = culprit->line;
-  }
+  known->line = next.most >= known->longest.most ? culprit->line : known->line;
   bounds_raise(&known->longest, next);
 }
 

@@ -11,7 +11,6 @@ struct bounds {
 
 struct known_culprit {
   struct bounds longest; // first, so that it can be read as that
-  const char *file;
   unsigned line;
 };
 
