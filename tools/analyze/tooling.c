@@ -89,7 +89,7 @@ struct stack_work tooling_read_stack(struct tooling *tooling, const struct stack
     if (is_test_run && is_loader(frame, kind) && !walk.is_in_test)
       return (struct stack_work){WORK_TOOLING, .tool = walk.tool && !walk.user
                                                            ? tool_name(walk.tool)
-                                                           : text_intern("loading modules")};
+                                                           : text_intern(TOOLING_LOADING)};
     if (!kind && frame->owner == OWNER_USER) {
       walk.user = frame;
       result.is_called_by_runner = false;

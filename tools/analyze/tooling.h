@@ -5,6 +5,8 @@
 #include "analyze/process.h"
 #include "analyze/tooling_table.h"
 
+#define TOOLING_LOADING "loading modules" // in place of a tool's name
+
 struct tooling {
   const GPtrArray *extra; // patterns that add to the table
   GHashTable *kinds;      // of the files met so far

@@ -4,7 +4,7 @@
 #include "analyze/stacks.h"
 #include "analyze/tooling.h"
 
-#define REACH (2 * SAMPLE_INTERVAL_NS) // of a sample, to either side
+#define REACH (2.0 * SAMPLE_INTERVAL_NS) // of a sample, to either side, in the thread's own time
 
 enum { BRIEF_LOOKS = 2 };
 
@@ -70,13 +70,26 @@ static void settle_unclear(struct looks all) {
   }
 }
 
-// A quick require() in the middle of a stall must not make two short spans of it.
-static void keep_brief_loads(struct looks all) {
+static bool is_same_test(const struct frame *a, const struct frame *b) {
+  return a->function_start == b->function_start && g_strcmp0(a->file, b->file) == 0;
+}
+
+static bool is_interruption(const struct look *before, const struct look *after) {
+  bool is_loading = true;
+  for (const struct look *look = before + 1; look < after; look++)
+    is_loading &= g_str_equal(look->is.tool, TOOLING_LOADING);
+  return is_loading || share_job(before, after) ||
+         (after - before == 2 && before->is.test && after->is.test &&
+          is_same_test(before->is.test, after->is.test));
+}
+
+// A quick require() or a runner's hook in the middle of a stall must not make two spans of it.
+static void keep_interruptions(struct looks all) {
   struct look *last = NULL;
   for (struct look *look = all.first; look < all.end; look++) {
     if (look->is.work != WORK_PROJECT)
       continue;
-    if (share_job(last, look) && look - last <= BRIEF_LOOKS + 1)
+    if (last && look - last <= BRIEF_LOOKS + 1 && is_interruption(last, look))
       while (++last < look)
         last->is = (struct stack_work){.work = WORK_PROJECT};
     last = look;
@@ -87,9 +100,7 @@ static void keep_brief_loads(struct looks all) {
 static bool starts_test(const struct look *look, const struct frame *test) {
   if (share_job(look, look - 1))
     return false;
-  return look->is.is_called_by_runner || (test && look->is.test &&
-                                          (test->function_start != look->is.test->function_start ||
-                                           g_strcmp0(test->file, look->is.test->file) != 0));
+return look->is.is_called_by_runner || (test && look->is.test && !is_same_test(test, look->is.test));
 }
 
 struct divider {
@@ -118,13 +129,15 @@ static void extend(struct divider *divider, uint64_t until, const char *tool) {
   divider->end = until;
 }
 
-// Whether samples are missing, for long enough to hide a stall. Except in a test run, the watchdog
-// takes them ever more seldom as a span ages.
-static bool lacks_samples(const struct divider *divider, uint64_t until) {
+// 0 unless samples are missing for long enough to hide a stall. Then it is how far the two beside
+// that stretch reach into it, by the wall clock. Except in a test run, the watchdog takes them ever
+// more seldom as a span ages.
+static uint64_t reach_into_gap(const struct divider *divider, uint64_t until) {
   double age = divider->loop->process->runs_tests ? 0 : time_between(divider->span->start, until);
   double most = MAX(DEFAULT_STALL_NS, 2 * age / SAMPLES_PER_DOUBLING);
-  return time_between(divider->end, until) >= most &&
-         span_own_time(divider->loop, divider->end, until) >= most;
+  double length = time_between(divider->end, until);
+  double own = length >= most ? span_own_time(divider->loop, divider->end, until) : 0;
+  return own >= most ? (uint64_t)(REACH * length / own) : 0;
 }
 
 // Two looks share the time between them, and at either end of the span one stands for both. Where
@@ -132,15 +145,15 @@ static bool lacks_samples(const struct divider *divider, uint64_t until) {
 static void cross(struct divider *divider, const struct look *from, const struct look *to,
                   uint64_t until, bool is_new_test) {
   bool is_one_call = from != to && from->is.tool && to->is.tool && share_job(from, to);
-  uint64_t middle = divider->end / 2 + until / 2;
-  if ((from->is.tool || to->is.tool || is_new_test) && !is_one_call &&
-      lacks_samples(divider, until)) {
-    extend(divider, divider->end + REACH, from->sample->time == divider->end ? from->is.tool : NULL);
-    extend(divider, until - REACH, NULL);
+  bool may_excuse = from->is.tool || to->is.tool || is_new_test;
+  uint64_t reach = may_excuse && !is_one_call ? reach_into_gap(divider, until) : 0;
+  if (reach) {
+    extend(divider, divider->end + reach, from->sample->time == divider->end ? from->is.tool : NULL);
+    extend(divider, until - reach, NULL);
     extend(divider, until, to->sample->time == until ? to->is.tool : NULL);
     return;
   }
-  extend(divider, middle, from->is.tool);
+  extend(divider, divider->end / 2 + until / 2, from->is.tool);
   if (is_new_test)
     end_part(divider);
   extend(divider, until, to->is.tool);
@@ -154,7 +167,7 @@ static void divide_part(struct loop *loop, const struct span_part *part, GArray 
   }
   struct looks all = {(struct look *)looks->data, (struct look *)looks->data + looks->len};
   settle_unclear(all);
-  keep_brief_loads(all);
+  keep_interruptions(all);
   struct divider divider = {loop, &part->span, parts, part->span.start, .end = part->span.start};
   const struct frame *test = all.first->is.test;
   cross(&divider, all.first, all.first, all.first->sample->time, false);
@@ -182,6 +195,6 @@ bool tooling_takes_startup(struct loop *loop, double length) {
   if (options->count_startup || !tooling_runs_tests(options->tooling, loop->process))
     return false;
   part_of(loop)->activity.waited += length;
-  table_add(options->tooling->times, text_intern("loading modules"), length);
+  table_add(options->tooling->times, text_intern(TOOLING_LOADING), length);
   return true;
 }

@@ -26,10 +26,10 @@ test('prices an order', () => {
 test('waits for a payment', () => new Promise((resolve) => setTimeout(resolve, 20)));
 `;
 
-const IMPORT = "import { priceOrder } from '../orders';\ndeclare const test: any;";
+const IMPORT = "import { priceOrder } from '../orders';\ndeclare const test: any, setTimeout: any;";
 const REQUIRE = "const { priceOrder } = require('../orders');";
 const BABEL = ['babel-jest', { presets: ['@babel/preset-typescript'], plugins: ['@babel/plugin-transform-modules-commonjs'] }];
-const TSCONFIG = { compilerOptions: { target: 'es2022', module: 'commonjs', lib: ['es2022', 'dom'], types: [], skipLibCheck: true, esModuleInterop: true } };
+const TSCONFIG = { compilerOptions: { target: 'es2022', module: 'commonjs', lib: ['es2015'], types: [], skipLibCheck: true, esModuleInterop: true } };
 
 // Jest runs a few quick tests in band whatever it is told, unless its workers have a memory limit.
 const jest = (transformer) => ({
