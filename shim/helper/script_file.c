@@ -1,16 +1,21 @@
 #include "helper/script_file.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "open_regular.h"
 #include "source_map.h"
 
 enum { COMPARED_MAX = 16 << 20, END = -1 };
+// No stack is sampled during a comparison. Nobody edits a package, and a loader's changes show
+// early. A minified one is still read whole, as its count of lines is what tells that.
+enum { COMPARED_OF_PACKAGE = 1 << 20 };
 
 // The ASCII characters of a script or a file. The rest is left out, which spares decoding it.
 struct text {
   struct script_reader *script; // NULL for the file
   int fd;
+  bool is_package;
   uint32_t offset;
   size_t used, filled;
   char piece[SCRIPT_PIECE];
@@ -65,7 +70,8 @@ static uint32_t matching_lines(struct text *script, size_t in_script, struct tex
     int ran = next(script);
     if (ran != written && !may_be_stripped(ran, written))
       return 0;
-    if (file->offset > COMPARED_MAX)
+    if (file->offset > COMPARED_MAX || (file->offset > COMPARED_OF_PACKAGE && file->is_package &&
+                                        file->offset / lines <= MINIFIED_COLUMN))
       return UINT32_MAX;
   }
   return lines;
@@ -85,7 +91,8 @@ static uint32_t wrapped_lines(struct text *script, struct text *file) {
 struct script_file script_file_compare(struct script_reader *reader, const char *path) {
   size_t size;
   struct text script = {.script = reader};
-  struct text file = {.fd = open_regular(path, &size)};
+  struct text file = {.fd = open_regular(path, &size),
+                      .is_package = strstr(path, "/node_modules/")};
   if (file.fd < 0)
     return (struct script_file){.likeness = FILE_UNREADABLE};
   struct script_file result = {FILE_IS_SAME, matching_lines(&script, 0, &file, 0), false};
