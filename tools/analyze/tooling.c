@@ -106,7 +106,7 @@ struct stack_work tooling_read_stack(struct tooling *tooling, const struct stack
   }
   if (!walk.user)
     result.work = work_of_packages(tooling, &walk);
-  if (result.work == WORK_TOOLING)
+  if (result.work == WORK_TOOLING && walk.tool)
     result.tool = tool_name(walk.tool);
   else if (result.work == WORK_PROJECT && is_test_run && stack->depth >= SAMPLED_DEPTH &&
            !walk.is_in_test)

@@ -100,7 +100,8 @@ static void keep_interruptions(struct looks all) {
 static bool starts_test(const struct look *look, const struct frame *test) {
   if (share_job(look, look - 1))
     return false;
-return look->is.is_called_by_runner || (test && look->is.test && !is_same_test(test, look->is.test));
+  return look->is.is_called_by_runner ||
+         (test && look->is.test && !is_same_test(test, look->is.test));
 }
 
 struct divider {
@@ -148,7 +149,8 @@ static void cross(struct divider *divider, const struct look *from, const struct
   bool may_excuse = from->is.tool || to->is.tool || is_new_test;
   uint64_t reach = may_excuse && !is_one_call ? reach_into_gap(divider, until) : 0;
   if (reach) {
-    extend(divider, divider->end + reach, from->sample->time == divider->end ? from->is.tool : NULL);
+    extend(divider, divider->end + reach,
+           from->sample->time == divider->end ? from->is.tool : NULL);
     extend(divider, until - reach, NULL);
     extend(divider, until, to->sample->time == until ? to->is.tool : NULL);
     return;

@@ -2,6 +2,7 @@
 'use strict';
 const assert = require('node:assert/strict');
 const { test } = require('node:test');
+const h = require('../../support/harness');
 const { PLANTED_MS, placesOf, trial, verdictOf } = require('./judge');
 const { variant } = require('./projects');
 
@@ -22,6 +23,12 @@ for (const [name, [healthy, planted]] of Object.entries(VARIANTS)) {
     assert.ok(verdict.checks[0].value < 2 * PLANTED_MS, verdict.printed);
   });
 }
+
+test('./dev flake prints its table, and beside four hogs the answers are the same', () => {
+  const { status, stdout, stderr } = h.run([process.execPath, require.resolve('./table'), '--quiet', '0', '--hogs', '1', 'mocha']);
+  assert.equal(status, 0, stderr);
+  assert.match(stdout, /^\| mocha \| not run \| not run \| 1 of 1 .* \| 1 of 1 /m);
+});
 
 test('--tooling judges jest itself, and the other limits leave it out too', () => {
   const { cwd, command } = variant('babel-jest', 0, 1);

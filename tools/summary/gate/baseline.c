@@ -42,7 +42,9 @@ static double most_accepted(const struct budget *budget, enum unit unit, double 
 // Short spans of a test runner escape the samples, and come and go from run to run.
 static double most_in_run(const struct judged_run *run, enum metric metric, double before) {
   double most = most_accepted(run->budget, metric_unit(metric), before);
-  return run->is_test_run && metric_unit(metric) == UNIT_TIME && most < DEFAULT_STALL_NS ? DEFAULT_STALL_NS : most;
+  return run->is_test_run && metric_unit(metric) == UNIT_TIME && most < DEFAULT_STALL_NS
+             ? DEFAULT_STALL_NS
+             : most;
 }
 
 static const char *say_figure(enum unit unit, struct bounds figure) {
@@ -72,8 +74,9 @@ static void compare(const struct comparison *comparison, const char *name,
                                                              : comparison->before->loop_unjudgeable;
   double most = most_in_run(comparison->run, limit->metric, before.most);
   enum outcome outcome =
-      unjudgeable ? OUTCOME_UNKNOWN
-                  : judge_reading(reading, most_in_run(comparison->run, limit->metric, before.least), most);
+      unjudgeable
+          ? OUTCOME_UNKNOWN
+          : judge_reading(reading, most_in_run(comparison->run, limit->metric, before.least), most);
   struct result *result = verdict_add(
       comparison->verdict, outcome, say("baseline %s", name),
       say("%s, %s%s", say_reading(limit->metric, reading, most),
@@ -160,7 +163,8 @@ static const char *file_part(const char *name) {
 
 // A culprit that has gone from the very line of a new one was renamed. Each is claimed once.
 static const struct known_culprit *claim_renamed(const struct comparison *comparison,
-                                                 const char *new_name, unsigned line, GList **gone) {
+                                                 const char *new_name, unsigned line,
+                                                 GList **gone) {
   for (GList *name = *gone; name; name = name->next) {
     const struct known_culprit *known =
         g_hash_table_lookup(comparison->before->culprits, name->data);
@@ -246,7 +250,7 @@ void baseline_judge(struct verdict *verdict, const struct judged_run *run,
   compare_metric(&comparison, "longest stall", METRIC_STALL, baseline->all[WORST_LAG]);
   compare_metric(&comparison, "lag p99", METRIC_LAG, baseline->all[WORST_LAG_P99]);
   if (!run->is_test_run)
-  compare_metric(&comparison, "saturation", METRIC_SATURATION, baseline->all[WORST_SATURATION]);
+    compare_metric(&comparison, "saturation", METRIC_SATURATION, baseline->all[WORST_SATURATION]);
   compare_pool(&comparison);
   compare_kinds(&comparison);
   compare_culprits(&comparison);

@@ -106,8 +106,9 @@ static struct reading read_loop(const struct question *question, const struct lo
   case METRIC_SATURATION:
     return exactly(share_of_run(question->run, part) * activity_saturation(activity));
   default:
-    return exactly(share_of_run(question->run, part) * (limit->scope ? activity->phases[limit->phase] / activity_time(activity)
-                                : activity_utilization(activity)));
+    return exactly(share_of_run(question->run, part) *
+                   (limit->scope ? activity->phases[limit->phase] / activity_time(activity)
+                                 : activity_utilization(activity)));
   }
 }
 

@@ -95,7 +95,8 @@ struct judged_run *run_load(const struct budget *budget, char *const *paths, siz
   }
   list_culprits(run);
   FOR_EACH (const struct process_summary, entry, run->summary->processes) {
-    run->is_test_run |= !entry->process->is_set_aside && tooling_runs_tests(run->tooling, entry->process);
+    run->is_test_run |=
+        !entry->process->is_set_aside && tooling_runs_tests(run->tooling, entry->process);
   }
   return run;
 }

@@ -17,7 +17,7 @@ struct judged_run {
   struct summary *summary;
   struct tooling *tooling; // NULL if it is judged too
   bool was_under_load;
-  bool is_test_run; // with tooling set aside
+  bool is_test_run;       // with tooling set aside
   GHashTable *culprits;   // culprit_name() to its longest span
   GHashTable *allowances; // entry to allowance
   struct budget windowed;
