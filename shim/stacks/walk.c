@@ -176,35 +176,30 @@ static bool name_call(struct walk *walk, struct v8_call call, char name[MAX_NAME
   return v8_old_unmoved(heap);
 }
 
-static bool recall_call(struct walk *walk, struct v8_call call, char name[MAX_NAME],
-                        struct sample_frame *frame) {
-  struct frame_key key = frame_key_of_call(&walk->heap, call);
-  if (frame_memo_find(&walk->walker->memo, &key, frame))
-    return true;
-  if (!name_call(walk, call, name, frame))
-    return false;
-  frame_memo_store(&walk->walker->memo, &key, frame);
-  return true;
-}
-
-// False if the frame stands for no JavaScript call.
-static bool add_frame(struct walk *walk, const struct v8_frame *frame) {
+// Returns how many JavaScript calls the frame stands for.
+static size_t decode_frame(struct walk *walk, const struct v8_frame *frame) {
+  struct frame_memo *memo = &walk->walker->memo;
+  struct remembered_frame remembered = frame_memo_begin(memo);
   struct v8_calls found;
-  bool is_known =
-      frame_memo_calls(&walk->walker->memo, &walk->heap, &walk->isolate->code, frame, &found);
+  bool is_known = v8_frame_calls(&walk->heap, &walk->isolate->code, frame, &found);
+  bool is_lasting = is_known && found.count && frame->is_calling && !found.came_from_stub && (found.is_compiled || found.calls[0].position >= 0);
   for (size_t i = 0; i < found.count; i++) {
     char name[MAX_NAME];
     struct sample_frame named;
-    if (!v8_old_unmoved(&walk->heap) || !recall_call(walk, found.calls[i], name, &named)) {
+    if (!name_call(walk, found.calls[i], name, &named)) {
       walk->closed = true;
       break;
     }
     add_javascript(walk, named);
     if (is_tick_loop(&named) && i + 1 == found.count && frame->is_calling)
       walk->thread->tick_function = v8_frame_function(&walk->walker->memory, frame);
+    if (is_lasting)
+      frame_memo_add(memo, &remembered, &named);
   }
+  frame_memo_end(memo, remembered, found.count,
+                 (found.is_compiled ? frame_key_of_code : frame_key_of_bytecode)(&walk->heap, frame));
   walk->closed |= !is_known;
-  return found.count > 0;
+  return found.count;
 }
 
 // Once the sample is full, a frame matters only if it is the user's or may be a loop of Node's.
@@ -220,6 +215,20 @@ static bool matters(struct walk *walk, uintptr_t function) {
   walk->skipped_function = function;
   walk->skipped_is_nodes = is_nodes(walk->file);
   return false;
+}
+
+static bool add_remembered(struct walk *walk, uint64_t key) {
+  const struct sample_frame *calls;
+  size_t count = frame_memo_find(&walk->walker->memo, key, &calls);
+  for (size_t i = 0; i < count; i++)
+    add_javascript(walk, calls[i]);
+  return count > 0;
+}
+
+static bool add_frame(struct walk *walk, const struct v8_frame *frame) {
+  return (frame->is_calling && (add_remembered(walk, frame_key_of_code(&walk->heap, frame)) ||
+                                add_remembered(walk, frame_key_of_bytecode(&walk->heap, frame)))) ||
+         decode_frame(walk, frame) > 0;
 }
 
 static void note_call(struct walk *walk, const struct v8_frame *frame, bool is_of_node) {
@@ -328,20 +337,23 @@ static void make_room_for_awaiter(struct sample *out) {
 
 static void add_awaiter(struct walk *walk, struct awaiter awaiter) {
   const struct v8_heap *heap = &walk->heap;
-  struct frame_key key = frame_key_of_awaiter(heap, awaiter);
+  struct frame_memo *memo = &walk->walker->memo;
+  uint64_t key = frame_key_of_awaiter(heap, awaiter);
+  make_room_for_awaiter(walk->out);
+  if (add_remembered(walk, key))
+    return;
   struct sample_frame frame;
   char name[MAX_NAME];
-  if (!frame_memo_find(&walk->walker->memo, &key, &frame)) {
-    int32_t position =
-        v8_interpreter_position(heap, v8_function_bytecode(heap, awaiter.shared), awaiter.place);
-    walk->closed = !name_call(walk, (struct v8_call){awaiter.shared, position}, name, &frame);
-    if (walk->closed)
-      return;
-    frame.is_async = true;
-    frame_memo_store(&walk->walker->memo, &key, &frame);
-  }
-  make_room_for_awaiter(walk->out);
+  int32_t position =
+      v8_interpreter_position(heap, v8_function_bytecode(heap, awaiter.shared), awaiter.place);
+  walk->closed = !name_call(walk, (struct v8_call){awaiter.shared, position}, name, &frame);
+  if (walk->closed)
+    return;
+  frame.is_async = true;
   add_javascript(walk, frame);
+  struct remembered_frame remembered = frame_memo_begin(memo);
+  frame_memo_add(memo, &remembered, &frame);
+  frame_memo_end(memo, remembered, 1, key);
 }
 
 static const char *keep_or_empty(struct sample *out, const char *text) {
@@ -356,7 +368,7 @@ static enum request_answer add_purpose(struct walk *walk, struct v8_job job, boo
   bool may_serve_many =
       walk->has_timer_loop || (walk->trigger.is_known && walk->trigger.kind != TRIGGER_DATA);
   purpose_find(&(struct purpose_search){&walk->heap, walk->isolate, job, out->origin,
-                                        &walk->walker->calls, has_all_calls && !walk->closed,
+                                        &walk->walker->waiters, &walk->walker->calls, has_all_calls && !walk->closed,
                                         may_serve_many},
                purpose);
   if (request_is_found(purpose->answer)) {
@@ -385,14 +397,14 @@ static struct walk begin(struct walker *walker, struct walk_thread *thread,
                          struct sample *out) {
   memset(out, 0, offsetof(struct sample, frames));
   out->call = out->subject = out->method = out->route = out->trigger = "";
-  walker->calls.count = walker->calls.awaiters.count = 0;
+  calls_clear(&walker->calls);
   out->text_used = 0;
   return (struct walk){
       .walker = walker,
       .thread = thread,
       .isolate = isolate,
       .out = out,
-      .heap = {&walker->memory, v8_layout(), isolate->serial, thread->gc, epoch, &walker->shapes}};
+      .heap = {.memory = &walker->memory, .layout = v8_layout(), .isolate_serial = isolate->serial, .gc = thread->gc, .captured_in = epoch, .shapes = &walker->shapes, .scopes = walker->scopes, .maps = walker->maps}};
 }
 
 static void describe_state(const struct capture *capture, struct sample *out) {
@@ -417,6 +429,7 @@ void walk_capture(struct walker *walker, struct walk_thread *thread, const struc
   walk.registers = capture->registers;
   uintptr_t top = walk.registers.value[CPU_SP];
   memory_reset(&walker->memory, top, capture->stack, capture->stack_size);
+  purpose_read_waiters(&walk.heap, walk.isolate, capture->job, &walker->waiters);
   const struct module *shim = module_at((uintptr_t)walk_capture);
   // Past the copy the stack may have changed. It still serves to find Node's loops, far out.
   for (int depth = 0; depth < MAX_DEPTH && take_frame(&walk, shim); depth++) {
@@ -448,7 +461,9 @@ bool walk_own_javascript(struct walker *walker, struct walk_thread *thread,
     if (!walk.is_in_native_code)
       visit_v8_frame(&walk, walk.registers.value[CPU_PC] - 1);
   }
-  if (out->frame_count)
-    add_purpose(&walk, job, walk.is_in_native_code);
-  return out->frame_count > 0;
+  if (!out->frame_count)
+    return false;
+  purpose_read_waiters(&walk.heap, isolate, job, &walker->waiters);
+  add_purpose(&walk, job, walk.is_in_native_code);
+  return true;
 }
