@@ -130,9 +130,9 @@ static void collect_sample(const struct thread *thread, const struct busy *busy)
 }
 
 // A test runner can compile for seconds and go on to a test in the same span, so the gate needs
-// that span sampled closely to its end.
+// samples to the end of it. It is busy throughout, with deep stacks, so half the rate must do.
 static uint64_t interval_at(const struct thread *thread, uint64_t age) {
-  if (thread->runs_tests && age / SAMPLES_PER_DOUBLING > CALM_TICK)
+  if (thread->runs_tests)
     return CALM_TICK;
   uint64_t interval = age / SAMPLES_PER_DOUBLING;
   return interval < SAMPLE_INTERVAL_NS ? SAMPLE_INTERVAL_NS

@@ -22,25 +22,32 @@ function suite(files) {
   });
 }
 
+/** Of all children that have ended, in clock ticks. */
+function childrenCpu() {
+  const fields = fs.readFileSync('/proc/self/stat', 'latin1').split(') ').at(-1).split(' ');
+  return Number(fields[13]) + Number(fields[14]);
+}
+
 /** With a cold cache, as in CI. */
-function seconds(cwd, prefix = []) {
+function runJest(cwd, prefix = []) {
   fs.rmSync(path.join(cwd, 'cache'), { recursive: true, force: true });
-  const start = performance.now();
+  const [start, cpu] = [performance.now(), childrenCpu()];
   const { status, stdout, stderr } = h.run([...prefix, 'npm', 'test'], { cwd, env, timeout: 900_000 });
   assert.equal(status, 0, stderr.slice(-2000) + stdout);
-  return (performance.now() - start) / 1000;
+  return { seconds: (performance.now() - start) / 1000, cpu: childrenCpu() - cpu };
 }
 
 async function gate() {
-  const [few, more] = [10, 50].map((files) => seconds(suite(files)));
+  const [few, more] = [10, 50].map((files) => runJest(suite(files)).seconds);
   const files = Math.max(1, Math.round(10 + (40 * (SECONDS - few)) / (more - few)));
   const cwd = suite(files);
   const all = await rounds(ROUNDS, {
-    bare: () => seconds(cwd),
-    checked: () => seconds(cwd, [h.uvscopePath, 'check', '--no-github', '--max-stall', '1s', '--']),
+    bare: () => runJest(cwd),
+    checked: () => runJest(cwd, [h.uvscopePath, 'check', '--no-github', '--max-stall', '1s', '--']),
   });
-  row(`jest on ${files} files`, median(all, ({ bare }) => bare, ' s'));
-  row('  check adds (at most 3%)', median(all, ({ bare, checked }) => 100 * (checked / bare - 1), '%'));
+  row(`jest on ${files} files`, median(all, ({ bare }) => bare.seconds, ' s'));
+  row('  check adds (at most 3%)', median(all, ({ bare, checked }) => 100 * (checked.seconds / bare.seconds - 1), '%'));
+  row('  and in CPU time, felt when no core is free', median(all, ({ bare, checked }) => 100 * (checked.cpu / bare.cpu - 1), '%'));
 }
 
 module.exports = { gate };
