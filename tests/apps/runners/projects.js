@@ -7,13 +7,14 @@ const h = require('../../support/harness');
 const modules = path.join(__dirname, 'node_modules');
 
 // Its work is measured in the thread's CPU time, so that a busy machine does not shorten it.
+// It reads that clock seldom, or cpuMs would be a culprit too.
 const orders = (isTypeScript) => `${isTypeScript ? 'interface Order {\n  cents: number;\n}\ndeclare const require: any;\n' : ''}
 const fs = require('node:fs');
 const cpuMs = () => Number(fs.readFileSync('/proc/thread-self/schedstat', 'latin1').split(' ')[0]) / 1e6;
 
 ${isTypeScript ? 'export function priceOrder(ms: number): number {' : 'exports.priceOrder = function priceOrder(ms) {'}
   let sum = 1;
-  for (const end = cpuMs() + ms; cpuMs() < end; ) for (let i = 0; i < 2e5; i++) sum += i % 7; // computes
+  for (const end = cpuMs() + ms; cpuMs() < end; ) for (let i = 0; i < 3e6; i++) sum += i % 7; // computes
   return sum;
 }
 `;
