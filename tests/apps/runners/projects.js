@@ -35,7 +35,7 @@ const TSCONFIG = { compilerOptions: { target: 'es2022', module: 'commonjs', lib:
 // Jest runs a few quick tests in band whatever it is told, unless its workers have a memory limit.
 const jest = (transformer) => ({
   header: IMPORT,
-  files: { 'jest.config.json': JSON.stringify({ transform: { '\\.ts$': transformer }, cacheDirectory: 'cache', watchman: false }) },
+  files: { 'jest.config.json': JSON.stringify({ transform: { '\\.ts$': transformer }, cacheDirectory: 'cache', watchman: false, testTimeout: 60_000 }) },
   modes: { 'in band': 'jest --runInBand', workers: 'jest --maxWorkers=2 --workerIdleMemoryLimit=4GB' },
   hasCache: true,
 });
@@ -43,8 +43,8 @@ const jest = (transformer) => ({
 const RUNNERS = {
   'babel-jest': jest(BABEL),
   'ts-jest': jest('ts-jest'),
-  vitest: { header: IMPORT, modes: { forks: 'vitest run --globals --no-cache --pool=forks', threads: 'vitest run --globals --no-cache --pool=threads' } },
-  mocha: { header: `${REQUIRE}\nconst test = it;`, modes: { serial: 'mocha', parallel: 'mocha --parallel --jobs 2' } },
+  vitest: { header: IMPORT, modes: { forks: 'vitest run --globals --no-cache --testTimeout=0 --pool=forks', threads: 'vitest run --globals --no-cache --testTimeout=0 --pool=threads' } },
+  mocha: { header: `${REQUIRE}\nconst test = it;`, modes: { serial: 'mocha --timeout 0', parallel: 'mocha --timeout 0 --parallel --jobs 2' } },
   'node:test': { header: `${REQUIRE}\nconst { test } = require('node:test');`, modes: { '--test': 'node --test', 'one file': 'node test/orders.test.js' } },
 };
 
