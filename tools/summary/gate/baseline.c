@@ -5,7 +5,7 @@
 #include "summary/load.h"
 #include "summary/wording.h"
 
-enum { CULPRITS_SHOWN = 10 };
+enum { CULPRITS_SHOWN = 50 };
 
 struct comparison {
   struct verdict *verdict;
@@ -35,7 +35,16 @@ static double most_accepted(const struct budget *budget, enum unit unit, double 
   double floor = unit == UNIT_TIME    ? budget->time_floor
                  : unit == UNIT_SHARE ? budget->share_floor
                                       : 4;
-  return before + MAX(before * budget->tolerance, floor);
+  double most = before + MAX(before * budget->tolerance, floor);
+  return unit == UNIT_SHARE && most > 1 ? 1 : most;
+}
+
+// Short spans of a test runner escape the samples, and come and go from run to run.
+static double most_in_run(const struct judged_run *run, enum metric metric, double before) {
+  double most = most_accepted(run->budget, metric_unit(metric), before);
+  return run->is_test_run && metric_unit(metric) == UNIT_TIME && most < DEFAULT_STALL_NS
+             ? DEFAULT_STALL_NS
+             : most;
 }
 
 static const char *say_figure(enum unit unit, struct bounds figure) {
@@ -55,23 +64,27 @@ static const char *reason_for(const struct reading *reading, const char *baselin
          "as the baseline, or save it again on a quiet machine.";
 }
 
-// `before` may be too low if it is in doubt, so that not even a rise is proven then.
+// `before` may be too low if it is in doubt, so that not even a rise is proven then. Where it is no
+// measurement but only what the limit starts from, `instead` says so.
 static void compare(const struct comparison *comparison, const char *name,
-                    const struct limit *limit, const struct reading *reading,
-                    struct bounds before) {
-  const struct budget *budget = comparison->run->budget;
+                    const struct limit *limit, const struct reading *reading, struct bounds before,
+                    const char *instead) {
   enum unit unit = metric_unit(limit->metric);
   const char *unjudgeable = metric_is_of_pool(limit->metric) ? comparison->before->pool_unjudgeable
                                                              : comparison->before->loop_unjudgeable;
-  double most = most_accepted(budget, unit, before.most);
+  double most = most_in_run(comparison->run, limit->metric, before.most);
   enum outcome outcome =
-      unjudgeable ? OUTCOME_UNKNOWN
-                  : judge_reading(reading, most_accepted(budget, unit, before.least), most);
+      unjudgeable
+          ? OUTCOME_UNKNOWN
+          : judge_reading(reading, most_in_run(comparison->run, limit->metric, before.least), most);
   struct result *result = verdict_add(
       comparison->verdict, outcome, say("baseline %s", name),
-      say("%s, was %s, %s %s", say_reading(limit->metric, reading, most), say_figure(unit, before),
-          outcome == OUTCOME_FAILED ? "over the limit of" : "limit",
-          say_amount(unit, most, reading->value)));
+      say("%s, %s%s", say_reading(limit->metric, reading, most),
+          instead ? instead : say("was %s", say_figure(unit, before)),
+          isnan(most) ? ""
+                      : say(", %s %s", outcome == OUTCOME_FAILED ? "over the limit of" : "limit",
+                            say_amount(unit, most, reading->value))));
+  result_set_figures(result, limit->metric, reading, most);
   if (outcome == OUTCOME_FAILED)
     explain(result, comparison->run, limit, reading);
   else if (outcome == OUTCOME_UNKNOWN)
@@ -82,7 +95,7 @@ static void compare_metric(const struct comparison *comparison, const char *name
                            enum metric metric, struct bounds before) {
   struct limit limit = {metric, .phase = ANY_PHASE};
   struct reading reading = reading_of(comparison->run, &limit, NULL);
-  compare(comparison, name, &limit, &reading, before);
+  compare(comparison, name, &limit, &reading, before, NULL);
 }
 
 static int compare_by_figure(const void *a, const void *b, void *table) {
@@ -102,13 +115,14 @@ static void compare_pool(const struct comparison *comparison) {
   if (isnan(before.most) && isnan(comparison->now.all[WORST_OWN_WAIT].most) &&
       !comparison->now.pool_unjudgeable)
     return;
+  const char *instead = isnan(before.most) ? "no job was seen in the baseline" : NULL;
   bounds_raise(&before, (struct bounds){0, 0});
   struct limit limit = {METRIC_POOL_WAIT, .phase = ANY_PHASE};
   struct reading reading = reading_of(comparison->run, &limit, NULL);
   if (isnan(reading.value) && !comparison->now.pool_unjudgeable)
     reading.unjudgeable =
         "The baseline used the pool, and this run did not. Give both the same work.";
-  compare(comparison, "pool wait", &limit, &reading, before);
+  compare(comparison, "pool wait", &limit, &reading, before, instead);
 }
 
 static bool has_risen(const struct budget *budget, const struct bounds *before, double now) {
@@ -125,7 +139,7 @@ static void compare_kinds(const struct comparison *comparison) {
     if (!before || !has_risen(comparison->run->budget, before, now->most))
       continue;
     struct reading reading = reading_of(comparison->run, &limit, NULL);
-    compare(comparison, say("pool wait for %s", limit.scope), &limit, &reading, *before);
+    compare(comparison, say("pool wait for %s", limit.scope), &limit, &reading, *before, NULL);
   }
 }
 
@@ -142,28 +156,38 @@ static GList *culprits_gone(const struct comparison *comparison) {
   return g_list_reverse(gone);
 }
 
-// A culprit is held to its own past. A new one takes the place of one that has gone, as after a
-// rename; failing that, it may have been just short of a stall.
-static struct bounds past_of(const struct comparison *comparison, const char *name, GList **gone) {
-  double unlisted =
-      fmin(budget_stall(comparison->run->budget), comparison->before->all[WORST_LAG].most);
-  struct bounds past = {unlisted, unlisted};
-  const struct bounds *known = g_hash_table_lookup(comparison->before->culprits, name);
-  if (!known && *gone) {
-    known = g_hash_table_lookup(comparison->before->culprits, (*gone)->data);
-    *gone = (*gone)->next;
-  }
-  if (known)
-    bounds_raise(&past, *known);
-  return past;
+// The " (src/a.js)" of a culprit's name.
+static const char *file_part(const char *name) {
+  return g_strrstr(name, " (");
 }
 
+// A culprit that has gone from the very line of a new one was renamed. Each is claimed once.
+static const struct known_culprit *claim_renamed(const struct comparison *comparison,
+                                                 const char *new_name, unsigned line,
+                                                 GList **gone) {
+  for (GList *name = *gone; name; name = name->next) {
+    const struct known_culprit *known =
+        g_hash_table_lookup(comparison->before->culprits, name->data);
+    if (line && known->line == line && g_strcmp0(file_part(name->data), file_part(new_name)) == 0) {
+      *gone = g_list_delete_link(*gone, name);
+      return known;
+    }
+  }
+  return NULL;
+}
+
+// A culprit is held to its own past. One with none may have been just short of a stall.
 static void compare_culprit(const struct comparison *comparison, const char *name, GList **gone) {
+  const struct budget *budget = comparison->run->budget;
   const struct stall *stall = g_hash_table_lookup(comparison->run->culprits, name);
-  if (stall->in_window < budget_stall(comparison->run->budget))
+  if (stall->in_window < budget_stall(budget))
     return;
-  bool is_new = !g_hash_table_contains(comparison->before->culprits, name);
-  struct bounds past = past_of(comparison, name, gone);
+  const struct known_culprit *known = g_hash_table_lookup(comparison->before->culprits, name);
+  bool is_new = !known;
+  known = known ? known : claim_renamed(comparison, name, stall->blame.culprit->line, gone);
+  double unlisted = fmin(budget_stall(budget), comparison->before->all[WORST_LAG].most);
+  bool has_stalled = known && known->longest.most >= unlisted;
+  struct bounds past = has_stalled ? known->longest : (struct bounds){unlisted, unlisted};
   struct reading reading = {stall->in_window, stall->in_window, .process = stall->loop->process,
                             .loop = summary_of_loop(comparison->run->summary, stall->loop),
                             .stall = stall};
@@ -171,15 +195,16 @@ static void compare_culprit(const struct comparison *comparison, const char *nam
     remark_add(comparison->verdict->notes, "new",
                say("%s stalls for %s", say_frame(reading.process, stall->blame.culprit),
                    say_time(stall->in_window)));
-  if (has_risen(comparison->run->budget, &past, stall->in_window))
+  if (has_risen(budget, &past, stall->in_window))
     compare(comparison, say("%s %s", is_new ? "new culprit" : "culprit", name),
-            &(struct limit){METRIC_STALL, .phase = ANY_PHASE}, &reading, past);
+            &(struct limit){METRIC_STALL, .phase = ANY_PHASE}, &reading, past,
+            has_stalled ? NULL : "did not stall in the baseline");
 }
 
 static void compare_culprits(const struct comparison *comparison) {
   g_autoptr(GList) names = worst_first(comparison->now.culprits);
   g_autoptr(GList) gone = culprits_gone(comparison);
-  GList *unclaimed = gone;
+  g_autoptr(GList) unclaimed = g_list_copy(gone);
   guint first = comparison->verdict->results->len;
   for (const GList *name = names;
        name && comparison->verdict->results->len - first < CULPRITS_SHOWN; name = name->next)
@@ -224,7 +249,8 @@ void baseline_judge(struct verdict *verdict, const struct judged_run *run,
   figures_of_run(&comparison.now, run);
   compare_metric(&comparison, "longest stall", METRIC_STALL, baseline->all[WORST_LAG]);
   compare_metric(&comparison, "lag p99", METRIC_LAG, baseline->all[WORST_LAG_P99]);
-  compare_metric(&comparison, "saturation", METRIC_SATURATION, baseline->all[WORST_SATURATION]);
+  if (!run->is_test_run)
+    compare_metric(&comparison, "saturation", METRIC_SATURATION, baseline->all[WORST_SATURATION]);
   compare_pool(&comparison);
   compare_kinds(&comparison);
   compare_culprits(&comparison);
