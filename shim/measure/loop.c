@@ -56,9 +56,10 @@ __attribute__((cold, noinline)) static void emit_long_span(struct loop *loop, ui
                             .state = loop_span_state(loop, start)};
   if (loop->is_running) // or it may have been freed
     loop_look_for_socket(loop);
-  loop->thread->is_serving |= loop->has_socket; // for good, or this stall would cease to count
   span.gc = sampler_gc_ns_since(loop->thread->sampler, span.start);
   copy_phases(loop, span.phases);
+  // For good, or this stall would cease to count.
+  loop->thread->is_serving |= loop->has_socket && span_length(span.phases) >= options.stall;
   discard_span(loop);
   emit(&loop->thread->events, EVENT_span, &span);
   BUMP(loop->long_spans, 1);

@@ -169,7 +169,7 @@ test('a snapshot has JavaScript frames, as doctor says without running it', () =
   const cwd = h.scratch({
     'app.js': `require('v8').startupSnapshot.setDeserializeMainFunction(() => {
       require('fs').writeFileSync('ran', '');
-      setTimeout(function guilty() { for (const end = Date.now() + 150; Date.now() < end; ); }, 20);
+      setTimeout(function guilty() { for (const end = Date.now() + 300; Date.now() < end; ); }, 20);
     });`,
   });
   const command = [h.node, '--snapshot-blob', 'app.blob'];

@@ -26,7 +26,7 @@ test("a job Worker's stall is shown, and counts only with --workers", () => {
 });
 
 test('a Worker that has only fetched its input is still a job Worker', () => {
-  const result = h.record(subject('fetches'));
+  const result = h.record(h.urgent(subject('fetches')));
   assert.deepEqual([workerOf(result).judged, culpritsOf(result)], [false, []]);
 });
 
