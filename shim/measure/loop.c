@@ -58,6 +58,7 @@ __attribute__((cold, noinline)) static void emit_long_span(struct loop *loop, ui
     loop_look_for_socket(loop);
   span.gc = sampler_gc_ns_since(loop->thread->sampler, span.start);
   copy_phases(loop, span.phases);
+  loop->had_long_callback |= span.phases[PHASE_TIMERS] || span.phases[PHASE_IDLE];
   // For good, or this stall would cease to count.
   loop->thread->is_serving |= loop->has_socket && span_length(span.phases) >= options.stall;
   discard_span(loop);
@@ -137,8 +138,9 @@ void loop_enter_entry_module(void) {
 // An immediate keeps an idle handle active.
 static bool has_only_loaded(const struct loop *loop) {
   enum { LONGEST_PAUSE_MS = 1000 };
-  return !loop->thread->runs_tests && !loop->running.phases[PHASE_TIMERS] &&
-         !loop->running.phases[PHASE_IDLE] && loop_attributed_phase(loop) == PHASE_POLL &&
+  return !loop->thread->runs_tests && !loop->had_long_callback &&
+         !loop->running.phases[PHASE_TIMERS] && !loop->running.phases[PHASE_IDLE] &&
+         loop_attributed_phase(loop) == PHASE_POLL &&
          os_monotonic_ns() - loop->ready < MILLISECONDS(LONGEST_PAUSE_MS) &&
          sockets_of(loop->uv) == SOCKETS_NONE;
 }

@@ -50,6 +50,7 @@ struct loop {
   _Atomic uintptr_t last_callback;
   _Atomic int last_ready_fd;
   _Atomic uint64_t long_spans;
+  bool had_long_callback;   // a timer's or an immediate's, which the tally leaves out
   _Atomic uint64_t repeats; // calls that a poll made again after it had been woken
   _Atomic uint8_t span_state;
   _Atomic uint64_t shutdown_start; // of the span that SPAN_SHUTDOWN is for

@@ -17,6 +17,7 @@ for (const [scenario, role, phase] of [
   ['workerImmediate', 'worker', 'check'],
   ['execSync', 'main', 'timers'],
   ['importLater', 'main', null],
+  ['importInLongTimer', 'main', null],
   ['revived', 'main', 'outside'],
   ['exitInStall', 'main', 'timers'],
 ]) {

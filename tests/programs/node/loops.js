@@ -34,6 +34,7 @@ const scenarios = {
     const keepAlive = setInterval(() => {}, 1000);
     later(() => import('./top-level.mjs').then(() => clearInterval(keepAlive)));
   },
+  importInLongTimer: () => later(() => (block(15), import('./top-level.mjs'))),
   importAfterWork() {
     fs.stat(__filename, () => (block(15), fs.stat(__filename, () => import('./top-level.mjs'))));
   },
