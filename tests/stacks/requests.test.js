@@ -15,6 +15,7 @@ const lineOf = (mark) => source.findIndex((line) => line.endsWith(`// @${mark}`)
 const samples = {};
 const { stdout } = run(node, [...flags, subject], {
   env: { HARNESS_INTERVAL_US: "2000" },
+  timeout: 240000,
   onSample: (sample) => (samples[sample.label] ??= []).push(sample),
 });
 const sites = JSON.parse(stdout);
