@@ -131,29 +131,37 @@ static bool read_pattern(const struct v8_heap *heap, const struct v8_object *mes
   return is_known;
 }
 
-// Express leaves `route` behind when a request falls out of its router, and `baseUrl` goes back. So
-// where the pattern can be matched, that says how much of the path it is mounted under.
-static void write_route(const struct v8_heap *heap, const struct http_request *request,
+// Express leaves `route` behind when a request goes on from it. Where the pattern can be matched,
+// that says how much of the path it is mounted under. A longer `baseUrl` is a later mount's.
+static bool cut_to_mount(const struct v8_heap *heap, uintptr_t base, const char *pattern,
+                         char *path) {
+  int length = route_prefix_length(path, pattern);
+  if (length < 0)
+    v8_string_utf8(heap, base, path, ROUTE_MAX_PATH);
+  else if (v8_string_length(heap, base) > (uint32_t)length)
+    return false;
+  else
+    path[length] = '\0';
+  return true;
+}
+
+static bool write_route(const struct v8_heap *heap, const struct http_request *request,
                         const struct v8_object *message, char *path, char out[ROUTE_SIZE]) {
   struct v8_object wrapper = v8_object_at(heap, request->wrapper);
   struct route_parameters parameters = {0};
   char pattern[ROUTE_SIZE];
   uintptr_t base = v8_get(heap, message, KEY_base_url);
   bool has_pattern = read_pattern(heap, message, &wrapper, pattern);
-  if (has_pattern) {
-    int length = v8_has(&wrapper, KEY_fastify_context) ? 0 : route_prefix_length(path, pattern);
-    if (length < 0)
-      v8_string_utf8(heap, base, path, ROUTE_MAX_PATH);
-    else
-      path[length] = '\0';
-  }
+  if (has_pattern && v8_has(&wrapper, KEY_fastify_context))
+    path[0] = '\0';
+  else if (has_pattern)
+    has_pattern = cut_to_mount(heap, base, pattern, path);
   if (v8_string_length(heap, base))
     find_mount_parameters(heap, v8_get(heap, message, KEY_next), strlen(path), &parameters);
   parameters.is_complete &= has_pattern;
-  // A list of patterns, or a regular expression, whose groups are numbered and go unread.
-  if (!has_pattern && v8_has(message, KEY_route))
-    parameters.has_unknown = !add_parameters(heap, v8_get(heap, message, KEY_params), &parameters);
-  route_write(path, &parameters, pattern, out);
+  if (!has_pattern) // those of mounted middleware, or of a list of patterns
+    add_parameters(heap, v8_get(heap, message, KEY_params), &parameters);
+  return route_write(path, &parameters, has_pattern ? pattern : "", out);
 }
 
 bool http_request_name(const struct v8_heap *heap, const struct http_request *request,
@@ -174,8 +182,8 @@ bool http_request_name(const struct v8_heap *heap, const struct http_request *re
       !v8_string_utf8(heap, target, path, sizeof path - 1))
     return false;
   if (strlen(path) < v8_string_length(heap, target)) // half a name must not pass for a word
-    memcpy(path + strlen(path), "0", 2);
+    memcpy(path + strlen(path), "%", 2);
   route_keep_path(path);
-  write_route(heap, request, &message, path, out->route);
+  out->has_unknown_word = write_route(heap, request, &message, path, out->route);
   return true;
 }

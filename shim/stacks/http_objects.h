@@ -18,6 +18,7 @@ enum http_progress { HTTP_OVER, HTTP_ANSWERING, HTTP_UNANSWERED };
 struct request_name {
   char method[METHOD_SIZE]; // "" for no request
   char route[ROUTE_SIZE];
+  bool has_unknown_word; // see route_write()
 };
 
 // The request that a value is, answers or wraps. No connection leads to one: it serves many.

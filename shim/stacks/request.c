@@ -5,9 +5,12 @@
 #include "stacks/mentions.h"
 #include "stacks/v8_function.h"
 #include "stacks/v8_promises.h"
+#include "stacks/v8_properties.h"
 #include "stacks/v8_scopes.h"
+#include "stacks/vocabulary.h"
 
 enum { MAX_VALUES = 512, MAX_SCOPES = 8, MAX_CALLBACKS = 24, CALLBACK_DEPTH = 4, SEEN_SIZE = 128 };
+enum { HAND_OVER_CALLS = 8, HAND_OVER_VALUES = 192, MAX_LOCALS = 48 };
 
 struct finder {
   const struct v8_heap *heap;
@@ -157,6 +160,98 @@ static bool look_at_inner_closures(struct finder *finder, const struct calls *ca
   return finder->found.identity != 0;
 }
 
+// True if it is the `resolve` of a promise that is awaited, and not by this request alone.
+static bool resolves_for_another(const struct request_search *search, uintptr_t identity,
+                                 uintptr_t function) {
+  uintptr_t promise = v8_promise_of_function(search->heap, function);
+  if (!v8_promise_is_awaited(search->heap, promise))
+    return false;
+  struct calls waiters;
+  struct finder finder = {.heap = search->heap, .values_left = HAND_OVER_VALUES};
+  calls_clear(&waiters);
+  if (v8_add_waiters(search->heap, search->microtask_queue, promise, &waiters))
+    look_at_entry(&finder, &waiters, entry_of(&waiters));
+  return finder.is_in_doubt || finder.found.identity != identity;
+}
+
+// The arguments and local variables of a call. A frame's lie between it and the one that it called.
+static size_t read_locals(const struct v8_heap *heap, const struct calls *calls, size_t index,
+                          uintptr_t out[MAX_LOCALS]) {
+  const struct call *call = &calls->each[index];
+  uintptr_t start = call->arguments;
+  size_t count = 0;
+  if (call->kind == CALL_AWAITER) {
+    count = (size_t)v8_smi_field(heap, start - V8_ARRAY_DATA + V8_HEAP_TAG, V8_ARRAY_LENGTH);
+    count = count < MAX_LOCALS ? count : MAX_LOCALS;
+  } else if (start) {
+    uintptr_t end = start + (size_t)call->argument_count * V8_WORD;
+    start = index ? calls->each[index - 1].arguments : start - V8_WORD;
+    count = (end - start) / V8_WORD < MAX_LOCALS ? (end - start) / V8_WORD : MAX_LOCALS;
+    start = end - count * V8_WORD;
+  }
+  return memory_read(heap->memory, start, out, count * sizeof *out) ? count : 0;
+}
+
+// A compiled frame has leftovers of earlier calls among its locals, so only a `resolve` counts.
+static void look_at_locals(struct finder *finder, const struct request_search *search,
+                           size_t index) {
+  uintptr_t locals[MAX_LOCALS];
+  for (size_t i = read_locals(finder->heap, search->calls, index, locals); i-- > 0;) {
+    uintptr_t value = v8_current(finder->heap, locals[i]);
+    if (!is_new(finder, value))
+      continue;
+    if (!v8_is_function(finder->heap, value))
+      value = v8_property(finder->heap, value, KEY_resolve);
+    finder->is_in_doubt |= resolves_for_another(search, finder->found.identity, value);
+  }
+}
+
+// The callbacks that a call was given or has captured, and those that these have captured.
+static void look_at_whom_it_tells(struct finder *finder, const struct request_search *search,
+                                  const struct call *call) {
+  finder->callback_count = 0;
+  look_at_arguments(finder, call, HTTP_UNANSWERED);
+  look_at_closure(finder, call->function, 2, NULL, HTTP_UNANSWERED);
+  for (size_t i = 0, own = finder->callback_count; i < finder->callback_count; i++) {
+    uintptr_t callback = finder->callbacks[i];
+    finder->is_in_doubt |= resolves_for_another(search, finder->found.identity, callback);
+    if (i < own)
+      look_at_closure(finder, callback, 2, NULL, HTTP_UNANSWERED);
+  }
+}
+
+// A queue, a lock or a limiter starts the next job from the end of the last one, and so under the
+// last one's entry. The outer calls then hold the means to tell someone else that it is done.
+static bool is_handed_over(const struct request_search *search, struct http_request request) {
+  struct finder told = {.heap = search->heap, .found = request, .values_left = HAND_OVER_VALUES};
+  struct finder held = told;
+  int looked_at[CALL_REACTION + 1] = {0};
+  size_t entry = entry_of(search->calls);
+  for (size_t i = entry + 1; i-- > 0 && !told.is_in_doubt && !held.is_in_doubt;) {
+    const struct call *call = &search->calls->each[i];
+    if (call->is_nodes || call->kind == CALL_REACTION || looked_at[call->kind]++ >= HAND_OVER_CALLS)
+      continue;
+    if (i < entry)
+      look_at_whom_it_tells(&told, search, call);
+    look_at_locals(&held, search, i);
+  }
+  return told.is_in_doubt || held.is_in_doubt;
+}
+
+// Scripts are read only for a route that has a word which none has explained so far.
+static bool name_request(const struct finder *finder, const struct calls *calls,
+                         struct request_name *out) {
+  if (!http_request_name(finder->heap, &finder->found, out))
+    return false;
+  size_t learned = 0;
+  size_t count = out->has_unknown_word ? calls->count + finder->callback_count : 0;
+  for (size_t i = count; i-- > 0 && learned < VOCABULARY_MAX_SOURCE;)
+    learned += vocabulary_learn(finder->heap, i < calls->count
+                                                  ? calls->each[i].function
+                                                  : finder->callbacks[i - calls->count]);
+  return !learned || http_request_name(finder->heap, &finder->found, out);
+}
+
 enum request_answer request_find(const struct request_search *search, struct request_name *out) {
   struct finder finder = {
       .heap = search->heap, .may_serve_many = search->may_serve_many, .values_left = MAX_VALUES};
@@ -171,7 +266,7 @@ enum request_answer request_find(const struct request_search *search, struct req
   if (!finder.found.identity)
     return REQUEST_NONE;
   look_at_inner_calls(&finder, calls, entry_of(calls));
-  if (finder.is_in_doubt || !http_request_name(search->heap, &finder.found, out))
+  if (finder.is_in_doubt || is_handed_over(search, finder.found) || !name_request(&finder, calls, out))
     return REQUEST_IN_DOUBT;
   return is_of_inner_call ? REQUEST_OF_INNER_CALL : REQUEST_OF_JOB;
 }

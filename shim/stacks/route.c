@@ -4,24 +4,23 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MAX_SEGMENTS = 8, MAX_WORD = 16, MAX_WORDS = 3, MAX_CONSONANTS = 5 };
+#include "stacks/vocabulary.h"
 
-// These, like plurals, are followed by the name of someone or something.
-static const char INTRODUCERS[] =
-    " account activate author blog bucket by category channel city code company confirm customer"
-    " domain download email file group hello host id invite item key login magic member name order"
-    " org organization owner p page patient people person post product profile project r ref repo"
-    " reset room s secret session share shop site slug store tag team tenant ticket token topic u"
-    " unsubscribe user username verify wiki workspace ";
+enum { MAX_SEGMENTS = 8, MAX_WORD = 16 };
 
-// These are taken for a part of the route wherever they stand.
+// These and their plurals are taken for a part of the route wherever they stand.
 static const char ROUTE_WORDS[] =
-    " add admin all api archive async batch bulk callback cancel check config count create csv"
-    " current daily delete detail details download edit export fast favicon.ico feed find health"
-    " heavy history import index index.html info items json latest list live login logout me"
-    " metrics monthly new orders pdf preview profile query ready recent refresh register remove"
-    " render report reset robots.txt save search settings signup sitemap.xml slow stats status"
-    " stream summary sync update upload users validate verify weekly .well-known _next ";
+    " .well-known _next account activate add admin all api archive article asset async auth author"
+    " batch blog bucket bulk by callback cancel cart category channel check checkout city code"
+    " comment company config confirm count create csv current customer daily delete detail domain"
+    " download edit email employee event export fast favicon.ico feed file find graphql group"
+    " health healthz heavy hello history host id image import index index.html info invite invoice"
+    " item json key latest list live login logout me member message metrics monthly name new oauth"
+    " oauth2 order org organization owner page patient payment pdf people person post preview"
+    " product profile project public query ready recent refresh register remove render repo report"
+    " reset robots.txt room rpc save search session settings share shop signup site sitemap.xml"
+    " slow static stats status store stream summary sync tag team tenant ticket token topic"
+    " unsubscribe update upload user validate verify webhook weekly wiki workspace ";
 
 struct segment {
   const char *text;
@@ -35,8 +34,10 @@ static bool is_among(struct segment segment, const char *words) {
          !memchr(segment.text, ' ', segment.length) && strstr(words, word);
 }
 
-static bool is_lower(char character) {
-  return character >= 'a' && character <= 'z';
+static bool is_common(struct segment segment) {
+  return is_among(segment, ROUTE_WORDS) ||
+         (segment.length > 3 && segment.text[segment.length - 1] == 's' &&
+          is_among((struct segment){segment.text, segment.length - 1}, ROUTE_WORDS));
 }
 
 static bool is_version(struct segment segment) {
@@ -44,44 +45,9 @@ static bool is_version(struct segment segment) {
          strspn(segment.text + 1, "0123456789") == segment.length - 1;
 }
 
-// Letters that could be spoken, and not just hexadecimal digits.
-static bool is_word(struct segment word) {
-  size_t consonants = 0;
-  for (size_t i = 0; i < word.length && consonants <= MAX_CONSONANTS; i++)
-    consonants = strchr("aeiouy", word.text[i] | ' ') ? 0 : consonants + 1;
-  return word.length <= MAX_WORD && consonants <= MAX_CONSONANTS &&
-         (word.length < 8 || strspn(word.text, "abcdef") < word.length);
-}
-
-// The last of up to three words, as in `slow-login`, `slow_login` or `slowLogin`. Otherwise empty.
-static struct segment last_word(struct segment segment) {
-  const char *end = segment.text + segment.length;
-  const char *at = segment.text;
-  for (int words = 0; words < MAX_WORDS; words++) {
-    bool is_capital = words && *at >= 'A' && *at <= 'Z';
-    at += words && (*at == '-' || *at == '_');
-    struct segment word = {at, is_capital};
-    while (at + word.length < end && is_lower(at[word.length]))
-      word.length++;
-    at += word.length;
-    if (word.length < (is_capital ? 2U : 1U) || !is_word(word))
-      break;
-    if (at == end)
-      return word;
-  }
-  return (struct segment){"", 0};
-}
-
-static bool introduces_name(struct segment segment) {
-  struct segment word = last_word(segment);
-  bool is_plural = word.length > 2 && word.text[word.length - 1] == 's' &&
-                   !strchr("su", word.text[word.length - 2]);
-  return is_plural || is_among(word, INTRODUCERS);
-}
-
 // The name to give a segment in place of its text, or NULL.
-static const char *name_for(struct segment segment, bool follows_introducer,
-                            const struct route_parameters *parameters) {
+static const char *name_for(struct segment segment, bool is_first,
+ const struct route_parameters *parameters, bool *has_unknown_word) {
   bool holds_value = false;
   for (size_t i = 0; i < parameters->count; i++) {
     const char *value = parameters->each[i].value;
@@ -92,10 +58,14 @@ static const char *name_for(struct segment segment, bool follows_introducer,
   }
   if (holds_value)
     return "id";
-  if (!segment.length || is_version(segment) || is_among(segment, ROUTE_WORDS))
+  if (!segment.length || is_version(segment) || is_common(segment))
     return NULL;
-  return last_word(segment).length && (parameters->is_complete || !follows_introducer) ? NULL
-                                                                                       : "id";
+  if (!vocabulary_is_plain(segment.text, segment.length))
+    return "id";
+  if (parameters->is_complete || vocabulary_has(segment.text, segment.length, is_first))
+    return NULL;
+  *has_unknown_word = true;
+  return "id";
 }
 
 // What does not fit is left out whole.
@@ -109,16 +79,14 @@ static struct segment whole(const char *text) {
   return (struct segment){text, strlen(text)};
 }
 
-void route_write(const char *path, const struct route_parameters *parameters, const char *pattern,
+bool route_write(const char *path, const struct route_parameters *parameters, const char *pattern,
                  char out[ROUTE_SIZE]) {
-  bool follows_introducer = false;
+  bool has_unknown_word = false;
   out[0] = '\0';
   for (int count = 0; path[0] == '/' && path[1] && count < MAX_SEGMENTS; count++) {
     struct segment segment = {path + 1, strcspn(path + 1, "/")};
-    const char *name = name_for(segment, follows_introducer, parameters);
+    const char *name = name_for(segment, count == 0, parameters, &has_unknown_word);
     append(out, name ? "/:" : "/", name ? whole(name) : segment);
-    if (segment.length)
-      follows_introducer = parameters->has_unknown || (!name && introduces_name(segment));
     path = segment.text + segment.length;
   }
   if (path[0] && strcmp(path, "/") != 0)
@@ -127,6 +95,7 @@ void route_write(const char *path, const struct route_parameters *parameters, co
     append(out, out[0] && pattern[0] == '*' ? "/" : "", whole(pattern));
   if (!out[0])
     append(out, "/", whole(""));
+  return has_unknown_word;
 }
 
 void route_keep_path(char *target) {

@@ -9,7 +9,6 @@ enum { ROUTE_SIZE = 192, ROUTE_MAX_PATH = 512, ROUTE_MAX_PARAMETERS = 8 };
 // What a framework has matched in the part of a path under which a router is mounted.
 struct route_parameters {
   bool is_complete; // so the other segments of that part are the program's own words
-  bool has_unknown; // so any segment but the first may be one
   size_t count;
   struct {
     char name[32];
@@ -23,6 +22,7 @@ void route_keep_path(char *target);
 // How much of the path comes before the part that the pattern matches. -1 if there is no telling.
 int route_prefix_length(const char *path, const char *pattern);
 
-// The path, with `:id` for each segment in doubt, and then the pattern, which may be "".
-void route_write(const char *path, const struct route_parameters *parameters, const char *pattern,
+// The path, with `:id` for each segment in doubt, and then the pattern, which may be "". True if
+// it hid a plain word only because the vocabulary lacks it.
+bool route_write(const char *path, const struct route_parameters *parameters, const char *pattern,
                  char out[ROUTE_SIZE]);

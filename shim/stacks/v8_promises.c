@@ -134,6 +134,10 @@ static bool is_reaction(const struct v8_heap *heap, uintptr_t value) {
   return v8_type(heap, value) == heap->layout->type.reaction;
 }
 
+bool v8_promise_is_awaited(const struct v8_heap *heap, uintptr_t promise) {
+  return is_reaction(heap, v8_field(heap, promise, PROMISE_REACTIONS));
+}
+
 // It only looks on, as `promise.catch(log)` does, or a tracer's `promise.then(end)`.
 static bool is_dead_end(const struct v8_heap *heap, uintptr_t reaction) {
   return !builtin_context(heap, job_field(heap, reaction, REACTION_HANDLER)) &&

@@ -14,6 +14,8 @@ uintptr_t v8_promise_of_job(const struct v8_heap *heap, uintptr_t job);
 // The promise that one of V8's own functions, such as a `resolve`, leads to. Otherwise 0.
 uintptr_t v8_promise_of_function(const struct v8_heap *heap, uintptr_t function);
 
+bool v8_promise_is_awaited(const struct v8_heap *heap, uintptr_t promise);
+
 // Adds what waits for the promise, as far as that is one thing. False if there was too much of it.
 bool v8_add_waiters(const struct v8_heap *heap, uintptr_t microtask_queue, uintptr_t promise,
                     struct calls *calls);

@@ -71,6 +71,8 @@ const SERVED = {
   stored: "GET /stored/:id",
   query: "GET /query/:id",
   proxy: "GET /proxy/:id",
+  executor: "GET /executor/:id",
+  unwritten: "GET /members/:id/hold-ups",
   body: "POST /body",
   answered: "GET /answered",
   publish: "POST /publish",
@@ -86,6 +88,12 @@ for (const [label, request] of Object.entries(SERVED))
     assertAnswer(label, requestOf, request);
     assertAnswer(label, (sample) => sample.trigger, "");
     assert.strictEqual(requestOf(sites[label]), request);
+  });
+
+for (const label of ["limiter", "semaphore", "drained", "calledBack"])
+  test(`a job that waited in a queue never has the request that was ahead of it: ${label}`, () => {
+    const named = [...samples[label], sites[label]].map(requestOf).filter(Boolean);
+    assert.deepStrictEqual(named.filter((request) => request !== "GET /behind/:id"), []);
   });
 
 // The harness sees no `connect`, as after attaching.

@@ -82,7 +82,70 @@ function touch(response, label) {
   return response;
 }
 
+// Each starts the next job from the end of the last, and is given jobs that capture no request.
+const waiting = [];
+let isTaken = false;
+const queues = {
+  limiter(job) {
+    async function run(job, resolve) {
+      isTaken = true;
+      const result = (async () => job())();
+      resolve(result);
+      await result;
+      isTaken = false;
+      waiting.shift()?.();
+    }
+    return new Promise((resolve) => (isTaken ? waiting.push(run.bind(null, job, resolve)) : run(job, resolve)));
+  },
+  async semaphore(job) {
+    if (isTaken) return new Promise((resolve) => waiting.push(() => resolve(queues.semaphore(job))));
+    isTaken = true;
+    await job();
+    isTaken = false;
+    waiting.shift()?.();
+  },
+  async drained(job) {
+    if (isTaken) return new Promise((resolve) => waiting.push({ job, resolve }));
+    isTaken = true;
+    await job();
+    for (let next; (next = waiting.shift()); next.resolve()) await runLater(next.job);
+    isTaken = false;
+  },
+  calledBack(job, done) {
+    if (isTaken) return void waiting.push([job, done]);
+    isTaken = true;
+    Promise.resolve(job()).then(() => {
+      isTaken = false;
+      if (waiting.length) queues.calledBack(...waiting.shift());
+      done();
+    });
+  },
+};
+const runLater = (job) => sleep(1).then(job);
+const blocker = (label) => () => block(label);
+const untilQueued = () => (subscribers.emit("held"), once(subscribers, "queued"));
+
+async function enqueue(request, response) {
+  const [, place, kind] = request.url.split("/");
+  if (place === "behind") setImmediate(() => subscribers.emit("queued"));
+  const job = place === "behind" ? blocker(kind) : untilQueued;
+  if (kind === "calledBack") return queues[kind](job, () => response.end());
+  await queues[kind](job);
+  response.end();
+}
+
 const handlers = {
+  ahead: enqueue,
+  behind: enqueue,
+  async executor(request, response) {
+    await sleep(1);
+    await new Promise((resolve) => resolve(block("executor")));
+    response.end();
+  },
+  members(request, response) {
+    block("unwritten");
+    response.end();
+  },
   sync(request, response) {
     block("sync");
     response.end();
@@ -200,7 +263,7 @@ async function overHttp() {
   const port = await listen(http.createServer(handle));
   const store = await listen(net.createServer((socket) => socket.pipe(socket)));
   database = net.connect(store, "127.0.0.1").on("data", () => callbacks.shift()());
-  const names = "sync awaits then timer file callback promisified stored query proxy".split(" ");
+  const names = "sync awaits then timer file callback promisified stored query proxy executor".split(" ");
   for (const name of names) await get(port, `/${name}/4711?token=secret`);
   await get(port, "/body", { method: "POST" });
   await Promise.all([get(port, "/answered"), once(subscribers, "done")]);
@@ -214,7 +277,14 @@ async function overHttp() {
   for (const [one, other] of [["/shared", "/second"], ["/first", "/release"]])
     await Promise.all([get(port, one, { agent: false }), once(subscribers, "held").then(() => get(port, other))]);
 
-  const waiting = get(port, "/hold", { agent: false });
+  for (const kind of Object.keys(queues)) {
+    const ahead = get(port, `/ahead/${kind}`, { agent: false });
+    await once(subscribers, "held");
+    await Promise.all([ahead, get(port, `/behind/${kind}`)]);
+  }
+  await get(port, "/members/" + "mary jones".replace(" ", "") + "/hold-ups");
+
+  const holding = get(port, "/hold", { agent: false });
   await once(subscribers, "held");
   await within(setTimeout, () => held.forEach((response) => touch(response, "sweep")));
   await within(setTimeout, () => touch(lastResponse, "variable"));
@@ -227,7 +297,7 @@ async function overHttp() {
   held[0].flushHeaders();
   await get(port, "/publish", { method: "POST" });
   held[0].end();
-  await waiting;
+  await holding;
 }
 
 async function flush(response) {

@@ -1,6 +1,6 @@
 // Which of the soak's scripts serve requests, and the first segment of the route that each serves.
 "use strict";
 const FIRST_SERVED = 1e6;
-const WORDS = ["apple", "berry", "cherry", "damson", "elder", "fig", "grape"];
+const WORDS = ["articles", "blogs", "carts", "domains", "events", "files", "groups"];
 
 module.exports = { FIRST_SERVED, wordOf: (script) => WORDS[script % WORDS.length] };

@@ -13,6 +13,7 @@
 #include "stacks/gc_log.h"
 #include "stacks/mentions.h"
 #include "stacks/route.h"
+#include "stacks/vocabulary.h"
 
 static const uint64_t MS = 1000000;
 
@@ -62,8 +63,24 @@ static void nested_pauses_count_once(void **state) {
 
 static void a_path_with_no_pattern_identifies_nobody(void **state) {
   (void)state;
+  static const char source[] =
+      "if (url === '/slow-login' || url.startsWith(`/rpc/getUser`)) on('/orders/:order/lines');"
+      "/^\\/users\\/\\w+\\/avatar$/; get('/a/b/c/d/e/f/g/h', '/hooks/k3y9x'); // see /u/maryjones\n"
+      "table = { 'team-members': 1, wall() {}, '/deep/down': 2 }; fetchAll(['/users/alice']);"
+      "post('/hooks/k3y9x');";
+  vocabulary_add(source, 0, strlen(source));
   static const char *const cases[][2] = {
       {"/", "/"},
+      {"/users/by-name/alice", "/users/:id/:id"},
+      {"/api/userProfile/johnSmith", "/api/:id/:id"},
+      {"/employee/maryjones", "/employee/:id"},
+      {"/search/hiv-test", "/search/:id"},
+      {"/alice/avatar", "/:id/avatar"},
+      {"/wall/wall", "/wall/:id"},
+      {"/deep/down", "/deep/down"},
+      {"/hooks/k3y9x", "/hooks/:id"},
+      {"/oauth2/callback", "/oauth2/callback"},
+      {"/api/orders/checkout", "/api/orders/checkout"},
       {"/?token=secret", "/"},
       {"/orders/", "/orders"},
       {"/slow-login#secret", "/slow-login"},

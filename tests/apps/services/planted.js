@@ -44,6 +44,8 @@ const APPS = {
       inParser: ['POST /imports/17', '/imports/:id'],
       inList: ['GET /look/alice', '/look/:word'],
       inRegExp: ['GET /match/alice', '/match/:id'],
+      inMountedMiddleware: ['GET /greet/admin/alice', '/greet/:name/:id'],
+      afterFallingThrough: ['GET /fall/through', '/fall/through'],
       inSubApp: ['GET /tenants/overview', '/tenants/overview'],
       inErrorHandler: ['GET /17/projects/rocket/broken/17', '/:id/projects/:id/broken/:part'],
     },

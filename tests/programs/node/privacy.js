@@ -106,7 +106,7 @@ const PLACES = {
     execFileSync(process.execPath, ['-e', code, write(MARKER, '')], { argv0: MARKER });
   },
   regularExpression: () => function regularExpression() {
-    for (const end = Date.now() + HOLD_MS; Date.now() < end; ) new RegExp(`(a+)+b|${MARKER}`).test('a'.repeat(18));
+    for (const start = process.cpuUsage(); process.cpuUsage(start).user < HOLD_MS * 1500; ) new RegExp(`(a+)+b|${MARKER}`).test('a'.repeat(18));
   },
   fileContents() {
     const file = write('data', JSON.stringify({ [MARKER]: MARKER.repeat(1000) }));

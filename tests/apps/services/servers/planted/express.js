@@ -3,7 +3,7 @@ const fs = require('node:fs/promises');
 const http = require('node:http');
 const express = require('express');
 const { listen } = require('../listen');
-const { inHandler, afterAwaits, inMiddleware, inParser, inSerializer, inTimer, inMount, inSubApp, inErrorHandler, inList, inRegExp } = require('./blocker');
+const { inHandler, afterAwaits, inMiddleware, inParser, inSerializer, inTimer, inMount, inSubApp, inErrorHandler, inList, inRegExp, inMountedMiddleware, afterFallingThrough } = require('./blocker');
 
 const app = express();
 
@@ -24,6 +24,9 @@ app.get('/exports/:batch', (request, response) => response.json({ toJSON: inSeri
 app.get('/timers/:timer', (request, response) => void setTimeout(() => response.json(inTimer({})), 1));
 app.get(['/find/:word', '/look/:word'], (request, response) => response.json(inList({})));
 app.get(/^\/match\/(\w+)$/, (request, response) => response.json(inRegExp({})));
+app.use('/greet/:name', (request, response) => response.json(inMountedMiddleware({})));
+app.get('/fall/:where', (request, response, next) => next());
+app.use('/fall/through', (request, response) => response.json(afterFallingThrough({})));
 
 const repository = express.Router();
 repository.get('/issues/:issue', (request, response) => response.json(inMount({})));
