@@ -121,13 +121,15 @@ static void end_startup(struct loop *loop) {
     loop_switch_phase(loop, PHASE_UNCLAIMED);
 }
 
-// Node 18 can reach it between two uv_run calls.
-void loop_enter_entry_module(void) {
+// Node 18 can reach a module's code between two uv_run calls.
+static struct loop *own_loop_at(enum loop_stage stage) {
   struct loop *loop = current_thread ? current_thread->loops : NULL;
-  while (loop && loop->stage != STAGE_LOADING)
+  while (loop && !(loop->stage == stage && loop_is_watched(loop)))
     loop = loop->next;
-  if (!loop)
-    return;
+  return loop;
+}
+
+static void enter_startup(struct loop *loop) {
   loop->end = 0;
   loop->span_state = SPAN_ALIVE;
   discard_span(loop);
@@ -135,34 +137,34 @@ void loop_enter_entry_module(void) {
   loop->stage = STAGE_ENTERED;
 }
 
+void loop_enter_entry_module(void) {
+  struct loop *loop = own_loop_at(STAGE_LOADING);
+  if (loop)
+    enter_startup(loop);
+}
+
 // An immediate keeps an idle handle active.
 static bool has_only_loaded(const struct loop *loop) {
   enum { LONGEST_PAUSE_MS = 1000 };
+  bool is_in_poll = loop->is_running && loop_attributed_phase(loop) == PHASE_POLL;
   return !loop->thread->runs_tests && !loop->had_long_callback &&
          !loop->running.phases[PHASE_TIMERS] && !loop->running.phases[PHASE_IDLE] &&
-         loop_attributed_phase(loop) == PHASE_POLL &&
+         (is_in_poll || loop->span_state == SPAN_DEAD) &&
          os_monotonic_ns() - loop->ready < MILLISECONDS(LONGEST_PAUSE_MS) &&
          sockets_of(loop->uv) == SOCKETS_NONE;
 }
 
 void loop_note_import(void) {
-  struct loop *loop = current_loop;
-  if (!loop || loop->role != ROLE_MAIN || loop->stage != STAGE_READY || options.is_on_demand ||
-      !has_only_loaded(loop))
-    return;
-  discard_span(loop);
-  loop->phase = PHASE_STARTUP;
-  loop->stage = STAGE_ENTERED;
+  struct loop *loop = options.is_on_demand ? NULL : own_loop_at(STAGE_READY);
+  if (loop && loop->role == ROLE_MAIN && loop->uv && has_only_loaded(loop))
+    enter_startup(loop);
 }
 
 void loop_end_startup_now(uv_loop_t *uv) {
   struct loop *loop = loop_registry_find(uv, uv->backend_fd);
   if (!loop || !loop_is_watched(loop) || loop->stage == STAGE_READY)
     return;
-  discard_span(loop);
-  loop->end = 0;
-  loop->span_state = SPAN_ALIVE;
-  loop->phase = PHASE_STARTUP;
+  enter_startup(loop);
   loop_switch_phase(loop, loop->is_running ? PHASE_POLL : PHASE_OUTSIDE);
 }
 
