@@ -36,6 +36,7 @@ bundle_for_command() {
     [[ $file == "$shim" || $file == *-lttng.so ]] || own+=("$file")
   done
   plugins=("$(pkg-config --variable=libdir babeltrace2)"/babeltrace2/plugins/babeltrace-plugin-{ctf,utils}.so)
+  plugins+=("$(loaded_by_command)")
   libraries="${plugins[*]} $(linked_by "${own[@]}" "${plugins[@]}")"
   copy_licenses libexec/uvscope/licenses $libraries
   cp $libraries libexec/uvscope/

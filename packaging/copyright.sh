@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # copyright.sh PREFIX FILE...: writes an installation's copyright file, and adds the licences of what
-# is compiled into it. Each FILE is a static library of the system's, or a vendored LICENSE.
+# is compiled into it. Each FILE is a vendored LICENSE.
 # shellcheck source=packaging/libraries.sh
 source "$(dirname "$0")/libraries.sh"
 
@@ -8,9 +8,5 @@ folder=$1/share/doc/uvscope
 mkdir -p "$folder/licenses"
 cp "$(dirname "$0")/copyright" "$folder/"
 for file in "${@:2}"; do
-  if [[ $file == *.a ]]; then
-    copy_licenses "$folder/licenses" "$file"
-  else
-    cp "$file" "$folder/licenses/$(basename "$(dirname "$file")").txt"
-  fi
+  cp "$file" "$folder/licenses/$(basename "$(dirname "$file")").txt"
 done

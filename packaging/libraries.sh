@@ -14,13 +14,23 @@ die() {
 
 command -v dpkg-query >/dev/null || die "packages are built on Debian or Ubuntu; use cmake --install"
 
-# The paths of the libraries that the shim loads by name.
-loaded_by_shim() {
+paths_of() {
   local soname path
-  for soname in $(strings "$1" | sed -n "s/.*$private_prefix\(lib.*\.so[.0-9]*\)$/\1/p" | sort -u); do
+  for soname; do
     path=$(/sbin/ldconfig -p | awk -v name="$soname" '$1 == name && !seen++ { print $NF }')
     echo "${path:?$soname is not installed}"
   done
+}
+
+# The paths of the libraries that the shim loads by name.
+loaded_by_shim() {
+  # shellcheck disable=SC2046 # a soname has no spaces
+  paths_of $(strings "$1" | sed -n "s/.*$private_prefix\(lib.*\.so[.0-9]*\)$/\1/p" | sort -u)
+}
+
+# The same for the command, as in tools/symbols/demangler_cpp.c.
+loaded_by_command() {
+  paths_of libstdc++.so.6
 }
 
 # The paths of all that the files link, directly or not, except the C library.

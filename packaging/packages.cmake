@@ -22,7 +22,6 @@ set(CPACK_EXTERNAL_ENABLE_STAGING ON)
 set(CPACK_EXTERNAL_PACKAGE_SCRIPT ${CMAKE_CURRENT_LIST_DIR}/npm.cmake)
 
 set(CPACK_UVSCOPE_SHIM ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libuvscope.so)
-# Code of others that is compiled into the command: archives, and the licences of vendored files.
-set(CPACK_UVSCOPE_ARCHIVES ${IBERTY_LIBRARY})
+# Code of others that is compiled into the command.
 file(GLOB CPACK_UVSCOPE_VENDORED ${PROJECT_SOURCE_DIR}/tools/views/*/vendor/*/LICENSE)
 include(CPack)

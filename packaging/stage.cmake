@@ -8,5 +8,5 @@ if(CPACK_GENERATOR STREQUAL DEB)
 else()
   execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/bundle.sh ${prefix} COMMAND_ERROR_IS_FATAL ANY)
 endif()
-execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/copyright.sh ${prefix} ${CPACK_UVSCOPE_ARCHIVES}
-                        ${CPACK_UVSCOPE_VENDORED} COMMAND_ERROR_IS_FATAL ANY)
+execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/copyright.sh ${prefix} ${CPACK_UVSCOPE_VENDORED}
+                COMMAND_ERROR_IS_FATAL ANY)

@@ -164,13 +164,15 @@ test('every module of the command loads with only libc, and every library has it
   for (const name of modules) {
     succeed([...rootWith(...libc, libm), loader, '--library-path', bundled, '--list', `${unpacked}/lib/${name}`]);
   }
-  for (const folder of [bundled, `${unpacked}/lib/uvscope`, `${unpacked}/share/doc/uvscope`]) {
+  for (const folder of [bundled, `${unpacked}/lib/uvscope`]) {
     const sources = fs.readFileSync(`${folder}/licenses/SOURCES.txt`, 'utf8');
     assert.match(sources, /apt-get source/);
     for (const [, name] of sources.matchAll(/^(\S+): /gm)) {
       assert.match(fs.readFileSync(`${folder}/licenses/${name}.txt`, 'utf8'), /copyright/i);
     }
   }
+  // Only this is compiled in.
+  assert.deepEqual(fs.readdirSync(`${unpacked}/share/doc/uvscope/licenses`), ['uplot.txt']);
 });
 
 test('docs/dependencies.md names every library that is linked', () => {

@@ -23,6 +23,11 @@ static void reads_rust(void **state G_GNUC_UNUSED) {
   assert_demangles("_ZN4shop4cart5total17h0123456789abcdefE", "shop::cart::total");
   assert_demangles("_ZN4shop3add17h0123456789abcdefE.llvm.123", "shop::add");
   assert_demangles("_RNvNtCs1234_4shop4cart5total", "shop::cart::total");
+  assert_demangles("_ZN4shop4main28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcdefE",
+                   "shop::main::{{closure}}");
+  assert_demangles("_RNvMs_Cs1234_4shopINtB4_4CartmE5total", "shop::Cart::total");
+  assert_demangles("_RNvXCs1234_4shopRShNtB2_5Price3net", "<&[u8] as shop::Price>::net");
+  assert_demangles("_RNCINvCs1234_4shop3addTmeEE0B4_", "shop::add::{closure}");
 }
 
 static void leaves_other_names(void **state G_GNUC_UNUSED) {
@@ -45,9 +50,13 @@ static const char *doubling_symbol(const char *start, const char *end) {
 static void gives_up_on_explosive_symbols(void **state G_GNUC_UNUSED) {
   const char *const symbols[] = {doubling_symbol("_Z1fI1aIiE", "Evv"),
                                  doubling_symbol("_Z1fIDp1aI1b", "EEvv"),
-                                 "_RNvC1a1bINvC1a1bFGZZZZZZZZZZ_EuE"};
+                                 "_RNvC1a1bINvC1a1bFGZZZZZZZZZZ_EuE", "_RNvB_1a"};
   for (size_t i = 0; i < G_N_ELEMENTS(symbols); i++)
     assert_demangles(symbols[i], symbols[i]);
+}
+
+static void names_a_function_whose_parameters_are_explosive(void **state G_GNUC_UNUSED) {
+  assert_demangles(doubling_symbol("_ZN4shop3addE1aIiE", ""), "shop::add");
 }
 
 static void survives_deep_nesting(void **state G_GNUC_UNUSED) {
@@ -63,6 +72,7 @@ int main(void) {
       cmocka_unit_test(reads_rust),
       cmocka_unit_test(leaves_other_names),
       cmocka_unit_test(gives_up_on_explosive_symbols),
+      cmocka_unit_test(names_a_function_whose_parameters_are_explosive),
       cmocka_unit_test(survives_deep_nesting),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-// The system's demangling library, kept from the exponential time that a crafted symbol can take.
+// Demanglers, kept from the exponential time that a crafted symbol can take.
 #pragma once
 
 #include <glib.h>
