@@ -20,8 +20,12 @@ static void require_program(const char *name) {
   char *path = g_find_program_in_path(name);
   bool is_installed = path != NULL;
   g_free(path);
-  if (!is_installed)
-    skip();
+  if (is_installed)
+    return;
+  print_message("cannot run: %s is not installed\n", name);
+  if (g_getenv("CI"))
+    fail();
+  skip();
 }
 
 static void compile(const char *compiler, const char *source, const char *id, const char *output) {
