@@ -18,7 +18,7 @@
 #include "patch/poller.h"
 #include "stacks/v8_api.h"
 
-enum { OLDEST_LIBUV = 0x012c00, FIRST_UNKNOWN_LIBUV = 0x020000, REMEMBERED_CALLERS = 8 };
+enum { OLDEST_LIBUV = 0x012800, FIRST_UNKNOWN_LIBUV = 0x020000, REMEMBERED_CALLERS = 8 };
 
 const char install_no_safe_moment[] = "its threads never all got a CPU in time for libuv to be "
                                       "hooked safely; try again, or when the machine is less busy";
@@ -122,7 +122,7 @@ static const char *hook_libuv(struct libuv_symbols *symbols, uintptr_t run, unsi
     return "libuv is linked statically and the program is stripped; "
            "keep its symbol table (strip --strip-debug) or link it with -rdynamic";
   if (version && (version < OLDEST_LIBUV || version >= FIRST_UNKNOWN_LIBUV))
-    return "this version of libuv is not supported; use 1.44 or a later 1.x";
+    return "this version of libuv is not supported; use 1.40 or a later 1.x";
   const char *failure = arch_open_decoder() ? patch_libuv(symbols, run) : arch_decoder_failure;
   if (!failure) {
     node_hooks_install();
