@@ -1,8 +1,9 @@
 #!/usr/bin/env node
-// Runs the uvscope in platforms/, and ends as it does. The shim is only preloaded further down, so
-// this Node is not traced. It never touches process.stdin or stdout, which would change their modes.
+// Runs the uvscope in platforms/, or one built from the sources, and ends as it does. The shim is
+// only preloaded further down, so this Node is not traced. It never touches process.stdin or stdout,
+// which would change their modes.
 'use strict';
-const { spawn } = require('node:child_process');
+const { spawn, spawnSync } = require('node:child_process');
 const fs = require('node:fs');
 const os = require('node:os');
 const path = require('node:path');
@@ -43,10 +44,61 @@ function checkLibc(home) {
   }
 }
 
+/**
+ * @param {string} sources
+ * @param {string} work
+ * @returns {string | undefined} what went wrong
+ */
+function compile(sources, work) {
+  const jobs = String(os.cpus().length || 1);
+  const generator = spawnSync('ninja', ['--version']).error ? [] : ['-G', 'Ninja'];
+  for (const step of [
+    ['-S', sources, '-B', work, ...generator],
+    ['--build', work, '--parallel', jobs],
+    ['--install', work, '--prefix', path.join(work, 'installed')],
+  ]) {
+    const { status, error, stdout, stderr } = spawnSync('cmake', step, { encoding: 'utf8', maxBuffer: Infinity });
+    if (status !== 0) return error?.message ?? (stderr || stdout).split('\n').slice(-20).join('\n');
+  }
+}
+
+/**
+ * An install from git has only the sources. An install script would not do: package managers may
+ * skip it in silence, and npm would first fetch all the development tools.
+ * @param {string} sources
+ * @param {string} home
+ */
+function build(sources, home) {
+  fs.writeSync(2, 'uvscope: compiling itself, this once. It takes about half a minute.\n');
+  let work;
+  try {
+    fs.mkdirSync(path.dirname(home), { recursive: true });
+    work = fs.mkdtempSync(`${home}-`);
+  } catch {
+    fail(`cannot write in ${sources}. Run \`npx uvscope --version\` once as the user who installed it.`);
+  }
+  let failure = compile(sources, work);
+  try {
+    if (!failure) fs.renameSync(path.join(work, 'installed'), home);
+  } catch (error) {
+    if (!fs.existsSync(home)) failure = String(error); // or another run was faster
+  }
+  fs.rmSync(work, { recursive: true });
+  if (!failure) return;
+  const packages = fs.readFileSync(path.join(sources, 'scripts/packages/build.txt'), 'utf8').trim().split('\n');
+  fail(`the build failed:\n${failure}\nOn Debian or Ubuntu it needs: sudo apt install ${packages.join(' ')}`);
+}
+
 /** @returns {string} */
 function findCommand() {
   const platforms = path.join(__dirname, 'platforms');
   const platform = `${process.platform}-${process.arch}`;
+  if (!fs.existsSync(platforms)) {
+    const sources = path.join(__dirname, '../..');
+    const home = path.join(sources, 'build', platform);
+    if (!fs.existsSync(home)) build(sources, home);
+    return path.join(home, 'bin/uvscope');
+  }
   const available = fs.readdirSync(platforms);
   if (!available.includes(platform)) unsupported(platform, available.join(' and '));
   checkLibc(path.join(platforms, platform));
