@@ -194,13 +194,16 @@ void modules_refresh(void) {
     table->listed_hash = read_maps() ? hash : 0;
 }
 
+// The innermost, since libraries may lie in the gap between an older loader's own segments.
 static struct entry *find(uintptr_t address) {
+  struct entry *found = NULL;
   for (size_t i = 0; table && i < table->count; i++) {
     struct entry *entry = &table->entries[i];
-    if (entry->loaded && address >= entry->module.start && address < entry->module.end)
-      return entry;
+    if (entry->loaded && address >= entry->module.start && address < entry->module.end &&
+        (!found || entry->module.start > found->module.start))
+      found = entry;
   }
-  return NULL;
+  return found;
 }
 
 const struct module *module_known_at(uintptr_t address) {
