@@ -16,6 +16,7 @@ static void drops_clone_suffixes(void **state G_GNUC_UNUSED) {
   assert_demangles("_ZN4shop3addEi.part.0", "shop::add");
   assert_demangles("uv__io_poll.cold", "uv__io_poll");
   assert_demangles("parse.constprop.0.isra.12.cold", "parse");
+  assert_demangles("pthread_cond_wait@@GLIBC_2.3.2", "pthread_cond_wait");
   assert_demangles("main.part.handler", "main.part.handler");
 }
 

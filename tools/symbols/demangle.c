@@ -69,7 +69,9 @@ static bool demangle_into(const char *symbol, GString *name) {
 const char *symbol_demangle(const char *symbol) {
   if (!symbol)
     return NULL;
-  g_autofree char *original = g_strndup(symbol, length_without_clone_suffix(symbol));
+  const char *version = strstr(symbol, "@GLIBC_"); // as Red Hat's symbol tables have
+  size_t length = version ? strcspn(symbol, "@") : length_without_clone_suffix(symbol);
+  g_autofree char *original = g_strndup(symbol, length);
   g_autoptr(GString) name = g_string_new(NULL);
   return text_intern(demangle_into(original, name) ? name->str : original);
 }

@@ -95,9 +95,10 @@ static bool type_as_trait(struct parser *parser, GString *out) {
 }
 
 static bool basic_type(char tag, GString *out) {
-  static const char *const names[26] = {
-      "i8",   "bool", "char", "f64", "str", "f32", NULL,  "u8", "isize", "usize", NULL,  "i32", "u32",
-      "i128", "u128", "_",    NULL,  NULL,  "i16", "u16", "()", "...",   NULL,    "i64", "u64", "!"};
+  static const char *const names[26] = {"i8",   "bool",  "char",  "f64", "str", "f32", NULL,
+                                        "u8",   "isize", "usize", NULL,  "i32", "u32", "i128",
+                                        "u128", "_",     NULL,    NULL,  "i16", "u16", "()",
+                                        "...",  NULL,    "i64",   "u64", "!"};
   return g_ascii_islower(tag) && names[tag - 'a'] && print(out, names[tag - 'a']);
 }
 

@@ -67,6 +67,12 @@ void modules_close(struct modules *modules) {
   dwfl_end(modules->list);
 }
 
+// A full symbol table, as in Red Hat's glibc, has the default version after a name.
+static bool has_name(const char *symbol, const char *name) {
+  const char *rest = g_str_has_prefix(symbol, name) ? symbol + strlen(name) : NULL;
+  return rest && (!*rest || g_str_has_prefix(rest, "@@"));
+}
+
 uint64_t module_function(Dwfl_Module *module, const char *name, bool with_local) {
   int count = dwfl_module_getsymtab(module);
   for (int i = with_local ? 1 : MAX(1, dwfl_module_getsymtab_first_global(module)); i < count;
@@ -75,7 +81,7 @@ uint64_t module_function(Dwfl_Module *module, const char *name, bool with_local)
     GElf_Addr address;
     const char *found = dwfl_module_getsym_info(module, i, &symbol, &address, NULL, NULL, NULL);
     if (found && symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
-        strcmp(found, name) == 0)
+        has_name(found, name))
       return address;
   }
   return 0;
