@@ -115,8 +115,8 @@ struct loop *loop_registry_find(uv_loop_t *uv, int fd) {
   enum loop_role role = role_of(thread, uv, fd);
   if (role == ROLE_MAIN || role == ROLE_WORKER)
     proxy_loop_hand_over(thread);
-  // A program that comes from a snapshot may never compile anything.
-  if (role == ROLE_MAIN && loop_awaits_entry && !sampler_has_had_isolate(thread->sampler))
+  // V8's compiler may have no hook, and a program from a snapshot may never compile anything.
+  if ((role == ROLE_MAIN || role == ROLE_WORKER) && !sampler_has_had_isolate(thread->sampler))
     proxy_loop_bind_isolate(v8_current_isolate());
   struct loop *loop = reusable(thread, role);
   if (!loop && !(loop = publish(create(thread, role))))
