@@ -45,6 +45,7 @@ if(NOT UVSCOPE_SHIM_ONLY)
   find_package(PkgConfig REQUIRED)
 endif()
 
+include(cmake/old-glibc.cmake)
 add_subdirectory(tracepoints)
 add_subdirectory(shim)
 if(UVSCOPE_SHIM_ONLY)

@@ -22,6 +22,7 @@ set(CPACK_EXTERNAL_ENABLE_STAGING ON)
 set(CPACK_EXTERNAL_PACKAGE_SCRIPT ${CMAKE_CURRENT_LIST_DIR}/npm.cmake)
 
 set(CPACK_UVSCOPE_SHIM ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libuvscope.so)
+set(CPACK_UVSCOPE_MUSL_BUILD ${PROJECT_BINARY_DIR}/musl)
 # Code of others that is compiled into the command.
 file(GLOB CPACK_UVSCOPE_VENDORED ${PROJECT_SOURCE_DIR}/tools/views/*/vendor/*/LICENSE)
 include(CPack)

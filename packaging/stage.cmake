@@ -6,7 +6,8 @@ if(CPACK_GENERATOR STREQUAL DEB)
   # Debian's zsh does not look in the usual folder.
   file(RENAME ${prefix}/share/zsh/site-functions ${prefix}/share/zsh/vendor-completions)
 else()
-  execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/bundle.sh ${prefix} COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/bundle.sh ${prefix} ${CPACK_UVSCOPE_MUSL_BUILD}
+                  COMMAND_ERROR_IS_FATAL ANY)
 endif()
 execute_process(COMMAND ${CMAKE_CURRENT_LIST_DIR}/copyright.sh ${prefix} ${CPACK_UVSCOPE_VENDORED}
                 COMMAND_ERROR_IS_FATAL ANY)

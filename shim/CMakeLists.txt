@@ -2,13 +2,16 @@
 set(others linux darwin x86_64 arm64)
 list(REMOVE_ITEM others ${UVSCOPE_OS} ${UVSCOPE_CPU})
 list(JOIN others "|" others)
-set(left_out "_(${others})[._]|/gaps_|/interpose_process")
+set(left_out "_(${others})[._]|/gaps_|/libc_names_|/interpose_process")
 if(APPLE)
   string(APPEND left_out "|/(elf_file|image_elf|modules|native_unwind|proc_thread|sample_timer"
          "|signal_stack|system_calls|interpose_(epoll|exec|limits|namespaces|sandbox|sockets))\\.c$")
 else()
   string(APPEND left_out "|macho|/interpose_kevent")
 endif()
+
+# A child may inherit the shim and use musl, which lacks the names that this would bring in.
+add_compile_options(-U_FORTIFY_SOURCE)
 
 # A layer is a folder, built as one library on the one below it. Nothing calls into the top two, so
 # a linker would take nothing out of an archive of them.
@@ -67,7 +70,8 @@ else()
   target_include_directories(uvscope_stacks SYSTEM PRIVATE ${UVSCOPE_LIBUNWIND_INCLUDE_DIR})
   target_compile_definitions(uvscope_stacks PUBLIC UVSCOPE_LIBUNWIND="${UVSCOPE_LIBUNWIND_SONAME}")
 
-  add_library(uvscope_shim MODULE)
+  add_library(uvscope_shim MODULE os/libc_names_linux.c)
+  link_for_old_glibc(uvscope_shim)
   # Bound at load, since a hook may first run where the loader must not. Never unloaded, since the
   # target's code jumps into it.
   target_link_options(uvscope_shim PRIVATE LINKER:-z,now,-z,nodelete)

@@ -3,6 +3,7 @@ add_library(uvscope_format STATIC buckets.c ctf_buffer.c ctf_metadata.c ctf_pack
                                   open_regular.c script_name.c source_map.c source_map_json.c
                                   source_map_url.c sparse.c vlq.c)
 target_include_directories(uvscope_format PUBLIC .)
+target_compile_options(uvscope_format PRIVATE -U_FORTIFY_SOURCE) # as the rest of the shim
 if(NOT APPLE)
   target_sources(uvscope_format PRIVATE host_calls.c)
 endif()
@@ -14,4 +15,5 @@ pkg_check_modules(LTTNG_UST REQUIRED IMPORTED_TARGET lttng-ust>=2.13)
 add_library(uvscope-lttng MODULE provider.c)
 target_include_directories(uvscope-lttng PRIVATE .)
 target_link_libraries(uvscope-lttng PRIVATE PkgConfig::LTTNG_UST)
+link_for_old_glibc(uvscope-lttng)
 install(TARGETS uvscope-lttng LIBRARY DESTINATION lib)

@@ -26,25 +26,6 @@ function fail(message) {
 }
 
 /**
- * @param {string} found
- * @param {string} needed
- * @returns {never}
- */
-function unsupported(found, needed) {
-  fail(`this package is for ${needed}, and this is ${found}. Build uvscope from source here.`);
-}
-
-/** @param {string} home */
-function checkLibc(home) {
-  const oldest = fs.readFileSync(path.join(home, 'libexec/uvscope/oldest-glibc'), 'utf8').trim();
-  const report = /** @type {{header: {glibcVersionRuntime?: string}}} */ (process.report.getReport());
-  const glibc = report.header.glibcVersionRuntime;
-  if (!glibc || glibc.localeCompare(oldest, 'en', { numeric: true }) < 0) {
-    unsupported(glibc ? `glibc ${glibc}` : 'another C library, such as musl', `glibc ${oldest} or later`);
-  }
-}
-
-/**
  * @param {string} sources
  * @param {string} work
  * @returns {string | undefined} what went wrong
@@ -100,8 +81,9 @@ function findCommand() {
     return path.join(home, 'bin/uvscope');
   }
   const available = fs.readdirSync(platforms);
-  if (!available.includes(platform)) unsupported(platform, available.join(' and '));
-  checkLibc(path.join(platforms, platform));
+  if (!available.includes(platform)) {
+    fail(`this package is for ${available.join(' and ')}, and this is ${platform}. Build uvscope from source here.`);
+  }
   return path.join(platforms, platform, 'bin/uvscope');
 }
 

@@ -59,7 +59,7 @@ bool os_is_privileged(void) {
 }
 
 bool os_random(void *out, size_t size) {
-  return getrandom(out, size, GRND_NONBLOCK) >= 0;
+  return RAW_SYSCALL(getrandom, (long)out, (long)size, GRND_NONBLOCK) >= 0;
 }
 
 static uint64_t clock_ns(clockid_t clock) {

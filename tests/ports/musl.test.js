@@ -1,4 +1,4 @@
-// Traces C programs that run on musl, with the shim that ./dev ports has built for it.
+// Traces C programs that run on musl, with the tarball's shim for it.
 'use strict';
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
@@ -8,8 +8,9 @@ const h = require('../support/harness');
 const { assertPhases, crossBuild, output, recordWith } = require('./support');
 
 const musl = (name) => crossBuild('musl', name);
-const shim = musl('lib/libuvscope.so');
-const env = { LD_LIBRARY_PATH: musl('borrowed'), UV_THREADPOOL_SIZE: '4' };
+const shim = crossBuild('tarball/lib/musl/libuvscope.so');
+const glibcShim = crossBuild('tarball/lib/libuvscope.so');
+const env = { UV_THREADPOOL_SIZE: '4' };
 const record = (name, ...args) => recordWith(shim, [musl(name), ...args], env);
 
 test("each callback's time is in its phase", () => {
@@ -36,7 +37,7 @@ test('a computation has its stack, and a wait its system call', () => {
 });
 
 test("with no Zydis, stalls are measured and the rest is unmeasured, not zero", () => {
-  const { self, main, process } = recordWith(shim, [musl('loops'), 'one-block']);
+  const { self, main, process } = recordWith(musl('lib/libuvscope.so'), [musl('loops'), 'one-block']);
   h.covers(h.onlyStall(main).duration_ms, self.blocked);
   assert.deepEqual([main.turns, process.unmeasured.includes('phases')], [null, true]);
 });
@@ -50,12 +51,12 @@ test("a glibc command records with the shim in lib/musl, and says where it belon
   const refused = h.run(command, { env });
   assert.equal(refused.status, 2);
   assert.ok(refused.stderr.includes(`${prefix}/lib/musl/libuvscope.so`), refused.stderr);
-  fs.cpSync(shim, path.join(prefix, 'lib/musl/libuvscope.so'));
+  fs.cpSync(path.dirname(shim), path.join(prefix, 'lib/musl'), { recursive: true });
   const self = JSON.parse(output(command, { env }));
   assertPhases({ self, ...h.view(trace) });
 });
 
 test('a child with the other C library inherits the shim, and still runs', () => {
   assertPhases(recordWith(shim, [musl('run_shell'), h.program('phases')]));
-  assertPhases(recordWith(h.shim, ['/bin/sh', '-c', 'LD_LIBRARY_PATH="$0" exec "$1"', env.LD_LIBRARY_PATH, musl('phases')]));
+  assertPhases(recordWith(glibcShim, ['/bin/sh', '-c', 'exec "$0"', musl('phases')]));
 });

@@ -79,5 +79,5 @@ test('the shim exports only its hooks, and needs only libc', () => {
   const inLibc = new Set(h.run(['nm', '-D', '-j', '--without-symbol-versions', libc]).stdout.split('\n'));
   assert.ok(exported.includes('epoll_wait'));
   assert.deepEqual(exported.filter((name) => !inLibc.has(name) && !name.startsWith('uvscope_')), []);
-  assert.deepEqual(h.run(['objdump', '-p', h.shim]).stdout.match(/(?<=NEEDED +)lib(?!c\.so|[a-z]+san)\S+/g), null);
+  assert.deepEqual(h.run(['objdump', '-p', h.shim]).stdout.match(/(?<=NEEDED +)lib(?!(c|dl|pthread)\.so|[a-z]+san)\S+/g), null);
 });

@@ -12,7 +12,7 @@ if (/^UVSCOPE_SANITIZE:STRING=./m.test(fs.readFileSync(`${h.build}/CMakeCache.tx
   console.log('a sanitized build is not packaged');
   process.exit(77);
 }
-h.needs('bwrap', 'cpack', 'dpkg-shlibdeps', 'lttng', 'npm', 'patchelf', 'script');
+h.needs('bwrap', 'cpack', 'dpkg-shlibdeps', 'lttng', 'musl-gcc', 'npm', 'patchelf', 'script');
 
 process.umask(0o022);
 const home = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'uvscope-packages-')));
@@ -57,9 +57,9 @@ function rootWith(...files) {
   const mounts = files.flatMap((file) => ['--ro-bind-try', file, file]);
   return ['bwrap', '--proc', '/proc', '--dev', '/dev', '--bind', home, home, ...mounts];
 }
-const libc = linkedBy(`${home}/phases`);
-const libm = libc[0].replace('libc.so', 'libm.so');
-const rootWithNode = rootWith(...linkedBy(node), '/usr/share/nodejs');
+const libc = linkedBy(h.shim);
+const libm = libc.find((file) => file.includes('/libc.so')).replace('libc.so', 'libm.so');
+const rootWithNode = rootWith(...libc, ...linkedBy(node), '/usr/share/nodejs');
 
 let traces = 0;
 const newTrace = () => `${home}/trace-${++traces}`;
@@ -105,6 +105,26 @@ test('each package has all that is installed, and npm drops nothing of the tarba
   assert.deepEqual(listFiles(`${home}/plain`).filter(lacking), []);
   const platform = `${home}/project/node_modules/uvscope/platforms/linux-${process.arch}`;
   assert.deepEqual(listFiles(platform), inTarball);
+});
+
+test('the shim copied alone names the JavaScript at fault, and says what it lacks', () => {
+  fs.cpSync(`${unpacked}/lib/libuvscope.so`, `${home}/alone/libuvscope.so`);
+  const trace = newTrace();
+  const variables = ['--setenv', 'LD_PRELOAD', `${home}/alone/libuvscope.so`, '--setenv', 'UVSCOPE_DIR', trace];
+  const program = `${home}/alone/compute.js`;
+  fs.writeFileSync(program, `const threads = require('node:worker_threads');
+    setTimeout(function compute() {
+      for (const start = process.cpuUsage(); process.cpuUsage(start).user < 4e5; ) JSON.parse('[1, 2]');
+      if (threads.isMainThread) new threads.Worker(__filename);
+    }, 200);`);
+  succeed([...rootWithNode, ...variables, node, program]);
+  const { loops } = h.view(trace).process;
+  for (const { stalls } of ['main', 'worker'].map((name) => loops.find(({ role }) => role === name))) {
+    const frames = stalls.flatMap(({ stack }) => stack.filter((frame) => frame.function === 'compute'));
+    assert.deepEqual([frames[0]?.file, frames[0]?.line], [program, 3]);
+  }
+  const text = h.uvscope(['report', trace]).stdout;
+  for (const lacking of ['libunwind', ...(process.arch === 'x64' ? ['Zydis'] : [])]) assert.ok(text.includes(lacking), text);
 });
 
 test('lib/ alone gives a shim with no gaps in a root that has only libc, and its copies are why', () => {
@@ -164,7 +184,7 @@ test('every module of the command loads with only libc, and every library has it
   for (const name of modules) {
     succeed([...rootWith(...libc, libm), loader, '--library-path', bundled, '--list', `${unpacked}/lib/${name}`]);
   }
-  for (const folder of [bundled, `${unpacked}/lib/uvscope`]) {
+  for (const folder of [bundled, ...['glibc', 'lib/uvscope', 'lib/musl/uvscope'].map((name) => `${unpacked}/${name}`)]) {
     const sources = fs.readFileSync(`${folder}/licenses/SOURCES.txt`, 'utf8');
     assert.match(sources, /apt-get source/);
     for (const [, name] of sources.matchAll(/^(\S+): /gm)) {
@@ -179,7 +199,7 @@ test('docs/dependencies.md names every library that is linked', () => {
   const documented = fs.readFileSync(`${h.root}/docs/dependencies.md`, 'utf8');
   const files = listFiles(`${home}/deb/usr`).filter((file) => /^(bin|lib)\//.test(file));
   const direct = succeed(['objdump', '-p', ...files], { cwd: `${home}/deb/usr` });
-  for (const [, name] of direct.matchAll(/NEEDED +(lib(?![cm]\.|lttng-ust-)\S+?)\.so/g)) {
+  for (const [, name] of direct.matchAll(/NEEDED +(lib(?!(?:c|m|dl|pthread)\.|lttng-ust-)\S+?)\.so/g)) {
     assert.ok(documented.includes(`\`${name}\``), `docs/dependencies.md lacks ${name}`);
   }
 });
@@ -211,14 +231,33 @@ test('under the launcher the program has the terminal, and one Ctrl-C arrives on
 });
 
 test('the launcher names a platform that it has nothing for', () => {
-  const withGlibc = (version) => `process.report.getReport = () => ({ header: { glibcVersionRuntime: ${version} } })`;
-  for (const [disguise, message] of [
-    ['Object.defineProperty(process, "platform", { value: "win32" })', /is for linux-\w+, and this is win32-/],
-    [withGlibc('"2.9"'), /glibc 2\.\d\d or later, and this is glibc 2\.9/],
-    [withGlibc('undefined'), /such as musl/],
-  ]) {
-    const result = h.run([node, '-e', `${disguise}; require(${JSON.stringify(launcher)})`], user);
-    assert.equal(result.status, 2);
-    assert.match(result.stderr, message);
+  const disguise = 'Object.defineProperty(process, "platform", { value: "win32" })';
+  const result = h.run([node, '-e', `${disguise}; require(${JSON.stringify(launcher)})`], user);
+  assert.equal(result.status, 2);
+  assert.match(result.stderr, /is for linux-\w+, and this is win32-/);
+});
+
+const versionsAskedBy = (file) =>
+  succeed(['objdump', '-p', file], {}).split('Version References')[1]?.match(/\bGLIBC_\S+/g) ?? [];
+const isProgram = (file) => fs.readFileSync(file).toString('latin1', 0, 4) === '\x7fELF';
+
+test('what enters a program asks for nothing newer than glibc 2.17', () => {
+  const inTarball = listFiles(`${unpacked}/lib`).filter((file) => !file.includes('-http')).map((file) => `${unpacked}/lib/${file}`);
+  const files = [`${home}/deb/usr/lib/libuvscope.so`, `${unpacked}/bin/uvscope`, ...inTarball].filter(isProgram);
+  assert.ok(files.length >= 10 && versionsAskedBy(files[0]).length);
+  for (const file of files) {
+    const isNewer = (version) => version.localeCompare('GLIBC_2.17', 'en', { numeric: true }) > 0;
+    // If this names the shim, cmake/old-glibc.cmake or shim/os/libc_names_linux.c lacks a function.
+    assert.deepEqual(versionsAskedBy(file).filter(isNewer), [], file);
+  }
+  assert.equal(fs.readFileSync(`${unpacked}/lib/uvscope/oldest-glibc`, 'utf8'), '2.17\n');
+});
+
+test('the command and all its modules run where there is no C library', () => {
+  assert.match(succeed([...rootWith(), `${unpacked}/bin/uvscope`, '--version']), /^uvscope /);
+  const bundled = fs.readdirSync(`${unpacked}/libexec/uvscope`).filter((name) => name.includes('.so'));
+  const loader = [`${unpacked}/glibc/uvscope`, '--library-path', `${unpacked}/glibc:${unpacked}/libexec/uvscope`];
+  for (const file of ['lib/libuvscope-http.so', ...bundled.map((name) => `libexec/uvscope/${name}`)]) {
+    assert.doesNotMatch(succeed([...rootWith(), ...loader, '--list', `${unpacked}/${file}`]), /not found/);
   }
 });
