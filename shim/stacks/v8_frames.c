@@ -48,6 +48,19 @@ uintptr_t v8_frame_function(struct memory *memory, const struct v8_frame *frame)
   return has_context ? slot(memory, frame, V8_FRAME_FUNCTION) : 0;
 }
 
+// The caller pushes the arguments and the collector visits them, which it does not do for all that
+// optimized code spills: such a slot may be left over from another request.
+struct call v8_frame_call(struct memory *memory, const struct v8_frame *frame) {
+  uintptr_t count = slot(memory, frame, V8_FRAME_ARGUMENT_COUNT);
+  struct call call = {.kind = CALL_FRAME, .function = v8_frame_function(memory, frame)};
+  if (!count || count > UINT16_MAX)
+    return call;
+  call.receiver = memory_word(memory, frame->fp + V8_FRAME_RECEIVER);
+  call.arguments = frame->fp + V8_FRAME_RECEIVER + V8_WORD;
+  call.argument_count = count - 1 < MAX_ARGUMENTS ? count - 1 : MAX_ARGUMENTS;
+  return call;
+}
+
 static struct code code_with_header_at(const struct v8_heap *heap, uintptr_t address) {
   const struct v8_layout *layout = heap->layout;
   uintptr_t object = address + V8_HEAP_TAG;
@@ -193,16 +206,20 @@ static bool add_caller_of_stub(const struct v8_heap *heap, const struct v8_code_
 }
 
 // The interpreter keeps its place as a distance from the tagged pointer to the bytecode.
+int32_t v8_interpreter_position(const struct v8_heap *heap, uintptr_t bytecode, int64_t place) {
+  return bytecode_position(heap, bytecode, place + V8_HEAP_TAG - heap->layout->bytecode_header);
+}
+
 static int32_t interpreted_position(const struct v8_heap *heap, const struct v8_frame *frame) {
-  int64_t place = v8_smi(slot(heap->memory, frame, V8_FRAME_BYTECODE_OFFSET));
-  return bytecode_position(heap, slot(heap->memory, frame, V8_FRAME_BYTECODE),
-                           place + V8_HEAP_TAG - heap->layout->bytecode_header);
+  return v8_interpreter_position(heap, slot(heap->memory, frame, V8_FRAME_BYTECODE),
+                                 v8_smi(slot(heap->memory, frame, V8_FRAME_BYTECODE_OFFSET)));
 }
 
 static bool add_unoptimized(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
                             const struct v8_frame *frame, struct code code, struct owner owner,
                             struct v8_calls *out) {
-  if (owner.is_confirmed && add_baseline(heap, code, owner.shared, frame, out))
+  out->is_compiled = owner.is_confirmed && add_baseline(heap, code, owner.shared, frame, out);
+  if (out->is_compiled)
     return true;
   int32_t position = interpreted_position(heap, frame);
   bool is_interpreted = frame->is_calling && position >= 0;
@@ -217,7 +234,7 @@ static bool add_unoptimized(const struct v8_heap *heap, const struct v8_code_ran
 bool v8_frame_calls(const struct v8_heap *heap, const struct v8_code_ranges *ranges,
                     const struct v8_frame *frame, struct v8_calls *out) {
   out->count = 0;
-  out->came_from_stub = false;
+  out->is_compiled = out->came_from_stub = false;
   uintptr_t function = v8_frame_function(heap->memory, frame);
   struct owner owner = {.shared = v8_function_shared(heap, function)};
   owner.is_confirmed = v8_function_confirm(heap, function, owner.shared,
@@ -225,6 +242,7 @@ bool v8_frame_calls(const struct v8_heap *heap, const struct v8_code_ranges *ran
   struct code code = code_at(heap, ranges, frame->address);
   uintptr_t optimized = optimized_function(heap, code);
   if (optimized) {
+    out->is_compiled = true;
     add_optimized(heap, code, optimized, frame, out);
     // In a prologue or an epilogue the frame is the caller's, which has yet to be added.
     if (frame->is_calling || optimized == owner.shared || !owner.is_confirmed)

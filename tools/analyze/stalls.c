@@ -1,5 +1,6 @@
 #include "analyze/stalls.h"
 
+#include "analyze/busy_time.h"
 #include "analyze/causes.h"
 #include "analyze/episodes.h"
 #include "analyze/evidence.h"
@@ -8,14 +9,33 @@
 #include "analyze/timeline.h"
 
 enum { UNJUDGED_MAX = 4096 };
+#define PICKED_LIFE (2 * SECOND)
 
 static void list_stall(struct loop_slice *part, struct stall *stall, double share) {
   part->stall_count++;
   loop_slice_list_stall(part, stall);
   FOR_EACH_VALUE (const struct stack_time, entry, stall->profile) {
     if (stall->counts)
-      loop_slice_add_profile(part, entry->stack, entry->time * share);
+      requests_add(loop_slice_profile_of(part, entry->stack), entry->request, entry->time * share,
+                   0);
   }
+}
+
+// A stall always speaks for itself. Of many shorter spans the watchdog may have picked only a few,
+// whatever they ran, and the others count as the latest of those.
+static struct stall *representative(struct stall *span) {
+  struct stall **picked = &span->loop->tracker->picked;
+  if (span_is_stall(span) || span->cause == CAUSE_DESCHEDULED || span->duration > PROFILED_AGE_NS)
+    return span;
+  struct samples samples = evidence_samples(span->loop->process, span->loop->tid, span->start,
+                                            span->start + (uint64_t)span->duration);
+  if (samples.first == samples.end)
+    return *picked && time_between((*picked)->start, span->start) < PICKED_LIFE ? *picked : span;
+  if (samples.first->is_picked) {
+    stall_unref(*picked);
+    *picked = stall_ref(span);
+  }
+  return span;
 }
 
 // `share` is how much of the span lies in the window. Start-up and idle stops have no `phases`.
@@ -41,7 +61,8 @@ static void account(struct stall *stall, double share, const uint64_t *phases) {
     if ((stall->counts || stall->phase >= PHASE_COUNT) && stall->in_window > 0)
       stall_keep_longer(&part->longest_in_phase[stall->phase], stall);
     if (stall->counts)
-      groups_add_stall(stall->loop->process->tracker->slice->groups, stall, 1, stall->in_window);
+      groups_add_stall(stall->loop->process->tracker->slice->groups, representative(stall), 1,
+                       stall->in_window);
   }
   timeline_add_judged(stall);
   stall_unref(stall);
@@ -145,16 +166,20 @@ static void judge_part(struct loop *loop, const struct span_part *part) {
     part_of(loop)->activity.waited += inside;
     return;
   }
-  if (part->kind == PART_BUSY)
+  if (part->kind == PART_BUSY) {
     episodes_add_time(loop, span->start, inside, 0, inside);
+    busy_time_add_span(loop, span->start, span_end(span));
+  }
   account(explain_part(loop, part, stopped), inside / length, span->phases);
 }
 
 static void judge_span(struct loop *loop, const struct span_event *span) {
   judge_idle_pauses(loop, span->start);
+  busy_time_take_samples(loop, span->start);
   g_autoptr(GArray) parts = span_parts(loop, span);
   FOR_EACH_VALUE (const struct span_part, part, parts) {
     judge_part(loop, part);
+    busy_time_drop_samples(loop, span_end(&part->span));
   }
 }
 
@@ -209,6 +234,7 @@ void stalls_peek(struct loop_slice *part) {
 
 static void judge_startup(struct loop *loop, uint64_t end, bool is_finished) {
   loop->tracker->startup_is_judged = true;
+  busy_time_drop_samples(loop, end);
   uint64_t start = loop->tracker->inherited_start ? loop->tracker->inherited_start : loop->start;
   double stopped = time_stopped(loop, start, end);
   double inside = window_overlap(loop->process, start, end);
@@ -264,6 +290,7 @@ static void judge_loop(struct loop *loop, uint64_t until) {
   }
   judge_spans(loop, until, false);
   judge_idle_pauses(loop, unjudged_since(loop, until));
+  busy_time_take_samples(loop, MIN(unjudged_since(loop, until), loop->end ? loop->end : until));
 }
 
 static void forget_judged(struct process *process, uint64_t until) {
@@ -322,5 +349,6 @@ void stalls_judge_rest(struct process *process) {
     judge_spans(loop, UINT64_MAX, true);
     judge_open_span(loop);
     judge_idle_pauses(loop, UINT64_MAX);
+    busy_time_take_samples(loop, loop->end ? loop->end : UINT64_MAX);
   }
 }

@@ -43,16 +43,20 @@ struct sample {
   uint64_t job;
   uint32_t origin; // 0 if unknown
   uint32_t stack;
+  uint32_t weight; // in the profile
   enum thread_state state;
   bool in_microtask;
+  bool is_picked;
   const char *call;
   const char *subject;
+  const struct request *request; // or its trigger, or NULL
 };
 
 // What the watchdog saw of one thread lately, in order of time.
 struct evidence {
-  GArray *samples;
-  GArray *usages; // of usage_event
+  GArray *samples; // of long spans
+  GArray *drawn;   // the profile's samples
+  GArray *usages;  // of usage_event
   bool is_needed;
   uint64_t needed_since;
 };
@@ -67,7 +71,7 @@ struct run {
   double last_slept; // in a spin's latest period
   uint32_t callback; // a frame
   int callback_lead;
-  GHashTable *samples; // stack number to count
+  GHashTable *samples; // of a spin: stack number to count
 };
 
 struct loop_tracker {
@@ -84,6 +88,7 @@ struct loop_tracker {
   struct folded_stalls_event folded; // told just before their summary
   bool startup_is_judged;
   uint64_t paused_until; // the last stop of the process that is accounted for
+  struct stall *picked;  // the latest span that stands for those which were not sampled
   struct run busy_run;
   struct run spin_run;
 };
