@@ -14,6 +14,7 @@
 #include "patch/patch.h"
 #include "stacks/sampler.h"
 #include "stacks/v8_api.h"
+#include "stacks/v8_layout.h"
 
 #define PATIENCE MILLISECONDS(700)
 #define FAILED_HERE "it was tried in this process, and did not work; update uvscope"
@@ -109,9 +110,9 @@ static void nap(void) {
 }
 
 static void run_script(void) {
-  v8_run_script("(function " PROBE_FUNCTION "() {\n"
+  v8_run_script("(function outer() { (function " PROBE_FUNCTION "() {\n"
                 "for (const end = Date.now() + 2; Date.now() < end;);\n"
-                "})()");
+                "})() })()");
 }
 
 // The sampler's own reason, if it has one, is better than ours.
@@ -126,6 +127,9 @@ static void prove(enum proof proof, enum gap_id gap, void (*step)(void)) {
 static void try_javascript(const struct thread *thread) {
   if (can_run_javascript)
     sampler_thread_bind_isolate(thread->sampler);
+  for (uint64_t deadline = os_monotonic_ns() + PATIENCE;
+       can_run_javascript && v8_layout_on_trial() && os_monotonic_ns() < deadline;)
+    run_script();
   if (can_run_javascript || !waits_for_v8)
     sampler_expect_javascript(thread->sampler);
   if (sampler_gap(GAP_JAVASCRIPT_STACKS))

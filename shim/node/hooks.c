@@ -114,9 +114,11 @@ void node_hooks_install(void) {
   if (image_exporting("napi_queue_async_work", &image))
     job_kinds_set_node_range(image.start, image.end);
   is_installed = image_exporting(EVALUATE_MODULE, &image) && patch_v8(&image);
-  if (is_installed)
-    loop_awaits_entry = startup_awaits_entry;
-  else
+  if (!is_installed) {
     gap_report(GAP_STARTUP, "this V8 could not be hooked, so the top-level code of Workers and ES "
                             "modules may count as a stall; update uvscope");
+    return;
+  }
+  loop_awaits_entry = startup_awaits_entry;
+  sampler_allow_interrupts();
 }

@@ -8,7 +8,15 @@
 #include "stacks/snapshot.h"
 #include "stacks/trigger.h"
 #include "stacks/v8_api.h"
+#include "stacks/v8_trial.h"
 #include "stacks/walk.h"
+
+static const char UNKNOWN_LAYOUT[] =
+    "Stacks have no JavaScript frames, because the layout of this V8 could not be worked out; "
+    "update uvscope, or use a standard build of Node 18, 20, 22, 24 or 26.";
+static const char UNTRIED_LAYOUT[] =
+    "Some stacks have no JavaScript frames, because the layout of this V8 was not confirmed in "
+    "time; record from the start with the whole lib folder, or update uvscope.";
 
 THREAD_LOCAL struct sampler_thread *sampler_self;
 static THREAD_LOCAL void *gc_watched; // V8 keeps the callbacks from one record to the next
@@ -16,6 +24,8 @@ static THREAD_LOCAL void *gc_watched; // V8 keeps the callbacks from one record 
 const char *_Atomic sampler_gaps[GAP_COUNT];
 static atomic_bool here_in_use;
 static atomic_bool is_blind;
+static atomic_bool sees_disposals;
+static atomic_bool is_interrupting;
 
 // Asked again before each sample, since the process may have taken on a filter.
 static bool can_read_memory(void) {
@@ -48,10 +58,8 @@ bool sampler_load(void) {
     v8_isolate_load();
     trigger_load();
   }
-  if (v8_api_load() && !v8_layout())
-    sampler_gaps[GAP_JAVASCRIPT_STACKS] =
-        "Stacks have no JavaScript frames, because the layout of this V8 is "
-        "unknown; use a standard build of Node 18, 20, 22, 24 or 26.";
+  if (v8_api_load() && !v8_layout_on_trial() && !v8_layout())
+    sampler_gaps[GAP_JAVASCRIPT_STACKS] = UNKNOWN_LAYOUT;
   bool loaded = native_unwind_load();
   errno = saved_errno;
   return loaded;
@@ -106,11 +114,15 @@ static void after_gc(void *isolate, int type, int flags) {
 }
 
 void sampler_thread_bind_isolate(struct sampler_thread *thread) {
-  if (!thread || (gc_watched && thread->isolate.address && !thread->isolate.searches_left))
+  if (!thread || (gc_watched && thread->isolate.address && !thread->isolate.searches_left &&
+                  !thread->isolate.lacked_layout))
     return;
   int saved_errno = errno;
   void *current = v8_current_isolate();
-  if (current && !thread->isolate.address)
+  if (current && v8_layout_on_trial())
+    v8_trial_run(current, &thread->gc);
+  if (current && (!thread->isolate.address || (current == thread->isolate.address &&
+                                               thread->isolate.lacked_layout && v8_layout())))
     v8_isolate_bind(&thread->isolate, current);
   if (current && current == thread->isolate.address) {
     thread->has_had_isolate = true;
@@ -118,6 +130,7 @@ void sampler_thread_bind_isolate(struct sampler_thread *thread) {
       v8_isolate_watch_gc(current, before_gc, after_gc);
     gc_watched = current;
     v8_isolate_find_jobs(&thread->isolate);
+    thread->wants_interrupt = thread->isolate.lacked_layout && v8_layout_on_trial();
   }
   errno = saved_errno;
 }
@@ -132,10 +145,33 @@ bool sampler_has_had_isolate(const struct sampler_thread *thread) {
 }
 
 void sampler_expect_javascript(const struct sampler_thread *thread) {
+  static atomic_uint misses;
   if (thread && !thread->has_had_isolate && !sampler_gaps[GAP_JAVASCRIPT_STACKS])
     sampler_gaps[GAP_JAVASCRIPT_STACKS] =
-        "Stacks have no JavaScript frames, because V8 was not seen to start, as when libuv cannot "
-        "be hooked; mend any other gap.";
+        "Stacks have no JavaScript frames, because V8 was not seen to start; mend any other gap.";
+  // The first samples bring on the trial.
+  else if (thread && thread->isolate.lacked_layout && !sampler_gaps[GAP_JAVASCRIPT_STACKS] &&
+           (!sees_disposals || ++misses > 4))
+    sampler_gaps[GAP_JAVASCRIPT_STACKS] = v8_layout_on_trial() ? UNTRIED_LAYOUT : UNKNOWN_LAYOUT;
+}
+
+void sampler_allow_interrupts(void) {
+  sees_disposals = true;
+}
+
+static void bind_here(void *isolate, void *unused) {
+  (void)isolate, (void)unused;
+  sampler_thread_bind_isolate(sampler_self);
+}
+
+// A program that compiles nothing more, as after `attach`, gives the trial no other chance.
+static void interrupt_for_trial(struct sampler_thread *thread) {
+  if (!sees_disposals || !thread->wants_interrupt)
+    return;
+  is_interrupting = true;
+  if (atomic_exchange(&thread->wants_interrupt, false))
+    v8_request_interrupt(thread->isolate.address, bind_here);
+  is_interrupting = false;
 }
 
 void sampler_isolate_disposing(void *isolate) {
@@ -143,6 +179,9 @@ void sampler_isolate_disposing(void *isolate) {
     gc_watched = NULL;
   if (!sampler_self || sampler_self->isolate.address != isolate)
     return;
+  sampler_self->wants_interrupt = false;
+  while (is_interrupting) // the helper may have the address yet
+    ;
   sampler_self->isolate = (struct v8_isolate){0};
   gc_log_void_heap(&sampler_self->gc);
 }
@@ -163,7 +202,7 @@ void sampler_thread_free(struct sampler_thread *thread) {
 void sampler_after_fork(void) {
   snapshot_after_fork();
   native_unwind_after_fork();
-  here_in_use = false;
+  here_in_use = is_interrupting = false;
   if (!sampler_self)
     return;
   snapshot_identify(sampler_self);
@@ -187,6 +226,7 @@ void sampler_request(struct sampler_thread *thread) {
     return;
   if (!thread->first_request)
     thread->first_request = os_monotonic_ns();
+  interrupt_for_trial(thread);
   if (!snapshot_request(thread, can_read_memory()))
     capture_without_stack(thread);
 }

@@ -34,6 +34,9 @@ void sampler_note_pool_job(const char *kind);
 
 bool sampler_has_had_isolate(const struct sampler_thread *thread);
 
+// Promises that sampler_isolate_disposing() is called for every isolate.
+void sampler_allow_interrupts(void);
+
 // Call on the disposing thread. No other hook is needed.
 void sampler_isolate_disposing(void *isolate);
 

@@ -21,6 +21,7 @@ struct sampler_thread {
   atomic_bool exited;
   struct v8_isolate isolate; // written by the thread itself, as are the next two
   _Atomic bool has_had_isolate;
+  _Atomic bool wants_interrupt;     // to try the layout again
   _Atomic size_t signal_stack_size; // STACK_UNKNOWN until the thread has run code of ours
   _Atomic int timer;
   const char *_Atomic pool_job;

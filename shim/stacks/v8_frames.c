@@ -8,8 +8,6 @@
 enum {
   CODE_ALIGNMENT = 16,
   STREAM_CODE = 8,
-  CODE_STREAM = 32,
-  CODE_INSTRUCTIONS = 40,
   WRAPPED_SHARED = 8,
 };
 
@@ -70,9 +68,9 @@ static struct code code_with_header_at(const struct v8_heap *heap, uintptr_t add
   if (type != layout->type.instruction_stream)
     return (struct code){0};
   uintptr_t code = v8_typed_field(heap, object, STREAM_CODE, layout->type.code);
-  if (v8_field(heap, code, CODE_STREAM) != object)
+  if (v8_field(heap, code, layout->at.code_instructions - V8_WORD) != object)
     return (struct code){0};
-  return (struct code){code, v8_field(heap, code, CODE_INSTRUCTIONS)};
+  return (struct code){code, v8_field(heap, code, layout->at.code_instructions)};
 }
 
 static bool has_instruction_at(const struct v8_heap *heap, struct code code, uintptr_t address) {

@@ -81,11 +81,12 @@ struct v8_scope v8_scope_at(const struct v8_heap *heap, uintptr_t object) {
   int32_t locals = v8_smi_field(heap, object, SCOPE_LOCAL_COUNT);
   if (locals < 0 || v8_type(heap, object) != layout->type.scope)
     return (struct v8_scope){0};
-  // The flags stopped being a small integer when the range got its fixed place.
-  uintptr_t flags = v8_field(heap, object, SCOPE_FLAGS) >> (layout->at.scope_range ? 0 : 32);
+  uintptr_t flags = v8_field(heap, object, SCOPE_FLAGS);
+  flags >>= (uint32_t)flags ? 0 : 32; // older versions have them as a small integer
   int kind = (int)(flags & KIND_MASK);
   struct v8_scope scope = {.object = object,
                            .locals = locals,
+                           .kind = kind,
                            .is_function = kind == layout->at.function_kind,
                            .is_block =
                                kind == layout->at.block_kind || kind == layout->at.block_kind - 1,

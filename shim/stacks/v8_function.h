@@ -7,6 +7,7 @@
 struct v8_scope {
   uintptr_t object;
   int32_t locals; // those that closures capture
+  int kind;
   bool is_function, is_block;
   bool holds_own_name; // its context has the function, after the locals
   size_t names;        // of the locals. A word of flags for each comes next

@@ -100,16 +100,24 @@ struct v8_heap_size v8_isolate_heap_size(void *address) {
   return (struct v8_heap_size){statistics[USED], statistics[LIMIT]};
 }
 
+struct v8_code_ranges v8_isolate_code(void *address) {
+  struct v8_code_ranges code = {0};
+  if (!api.add_prologue || !api.add_epilogue || !api.builtins_range || !api.generated_range)
+    return code;
+  api.builtins_range(address, &code.builtins.start, &code.builtins.size);
+  api.generated_range(address, &code.generated.start, &code.generated.size);
+  code.builtins_copy = find_builtins_copy(&code);
+  return code;
+}
+
 void v8_isolate_bind(struct v8_isolate *isolate, void *address) {
   static _Atomic uint32_t last_serial;
   *isolate = (struct v8_isolate){.address = address, .serial = ++last_serial};
-  if (!api.add_prologue || !api.add_epilogue || !v8_layout() || !api.builtins_range ||
-      !api.generated_range)
-    return;
-  api.builtins_range(address, &isolate->code.builtins.start, &isolate->code.builtins.size);
-  api.generated_range(address, &isolate->code.generated.start, &isolate->code.generated.size);
-  isolate->code.builtins_copy = find_builtins_copy(&isolate->code);
-  if (api.current_context && api.microtask_queue && api.environment && api.async_id)
+  isolate->lacked_layout = !v8_layout();
+  if (!isolate->lacked_layout)
+    isolate->code = v8_isolate_code(address);
+  if (isolate->code.builtins.size && api.current_context && api.microtask_queue &&
+      api.environment && api.async_id)
     isolate->searches_left = MAX_SEARCHES;
 }
 
@@ -211,11 +219,12 @@ size_t v8_queued_jobs(struct memory *memory, uintptr_t address, uintptr_t *out, 
 
 // The Isolate holds the pointer in c_entry_fp_ (src/execution/thread-local-top.h), which is 0
 // during a fast API call. No other field of it points to an exit frame on this stack.
-static uintptr_t exit_frame_in(const struct v8_isolate *isolate, struct memory *memory,
-                               size_t offset) {
-  const struct v8_types *types = &v8_layout()->type;
+static uintptr_t exit_frame_in(const struct v8_isolate *isolate, const struct v8_heap *heap,
+                               uintptr_t sp, size_t offset) {
+  const struct v8_types *types = &heap->layout->type;
+  struct memory *memory = heap->memory;
   uintptr_t fp = memory_word(memory, (uintptr_t)isolate->address + offset);
-  if (fp - (uintptr_t)__builtin_frame_address(0) > MAX_STACK ||
+  if (fp - sp > MAX_STACK ||
       !v8_is_code(&isolate->code, cpu_code_address(memory_word(memory, fp + V8_WORD))))
     return 0;
   int type = v8_frame_type(memory, fp);
@@ -225,10 +234,11 @@ static uintptr_t exit_frame_in(const struct v8_isolate *isolate, struct memory *
              : 0;
 }
 
-uintptr_t v8_isolate_exit_frame(const struct v8_isolate *isolate, struct memory *memory) {
+uintptr_t v8_isolate_exit_frame(const struct v8_isolate *isolate, const struct v8_heap *heap,
+                                uintptr_t sp) {
   static _Atomic size_t field_offset; // differs from build to build
   for (size_t offset = V8_WORD; !field_offset && offset < ISOLATE_SEARCH_SIZE; offset += V8_WORD)
-    if (exit_frame_in(isolate, memory, offset))
+    if (exit_frame_in(isolate, heap, sp, offset))
       field_offset = offset;
-  return field_offset ? exit_frame_in(isolate, memory, field_offset) : 0;
+  return field_offset ? exit_frame_in(isolate, heap, sp, field_offset) : 0;
 }

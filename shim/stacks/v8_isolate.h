@@ -16,6 +16,7 @@ struct v8_isolate {
   uintptr_t async_depth;  // how many scopes are open
   uintptr_t async_scopes; // the pointer to their stack, which moves as it grows
   int searches_left;
+  bool lacked_layout; // when it was bound, so that it has only its address and serial
 };
 
 struct v8_job {
@@ -31,7 +32,8 @@ typedef void v8_gc_callback(void *isolate, int type, int flags);
 // Host thread, once.
 void v8_isolate_load(void);
 
-// Any thread that knows the isolate to be alive: it only reads.
+// Any thread that knows the isolate to be alive: these only read.
+struct v8_code_ranges v8_isolate_code(void *address);
 void v8_isolate_bind(struct v8_isolate *isolate, void *address);
 
 // These two run on the isolate's thread, the second under a HandleScope. It may have to be repeated
@@ -50,8 +52,10 @@ uintptr_t v8_isolate_find_microtask(const struct v8_isolate *isolate, const stru
 // The microtasks that are next to run. Returns how many.
 size_t v8_queued_jobs(struct memory *memory, uintptr_t queue, uintptr_t *out, size_t capacity);
 
-// The isolate's thread: the frame by which JavaScript called the running native code, or 0.
-uintptr_t v8_isolate_exit_frame(const struct v8_isolate *isolate, struct memory *memory);
+// The frame by which JavaScript called the native code that is running at `sp`, or 0. On the
+// isolate's thread, or while that sleeps.
+uintptr_t v8_isolate_exit_frame(const struct v8_isolate *isolate, const struct v8_heap *heap,
+                                uintptr_t sp);
 
 // In bytes, or 0 if unknown. On the isolate's thread.
 struct v8_heap_size {

@@ -2,98 +2,11 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
-#include <string.h>
 
 #include "os/symbol_file.h"
 
-// From each version's src/objects/{js-function,shared-function-info,script,scope-info}.tq,
-// code.h and deoptimization-data.h. To add a version, add a row and run tests/stacks on it.
-static const struct v8_offsets known_versions[] = {
-    {.version = "10.2.", // Node 18
-     .function_shared = 24,
-     .shared_scope = 16,
-     .shared_script = 32,
-     .script_url = 104,
-     .scope_range = 0,
-     .module_kind = -1,
-     .function_kind = 2,
-     .block_kind = 6,
-     .bytecode_positions = 32,
-     .code_deoptimization = 16,
-     .code_positions = 24,
-     .code_size = 40,
-     .deoptimization_literals = 2,
-     .deoptimization_shared = 6,
-     .job_header = 8},
-    {.version = "11.3.", // Node 20
-     .function_shared = 24,
-     .shared_scope = 16,
-     .shared_script = 32,
-     .script_url = 112,
-     .scope_range = 0,
-     .module_kind = -1,
-     .function_kind = 2,
-     .block_kind = 6,
-     .bytecode_positions = 32,
-     .code_deoptimization = 16,
-     .code_positions = 24,
-     .code_size = 56,
-     .deoptimization_literals = 2,
-     .deoptimization_shared = 6,
-     .job_header = 8},
-    {.version = "12.4.", // Node 22
-     .function_shared = 32,
-     .shared_scope = 16,
-     .shared_script = 32,
-     .script_url = 112,
-     .scope_range = 0,
-     .module_kind = 3,
-     .function_kind = 2,
-     .block_kind = 6,
-     .bytecode_positions = 24,
-     .code_deoptimization = 8,
-     .code_positions = 16,
-     .code_size = 52,
-     .deoptimization_literals = 2,
-     .deoptimization_shared = 6,
-     .job_header = 16},
-    {.version = "13.6.", // Node 24
-     .function_shared = 32,
-     .shared_scope = 24,
-     .shared_script = 40,
-     .script_url = 112,
-     .scope_range = 32,
-     .module_kind = 5,
-     .function_kind = 4,
-     .block_kind = 7,
-     .bytecode_positions = 24,
-     .code_deoptimization = 8,
-     .code_positions = 16,
-     .code_size = 56,
-     .deoptimization_literals = 3,
-     .deoptimization_shared = 7,
-     .job_header = 16},
-    {.version = "14.6.", // Node 26
-     .function_shared = 32,
-     .shared_scope = 24,
-     .shared_script = 40,
-     .script_url = 112,
-     .scope_range = 32,
-     .module_kind = 5,
-     .function_kind = 4,
-     .block_kind = 7,
-     .bytecode_positions = 24,
-     .code_deoptimization = 8,
-     .code_positions = 16,
-     .code_size = 56,
-     .deoptimization_literals = 3,
-     .deoptimization_shared = 7,
-     .job_header = 16,
-     .position_has_two_flags = true},
-};
-
 static struct v8_layout layout;
-static bool is_known;
+static _Atomic enum { UNREAD, UNKNOWN, ON_TRIAL, TRUSTED } state;
 static struct symbol_source v8_file;
 
 static int constant(const char *name) {
@@ -156,26 +69,80 @@ static bool build_agrees(void) {
          layout.type.script > 0;
 }
 
+static int constant_or(const char *name, int usual) {
+  int value = constant(name);
+  return value == V8_ABSENT ? usual : value;
+}
+
+// Few of these are exported themselves, so they go by their neighbours that are. Every read through
+// them checks the type of what it finds. The trial supplies the rest.
+static struct v8_offsets derive_offsets(const struct v8_types *types) {
+  int length = constant("v8dbg_class_SharedFunctionInfo__length__uint16_t");
+  int lazy_positions =
+      constant_or("v8dbg_class_Script__compiled_lazy_function_positions__Tagged_Object_",
+                  constant("v8dbg_class_Script__compiled_lazy_function_positions__Object"));
+  bool has_trusted_space = types->trusted_bytes != V8_ABSENT;
+  bool code_starts_with_relocations =
+      types->instruction_stream == V8_ABSENT ||
+      constant("v8dbg_class_Code__relocation_info__ByteArray") == V8_WORD;
+  int deoptimization = code_starts_with_relocations ? 2 * V8_WORD : V8_WORD;
+  int instructions = constant_or("v8dbg_class_Code__instruction_start__Address",
+                                 deoptimization + (has_trusted_space ? 4 : 3) * V8_WORD);
+  return (struct v8_offsets){
+      .function_shared = constant("v8dbg_class_JSFunction__shared__SharedFunctionInfo"),
+      .shared_scope = length - 3 * V8_WORD,
+      .shared_script = length - V8_WORD,
+      .script_url = lazy_positions == V8_ABSENT ? 104 : lazy_positions + 2 * V8_WORD,
+      .scope_range = constant("v8dbg_scopeinfo_idx_first_vars") > 3 ? 32 : 0,
+      .module_kind = -1,
+      .bytecode_positions = has_trusted_space ? 24 : 32,
+      .code_deoptimization = deoptimization,
+      .code_positions = deoptimization + V8_WORD,
+      .code_instructions = instructions,
+      .code_size = constant_or("v8dbg_class_Code__instruction_size__int", instructions + 16),
+      .deoptimization_literals = constant_or("v8dbg_DeoptimizationDataLiteralArrayIndex", 2),
+      .deoptimization_shared = constant_or("v8dbg_DeoptimizationDataInliningPositionsIndex", 7) - 1,
+      .job_header = has_trusted_space ? 2 * V8_WORD : V8_WORD};
+}
+
 void v8_layout_load(void) {
   const char *(*version)(void) = dlsym(RTLD_DEFAULT, "_ZN2v82V810GetVersionEv");
-  for (size_t i = 0; version && i < sizeof known_versions / sizeof *known_versions; i++) {
-    if (strncmp(version(), known_versions[i].version, strlen(known_versions[i].version)) != 0)
-      continue;
-    layout.at = known_versions[i];
+  if (version && state == UNREAD) {
+    const struct v8_offsets *known = v8_known_offsets(version());
     layout.type = look_up_types();
+    layout.at = known ? *known : derive_offsets(&layout.type);
     layout.bytecode_header = constant("v8dbg_class_BytecodeArray__data__uintptr_t");
     layout.descriptors_header = constant("v8dbg_class_DescriptorArray__header_size__uintptr_t");
     layout.shared_parameters =
         constant("v8dbg_class_SharedFunctionInfo__internal_formal_parameter_count__uint16_t");
     layout.code_header = constant("v8dbg_class_Code__instruction_start__uintptr_t");
-    is_known = build_agrees();
     symbol_source_of((uintptr_t)version, &v8_file);
+    state = !build_agrees() ? UNKNOWN : known ? TRUSTED : ON_TRIAL;
   }
   dlerror(); // the host must not find a failure of ours there
 }
 
 const struct v8_layout *v8_layout(void) {
-  return is_known ? &layout : NULL;
+  return state == TRUSTED ? &layout : NULL;
+}
+
+const struct v8_layout *v8_layout_on_trial(void) {
+  return state == ON_TRIAL ? &layout : NULL;
+}
+
+// The kinds come in the order of ScopeType, in src/common/globals.h. Scripts moved from between
+// modules and catch clauses to the front.
+void v8_layout_accept(int position_flags, int function_kind) {
+  layout.at.position_flags = position_flags;
+  layout.at.function_kind = function_kind;
+  layout.at.module_kind = layout.type.trusted_bytes == V8_ABSENT ? -1 : function_kind + 1;
+  layout.at.block_kind = function_kind + (function_kind == 2 ? 4 : 3);
+  state = TRUSTED;
+}
+
+void v8_layout_end_trial(void) {
+  if (state == ON_TRIAL)
+    state = UNKNOWN;
 }
 
 // From Node 24 on the table is not exported.

@@ -40,11 +40,12 @@ struct v8_offsets {
   int bytecode_positions;
   int code_deoptimization;
   int code_positions;
+  int code_instructions; // the InstructionStream comes just before
   int code_size;
   int deoptimization_literals; // an index, as is the next
   int deoptimization_shared;   // the inlining positions come right after
   int job_header;              // what comes before a promise job's or reaction's own fields
-  bool position_has_two_flags;
+  int position_flags;          // the low bits of each step in a table of positions
 };
 
 // Instance and frame types, which differ from build to build. One that a build lacks is V8_ABSENT.
@@ -71,8 +72,15 @@ struct v8_layout {
 // Host thread, once. V8 need not have started.
 void v8_layout_load(void);
 
-// NULL if the target has no V8, or one that is not known.
+// NULL if the target has no V8, or one whose layout is not trusted, or not yet.
 const struct v8_layout *v8_layout(void);
+
+// The offsets of a version that is in the table, or NULL. Those of any other are derived, and are
+// on trial until one of the last two is called: see v8_trial.h.
+const struct v8_offsets *v8_known_offsets(const char *version);
+const struct v8_layout *v8_layout_on_trial(void);
+void v8_layout_accept(int position_flags, int function_kind);
+void v8_layout_end_trial(void);
 
 // The length of each bytecode: a row of `*count` for each of three operand widths. NULL if V8's
 // file has no such symbol. Any thread; the first call searches the file, in about a millisecond.

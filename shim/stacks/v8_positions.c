@@ -58,7 +58,7 @@ struct v8_position v8_position_unpack(uint64_t packed) {
 struct v8_position v8_position_at(const struct v8_heap *heap, uintptr_t table,
                                   int64_t code_offset) {
   struct reader reader = open_table(heap, table);
-  int flag_bits = heap->layout->at.position_has_two_flags ? 2 : 1;
+  int flag_bits = heap->layout->at.position_flags;
   int64_t offset = -1; // the function's entry
   uint64_t packed = 0;
   for (uint64_t step, move; read_number(&reader, &step) && read_number(&reader, &move);) {

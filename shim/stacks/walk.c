@@ -428,6 +428,35 @@ static void describe_state(const struct capture *capture, struct sample *out) {
   }
 }
 
+static void take_frames(struct walk *walk, const struct capture *capture) {
+  uintptr_t top = capture->registers.value[CPU_SP];
+  const struct module *shim = module_at((uintptr_t)walk_capture);
+  // Past the copy the stack may have changed. It still serves to find Node's loops, far out.
+  for (int depth = 0; depth < MAX_DEPTH && take_frame(walk, shim); depth++) {
+    walk->is_calling = true;
+    walk->is_past_copy |= walk->registers.value[CPU_SP] - top > capture->stack_size;
+    if (walk->is_past_copy && !capture->isolate.code.builtins.size)
+      break;
+  }
+}
+
+// A sleeping thread has no frame pointer to follow, so without libunwind, or inside musl, the walk
+// ends short of the JavaScript. V8 knows where that left off.
+static bool resume_at_exit_frame(struct walk *walk, const struct capture *capture) {
+  uintptr_t top = capture->registers.value[CPU_SP];
+  if (!capture->call || !capture->isolate.code.builtins.size || walk->callers.native ||
+      walk->has_javascript)
+    return false;
+  uintptr_t fp = v8_isolate_exit_frame(walk->isolate, &walk->heap, top);
+  if (fp - top >= capture->stack_size || v8_isolate_job(walk->isolate).id != capture->job.id)
+    return false;
+  walk->registers = (struct registers){0};
+  registers_set(&walk->registers, CPU_FP, fp);
+  walk->is_calling = true;
+  walk->is_past_copy = false;
+  return cpu_step_by_frame_pointer(&walk->walker->memory, &walk->registers);
+}
+
 void walk_capture(struct walker *walker, struct walk_thread *thread, const struct capture *capture,
                   struct sample *out) {
   struct walk walk = begin(walker, thread, &capture->isolate, capture->gc, out);
@@ -438,14 +467,9 @@ void walk_capture(struct walker *walker, struct walk_thread *thread, const struc
   uintptr_t top = walk.registers.value[CPU_SP];
   memory_reset(&walker->memory, top, capture->stack, capture->stack_size);
   purpose_read_waiters(&walk.heap, walk.isolate, capture->job, &walker->waiters);
-  const struct module *shim = module_at((uintptr_t)walk_capture);
-  // Past the copy the stack may have changed. It still serves to find Node's loops, far out.
-  for (int depth = 0; depth < MAX_DEPTH && take_frame(&walk, shim); depth++) {
-    walk.is_calling = true;
-    walk.is_past_copy |= walk.registers.value[CPU_SP] - top > capture->stack_size;
-    if (walk.is_past_copy && !capture->isolate.code.builtins.size)
-      break;
-  }
+  take_frames(&walk, capture);
+  if (resume_at_exit_frame(&walk, capture))
+    take_frames(&walk, capture);
   out->origin = origin_of(&walk);
   if (capture->isolate.code.builtins.size)
     add_purpose_of_capture(&walk, capture);
@@ -461,7 +485,8 @@ bool walk_own_javascript(struct walker *walker, struct walk_thread *thread,
   out->job = job.id;
   out->in_microtask = job.in_microtask_queue;
   walk.is_calling = true;
-  registers_set(&walk.registers, CPU_FP, v8_isolate_exit_frame(isolate, memory));
+  registers_set(&walk.registers, CPU_FP,
+                v8_isolate_exit_frame(isolate, &walk.heap, (uintptr_t)__builtin_frame_address(0)));
   for (int depth = 0; depth < MAX_OWN_DEPTH && !walk.closed && !walk.is_in_native_code &&
                       cpu_step_by_frame_pointer(memory, &walk.registers);
        depth++) {

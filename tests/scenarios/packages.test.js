@@ -115,7 +115,7 @@ test('the shim copied alone names the JavaScript at fault, and says what it lack
   fs.writeFileSync(program, `const threads = require('node:worker_threads');
     setTimeout(function compute() {
       for (const start = process.cpuUsage(); process.cpuUsage(start).user < 4e5; ) JSON.parse('[1, 2]');
-      if (threads.isMainThread) new threads.Worker(__filename);
+      if (threads.isMainThread) new threads.Worker(__filename).on('exit', () => require('${home}/app.js'));
     }, 200);`);
   succeed([...rootWithNode, ...variables, node, program]);
   const { loops } = h.view(trace).process;
@@ -123,6 +123,8 @@ test('the shim copied alone names the JavaScript at fault, and says what it lack
     const frames = stalls.flatMap(({ stack }) => stack.filter((frame) => frame.function === 'compute'));
     assert.deepEqual([frames[0]?.file, frames[0]?.line], [program, 3]);
   }
+  const asleep = loops.flatMap(({ stalls }) => stalls).find(({ culprit }) => culprit?.function === 'holdTheLoop');
+  assert.equal(asleep?.culprit.line, h.lineOf(`${home}/app.js`, 'Atomics.wait'));
   const text = h.uvscope(['report', trace]).stdout;
   for (const lacking of ['libunwind', ...(process.arch === 'x64' ? ['Zydis'] : [])]) assert.ok(text.includes(lacking), text);
 });

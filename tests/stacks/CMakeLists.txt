@@ -1,7 +1,8 @@
 find_package(Threads REQUIRED)
 
-add_library(stacks_harness SHARED harness.c harness_addon.c sample_json.c)
+add_library(stacks_harness SHARED harness.c harness_addon.c harness_table.c sample_json.c)
 target_link_libraries(stacks_harness PRIVATE uvscope_stacks Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(stacks_harness PRIVATE LINKER:--wrap=v8_known_offsets)
 add_library(stacks_addon MODULE addon.c)
 set_target_properties(stacks_harness stacks_addon PROPERTIES PREFIX "" C_VISIBILITY_PRESET hidden)
 
@@ -31,6 +32,7 @@ if(UVSCOPE_NODE)
   add_test(NAME stacks.requests COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/requests.test.js)
   add_test(NAME stacks.soak COMMAND ${UVSCOPE_NODE} ${CMAKE_CURRENT_SOURCE_DIR}/soak.js
                                     ${UVSCOPE_NODE} 2500)
+  set_tests_properties(stacks.capture stacks.requests PROPERTIES LABELS stacks)
   set_tests_properties(stacks.capture stacks.requests stacks.soak
                        PROPERTIES ENVIRONMENT HARNESS_BUILD=${CMAKE_CURRENT_BINARY_DIR})
 endif()

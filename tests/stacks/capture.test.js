@@ -6,7 +6,7 @@ const path = require("path");
 const { test } = require("node:test");
 const { build, run } = require("./run");
 
-const [node = process.execPath, ...flags] = process.argv.slice(2);
+const [node = process.env.UVSCOPE_SUBJECT ?? process.execPath, ...flags] = process.argv.slice(2);
 const subject = path.join(__dirname, "subject.js");
 const source = fs.readFileSync(subject, "utf8").split("\n");
 const lineOf = (mark) => source.findIndex((line) => line.endsWith(`// @${mark}`)) + 1;
@@ -15,10 +15,10 @@ const isAt = (frame, name, mark = name) => frame?.function === name && frame.lin
 const hasNative = (sample, name) =>
   sample.frames.some((frame) => frame.module && frame.function === name);
 
-function record(command, args) {
+function record(command, args, env) {
   const samples = {};
   const onSample = (sample) => (samples[sample.label] ??= []).push(sample);
-  return { samples, ...run(command, args, { onSample }) };
+  return { samples, ...run(command, args, { env, onSample }) };
 }
 
 function most(samples = [], holds, share = 0.7) {
@@ -185,4 +185,16 @@ test("an unknown V8 has native stacks and a gap", () => {
     samples.spin,
     (sample) => hasNative(sample, "main") && /layout of this V8/.test(sample.javascriptGap),
   );
+});
+
+test("a layout that V8 contradicts gives native frames and no others", () => {
+  const code = `function load() { const harness = { exports: {} };
+    process.dlopen(harness, ${JSON.stringify(path.join(build, "stacks_harness.so"))}); return harness.exports; }
+    function main() { const harness = load(); harness.label("spin"); while (harness.sampleCount() < 30); }
+    (function outer() { main(); })()`;
+  for (const [table, isTrusted] of [["empty", true], ["misled", false]]) {
+    const { spin } = record(node, [...flags, "-e", code], { HARNESS_TABLE: table }).samples;
+    assert(spin.some((sample) => sample.frames.some((frame) => frame.module)));
+    assert.strictEqual(spin.some((sample) => sample.frames.some((frame) => frame.file)), isTrusted);
+  }
 });

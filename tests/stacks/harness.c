@@ -94,6 +94,7 @@ static void on_thread_exit(void *value) {
 __attribute__((constructor)) static void load(void) {
   pthread_key_create(&exit_key, on_thread_exit);
   sampler_load();
+  harness_mislead();
   start_helper();
 }
 

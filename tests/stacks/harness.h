@@ -14,3 +14,5 @@ HARNESS_EXPORT void harness_after_fork(void);
 struct sampler_thread *harness_sampler(void);
 // Counts only samples that have frames.
 unsigned long harness_sample_count(void);
+
+void harness_mislead(void);

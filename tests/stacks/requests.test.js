@@ -7,7 +7,7 @@ const path = require("path");
 const { test } = require("node:test");
 const { run } = require("./run");
 
-const [node = process.execPath, ...flags] = process.argv.slice(2);
+const [node = process.env.UVSCOPE_SUBJECT ?? process.execPath, ...flags] = process.argv.slice(2);
 const subject = path.join(__dirname, "requests_subject.js");
 const source = fs.readFileSync(subject, "utf8").split("\n");
 const lineOf = (mark) => source.findIndex((line) => line.endsWith(`// @${mark}`)) + 1;

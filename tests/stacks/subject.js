@@ -93,7 +93,7 @@ const scenarios = {
   },
   names: () => evaluated(() => shifted(holder.inferred)),
   deep() {
-    inLibrary(300, spinInLibrary);
+    for (const isOver = deadline(); !isOver(); ) inLibrary(300, spinInLibrary);
   },
   module() {
     holder.hotLoop = hotLoop;

@@ -1,0 +1,105 @@
+#include <string.h>
+
+#include "stacks/v8_layout.h"
+
+// From each version's src/objects/{js-function,shared-function-info,script,scope-info}.tq,
+// code.h and deoptimization-data.h. A row spares its version the trial, and so gives frames even
+// where a process is attached to in the middle of a long native call.
+static const struct v8_offsets known_versions[] = {
+    {.version = "10.2.", // Node 18
+     .function_shared = 24,
+     .shared_scope = 16,
+     .shared_script = 32,
+     .script_url = 104,
+     .scope_range = 0,
+     .module_kind = -1,
+     .function_kind = 2,
+     .block_kind = 6,
+     .bytecode_positions = 32,
+     .code_deoptimization = 16,
+     .code_positions = 24,
+     .code_size = 40,
+     .deoptimization_literals = 2,
+     .deoptimization_shared = 6,
+     .job_header = 8,
+     .position_flags = 1},
+    {.version = "11.3.", // Node 20
+     .function_shared = 24,
+     .shared_scope = 16,
+     .shared_script = 32,
+     .script_url = 112,
+     .scope_range = 0,
+     .module_kind = -1,
+     .function_kind = 2,
+     .block_kind = 6,
+     .bytecode_positions = 32,
+     .code_deoptimization = 16,
+     .code_positions = 24,
+     .code_instructions = 40,
+     .code_size = 56,
+     .deoptimization_literals = 2,
+     .deoptimization_shared = 6,
+     .job_header = 8,
+     .position_flags = 1},
+    {.version = "12.4.", // Node 22
+     .function_shared = 32,
+     .shared_scope = 16,
+     .shared_script = 32,
+     .script_url = 112,
+     .scope_range = 0,
+     .module_kind = 3,
+     .function_kind = 2,
+     .block_kind = 6,
+     .bytecode_positions = 24,
+     .code_deoptimization = 8,
+     .code_positions = 16,
+     .code_instructions = 40,
+     .code_size = 52,
+     .deoptimization_literals = 2,
+     .deoptimization_shared = 6,
+     .job_header = 16,
+     .position_flags = 1},
+    {.version = "13.6.", // Node 24
+     .function_shared = 32,
+     .shared_scope = 24,
+     .shared_script = 40,
+     .script_url = 112,
+     .scope_range = 32,
+     .module_kind = 5,
+     .function_kind = 4,
+     .block_kind = 7,
+     .bytecode_positions = 24,
+     .code_deoptimization = 8,
+     .code_positions = 16,
+     .code_instructions = 40,
+     .code_size = 56,
+     .deoptimization_literals = 3,
+     .deoptimization_shared = 7,
+     .job_header = 16,
+     .position_flags = 1},
+    {.version = "14.6.", // Node 26
+     .function_shared = 32,
+     .shared_scope = 24,
+     .shared_script = 40,
+     .script_url = 112,
+     .scope_range = 32,
+     .module_kind = 5,
+     .function_kind = 4,
+     .block_kind = 7,
+     .bytecode_positions = 24,
+     .code_deoptimization = 8,
+     .code_positions = 16,
+     .code_instructions = 40,
+     .code_size = 56,
+     .deoptimization_literals = 3,
+     .deoptimization_shared = 7,
+     .job_header = 16,
+     .position_flags = 2},
+};
+
+const struct v8_offsets *v8_known_offsets(const char *version) {
+  for (size_t i = 0; i < sizeof known_versions / sizeof *known_versions; i++)
+    if (strncmp(version, known_versions[i].version, strlen(known_versions[i].version)) == 0)
+      return &known_versions[i];
+  return NULL;
+}
