@@ -134,7 +134,11 @@ static void collect_sample(const struct thread *thread, const struct busy *busy)
        .is_profile_only = !is_of_span, .is_picked = is_of_span && watch->span_is_picked);
 }
 
-static uint64_t interval_at(uint64_t age) {
+// A test runner can compile for seconds and go on to a test in the same span, so the gate needs
+// samples to the end of it. It is busy throughout, with deep stacks, so half the rate must do.
+static uint64_t interval_at(const struct thread *thread, uint64_t age) {
+  if (thread->runs_tests)
+    return CALM_TICK;
   uint64_t interval = age / SAMPLES_PER_DOUBLING;
   return interval < SAMPLE_INTERVAL_NS ? SAMPLE_INTERVAL_NS
          : interval > LONGEST_INTERVAL ? LONGEST_INTERVAL
@@ -226,7 +230,7 @@ static void look_at(struct thread *thread, bool is_last, struct watchdog_plan *p
   if (has_moved || ended_long_span || is_due || is_last)
     read_usage(thread, watch, ended_long_span || is_long);
   if (is_due)
-    watch->sample_due = now + interval_at(clock_between(busy.since, now));
+    watch->sample_due = now + interval_at(thread, clock_between(busy.since, now));
   if (is_due && !is_last && !job_sites_is_capturing(thread))
     sample_span(thread, &busy);
   uint64_t next_probe = sample_for_profile(thread, &busy, has_moved, is_last);
