@@ -18,11 +18,13 @@ static struct dispatcher {
   const char *symbol, *text;
   uintptr_t start, end;
 } dispatchers[TRIGGER_KINDS] = {
-    [TRIGGER_TIMER] = {"_ZN4node11Environment9RunTimersEP10uv_timer_s", "timer"},
-    [TRIGGER_IMMEDIATE] = {"_ZN4node11Environment14CheckImmediateEP10uv_check_s", "immediate"},
-    [TRIGGER_MESSAGE] = {"_ZN4node6worker11MessagePort9OnMessageENS1_21MessageProcessingModeE",
-                         "message"},
-    [TRIGGER_DATA] = {"_ZN4node15LibuvStreamWrap8OnUvReadElPK8uv_buf_t", ""},
+    [TRIGGER_TIMER] = {.symbol = "_ZN4node11Environment9RunTimersEP10uv_timer_s", .text = "timer"},
+    [TRIGGER_IMMEDIATE] = {.symbol = "_ZN4node11Environment14CheckImmediateEP10uv_check_s",
+                           .text = "immediate"},
+    [TRIGGER_MESSAGE] = {.symbol =
+                             "_ZN4node6worker11MessagePort9OnMessageENS1_21MessageProcessingModeE",
+                         .text = "message"},
+    [TRIGGER_DATA] = {.symbol = "_ZN4node15LibuvStreamWrap8OnUvReadElPK8uv_buf_t", .text = ""},
 };
 
 // By descriptor. An entry is written before any data can come, and stays until another replaces it.
