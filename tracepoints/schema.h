@@ -65,7 +65,8 @@
   FIELD(E, u64, lost) \
   FIELD(E, u64, lost_detail) \
   FIELD(E, u8, ending) \
-  FIELD(E, u64, detail_since)
+  FIELD(E, u64, detail_since) \
+  FIELD(E, i64, wall_offset)
 
 #define FIELDS_loop(FIELD, E) \
   FIELD(E, u32, loop) \

@@ -170,7 +170,8 @@ static struct heartbeat_event heartbeat_at(uint64_t now, enum process_ending end
                                       .lost = retired_lost + writer.events.lost,
                                       .lost_detail = retired_lost_detail + writer.detail.lost,
                                       .ending = ending,
-                                      .detail_since = writer.detail_since};
+                                      .detail_since = writer.detail_since,
+                                      .wall_offset = process_wall_offset()};
   FOR_EACH_THREAD (thread) {
     heartbeat.lost += thread->events.lost;
     heartbeat.lost_detail += thread->detail.lost;
