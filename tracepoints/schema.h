@@ -54,7 +54,8 @@
   FIELD(E, text, program) \
   FIELD(E, text, script) \
   FIELD(E, text, directory) \
-  FIELD(E, text, libuv)
+  FIELD(E, text, libuv) \
+  FIELD(E, text, service)
 
 #define FIELDS_gap(FIELD, E) \
   FIELD(E, text, what) \

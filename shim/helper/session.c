@@ -14,6 +14,7 @@
 #include "measure/loop_registry.h"
 #include "measure/pool.h"
 #include "node/entry_script.h"
+#include "node/service_name.h"
 #include "stacks/sampler.h"
 #include "stacks/v8_api.h"
 
@@ -39,7 +40,8 @@ static void describe_process(unsigned libuv_version) {
                                         .program = program,
                                         .script = is_node ? entry_script() : "",
                                         .directory = getcwd(directory, sizeof directory),
-                                        .libuv = libuv};
+                                        .libuv = libuv,
+                                        .service = service_name()};
 }
 
 // Most children exec at once, so this does the least that it can.

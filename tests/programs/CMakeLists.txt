@@ -36,4 +36,5 @@ set_target_properties(addon PROPERTIES PREFIX "" OUTPUT_NAME sample SUFFIX .node
 
 add_library(slow_resolver MODULE other/slow_resolver.c)
 add_library(hung_disk MODULE other/hung_disk.c)
+add_library(set_clock MODULE other/set_clock.c)
 add_library(poll_counter MODULE other/poll_counter.c)

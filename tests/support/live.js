@@ -8,8 +8,8 @@ const { setTimeout: sleep } = require('node:timers/promises');
 const h = require('./harness');
 
 /** Starts programs/node/live.js under the shim. `ask` gives an order, and resolves with the answer. */
-async function subject({ trace = path.join(h.scratch(), 'trace'), env, wrap = [], isTraced = true } = {}) {
-  const preload = isTraced ? ['env', `LD_PRELOAD=${h.shim}`, `UVSCOPE_DIR=${trace}`] : [];
+async function subject({ trace = path.join(h.scratch(), 'trace'), env, wrap = [], libraries = [], isTraced = true } = {}) {
+  const preload = isTraced ? ['env', `LD_PRELOAD=${[h.shim, ...libraries].join(':')}`, `UVSCOPE_DIR=${trace}`] : [];
   const child = h.start(h.urgent([...wrap, ...preload, h.node, h.script('live.js')]), {
     env,
     cwd: path.dirname(h.script('live.js')),

@@ -1,6 +1,7 @@
 #include "analyze/analyzer.h"
 
 #include "analyze/catch_up.h"
+#include "analyze/clock.h"
 #include "analyze/evidence.h"
 #include "analyze/loops.h"
 #include "analyze/owner.h"
@@ -31,9 +32,8 @@ static struct process *process_new(struct analyzer *analyzer, unsigned origin, u
                               .script = "",
                               .directory = "",
                               .libuv = "",
+                              .service = "",
                               .stall_threshold = stall ? stall : DEFAULT_STALL_NS,
-                              .to = UINT64_MAX,
-                              .periods_to = UINT64_MAX,
                               .gaps = g_array_new(false, false, sizeof(struct gap)),
                               .loops = g_ptr_array_new_with_free_func((GDestroyNotify)loop_release),
                               .tracker = g_new(struct process_tracker, 1)};
@@ -49,6 +49,7 @@ static struct process *process_new(struct analyzer *analyzer, unsigned origin, u
       .stacks = stack_store_new(process, analyzer->tracker->symbolizer),
       .pool = pool_tracker_new(),
       .catch_up = analyzer->options.follow_for ? catch_up_new() : NULL};
+  clock_init(process);
   g_ptr_array_add(analyzer->processes, process);
   g_hash_table_insert(analyzer->tracker->processes, &process->identity, process);
   return process;
@@ -61,6 +62,7 @@ static void process_free(struct process *process) {
   slice_free(tracker->slice);
   g_ptr_array_unref(process->loops);
   g_array_unref(process->gaps);
+  g_array_unref(process->clock_steps);
   stack_store_free(tracker->stacks);
   g_array_unref(tracker->pauses);
   g_array_unref(tracker->cpu_summaries);
@@ -113,16 +115,6 @@ static int64_t wall_time(uint64_t instant, int64_t wall_offset) {
   return (int64_t)(instant + (uint64_t)wall_offset);
 }
 
-static void set_window(struct process *process, int64_t trace_start) {
-  const struct analyzer_options *options = options_of(process);
-  process->origin = (uint64_t)trace_start - (uint64_t)process->wall_offset;
-  double origin = (double)(int64_t)process->origin;
-  if (options->from > 0)
-    process->from = (uint64_t)CLAMP(origin + options->from, 0, 1e19);
-  if (options->to > 0)
-    process->to = (uint64_t)CLAMP(origin + options->to, 0, 1e19);
-}
-
 static void note_host(struct analyzer *analyzer, struct process *process) {
   struct process *first = analyzer->processes->pdata[0];
   const char **first_host = &analyzer->tracker->first_host;
@@ -143,9 +135,9 @@ static void describe(struct process *process, const struct process_event *event)
   process->script = text_intern(event->script);
   process->directory = text_intern(event->directory);
   process->libuv = text_intern(event->libuv);
+  process->service = text_intern(event->service);
   process->is_node = event->is_node;
   process->cores = event->millicores / 1000.0;
-  process->wall_offset = event->wall_offset;
   process->start = event->start;
   process->end = MAX(process->end, event->start);
   process->tracker->slice->begin = MIN(process->tracker->slice->begin, process->end);
@@ -155,7 +147,7 @@ static void describe(struct process *process, const struct process_event *event)
   const struct analyzer_options *options = options_of(process);
   process->is_set_aside = options->sets_aside && options->sets_aside(process, options->context);
   note_host(process->tracker->analyzer, process);
-  set_window(process, process->tracker->analyzer->tracker->trace_start);
+  clock_begin(process, event->wall_offset);
 }
 
 // Totals from the size cap say nothing of any part of their time, so a window that cuts through
@@ -207,6 +199,7 @@ static void take_heartbeat(struct process *process, const struct heartbeat_event
   process->ending = event->ending;
   process->detail_since = MAX(process->detail_since, event->detail_since);
   note_period(process, event);
+  clock_take(process, event);
   process->tracker->slice->lost += time_between(process->lost, event->lost);
   process->lost = MAX(process->lost, event->lost);
   process->lost_detail = event->lost_detail;
@@ -322,11 +315,28 @@ bool analyzer_trace_start(const char *path, int64_t *start, GError **error) {
   return succeeded;
 }
 
+// With a window that is all by the clock, the traces share one axis.
+static bool has_one_origin(const struct analyzer_options *options) {
+  return is_by_clock(options) && !options->from && !options->to;
+}
+
 // A window is counted from the start of each trace, which takes a look at each process to find.
 static bool find_start(struct analyzer *analyzer, const char *path, GError **error) {
   const struct analyzer_options *options = &analyzer->options;
   return !(options->from > 0 || options->to > 0 || analyzer->tracker->sink.needs_origin) ||
+         has_one_origin(options) ||
          analyzer_trace_start(path, &analyzer->tracker->trace_start, error);
+}
+
+static bool find_common_start(struct analyzer *analyzer, GError **error) {
+  int64_t start, *earliest = &analyzer->tracker->trace_start;
+  *earliest = INT64_MAX;
+  FOR_EACH (struct trace_source, source, analyzer->tracker->sources) {
+    if (!analyzer_trace_start(trace_source_path(source), &start, error))
+      return false;
+    *earliest = MIN(*earliest, start);
+  }
+  return true;
 }
 
 static uint32_t events_wanted(const struct analyzer *analyzer) {
@@ -346,6 +356,8 @@ bool analyzer_read(struct analyzer *analyzer, GError **error) {
                             on_damage,
                             .on_totals = is_following ? on_totals : NULL};
   analyzer->tracker->trace = 0;
+  if (has_one_origin(&analyzer->options) && !find_common_start(analyzer, error))
+    return false;
   FOR_EACH (struct trace_source, source, analyzer->tracker->sources) {
     if (!find_start(analyzer, trace_source_path(source), error) ||
         !trace_source_read(source, &sink, error))
@@ -377,9 +389,9 @@ void analyzer_finish(struct analyzer *analyzer) {
   const struct process *first = NULL;
   FOR_EACH (struct process, process, analyzer->processes) {
     first = first && first->trace == process->trace ? first : process;
-    if (process->is_described)
+    if (process->is_described && !has_one_origin(&analyzer->options))
       process->origin = first->start + first->wall_offset - (uint64_t)process->wall_offset;
-    else
+    if (!process->is_described)
       process_add_gap(process, GAP_PROCESS,
                       "the start of its trace is missing; if an LTTng session began late, record "
                       "for 5 s or more");

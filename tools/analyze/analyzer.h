@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyze/slice.h"
+#include "base/clock_time.h"
 
 // Where slices go. Each lasts only for the call.
 struct slice_sink {
@@ -12,8 +13,11 @@ struct slice_sink {
 };
 
 struct analyzer_options {
-  double from, to; // since each trace began; `to` is 0 for its end
-  double stall;    // 0 for what each process was recorded with
+  double from, to;                        // since each trace began; `to` is 0 for its end
+  struct clock_range clock;               // a window by the clock; 0 for an edge that is open
+  struct typed_time typed_from, typed_to; // these three are what `clock` is made from
+  double last;
+  double stall; // 0 for what each process was recorded with
   bool count_startup;
   bool count_workers;
   bool excuse_descheduled;
@@ -29,6 +33,10 @@ struct analyzer_options {
   // long, and slices have no slow jobs, and no paths or hosts.
   double follow_for;
 };
+
+static inline bool is_by_clock(const struct analyzer_options *options) {
+  return options->clock.first || options->clock.last;
+}
 
 struct analyzer {
   struct analyzer_options options;
@@ -50,6 +58,9 @@ void analyzer_finish(struct analyzer *analyzer);
 
 // The wall time from which `from` and `to` count. False, with `error` set, if it cannot be read.
 bool analyzer_trace_start(const char *path, int64_t *start, GError **error);
+
+// Widens `range` to all that a trace covers by the clock. It fails likewise.
+bool analyzer_survey(const char *path, struct clock_range *range, GError **error);
 
 // The rest is for following.
 

@@ -123,8 +123,10 @@ static void take_span(struct loop *loop, const struct span_event *span) {
 static void take_heap(struct process *process, const struct heap_event *heap) {
   FOR_EACH (struct loop, loop, process->tracker->live_loops) {
     if (loop->tid == heap->tid && loop_serves_program(loop) &&
-        window_holds(process, heap->time, heap->time))
+        window_holds(process, heap->time, heap->time)) {
       heap_course_add(&part_of(loop)->heap, heap);
+      loop->heap = *heap;
+    }
   }
 }
 

@@ -18,10 +18,11 @@ struct loop {
   enum loop_role role;
   enum loop_stage stage;
   uint64_t start, ready, end;
-  double startup;    // its length
-  bool is_set_aside; // a job Worker, whose stalls are shown and do not count
-  bool is_listening; // a Worker that has had a socket for clients
-  bool is_waiting;   // as of the last heartbeat
+  double startup;         // its length
+  bool is_set_aside;      // a job Worker, whose stalls are shown and do not count
+  bool is_listening;      // a Worker that has had a socket for clients
+  bool is_waiting;        // as of the last heartbeat
+  struct heap_event heap; // after the latest full collection
   struct loop_tracker *tracker;
 };
 
@@ -31,11 +32,19 @@ struct gap {
   const char *why;
 };
 
+// From this instant on the clock reads differently, as it was set or the machine was suspended.
+struct clock_step {
+  uint64_t instant;
+  int64_t wall_offset;
+  double size; // negative if it went back
+};
+
 struct process {
   uint64_t identity;
   unsigned trace; // which argument it came from
   uint32_t pid, parent_pid;
   const char *host, *program, *script, *directory, *libuv;
+  const char *service;        // as the user named it, or ""
   const char *libnode_folder; // NULL unless Node is a shared library
   bool is_node;
   bool is_described; // false if the event that says all of the above was lost
@@ -44,8 +53,10 @@ struct process {
   bool runs_tests;   // it has loaded a test runner
   double cores;
   double stall_threshold;
-  unsigned pool_size; // 0 until a job is submitted
-  int64_t wall_offset;
+  unsigned pool_size;  // 0 until a job is submitted
+  int64_t wall_offset; // at its start
+  GArray *clock_steps;
+  uint64_t window_again; // when a clock that was set back reaches the window again, or UINT64_MAX
   uint64_t start, end;
   uint64_t origin;                   // the instant at which its trace began
   uint64_t from, to;                 // the window
@@ -76,6 +87,9 @@ static inline bool process_lacks(const struct process *process, enum figure figu
 static inline double process_offset(const struct process *process, uint64_t instant) {
   return (double)(int64_t)(instant - process->origin);
 }
+
+// What its clock read at an instant, as Unix time; 0 if that is not known.
+int64_t process_clock(const struct process *process, uint64_t instant);
 
 // How much of [begin, end) lies in the window.
 static inline double window_overlap(const struct process *process, uint64_t begin, uint64_t end) {

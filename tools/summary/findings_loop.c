@@ -176,6 +176,7 @@ static void add_group(struct summary *summary, const struct stall_group *group,
                             .loop = longest->loop,
                             .instant = longest->start,
                             .length = longest->duration,
+                            .is_repeated = group->count > 1,
                             .culprit = example->blame.culprit};
   const char *advice = advice_for(summary, group);
   add_group_details(summary, finding_add(summary, finding, say_group(group), advice), group);

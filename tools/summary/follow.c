@@ -60,7 +60,7 @@ static void note_heartbeats(const struct follower *follower, struct followed_pro
   followed->read_until = process->end;
   followed->read_at = follower->now;
   // The wall clock can be set, so it dates only what was written before we came.
-  double wall_end = (double)process->end + (double)process->wall_offset;
+  double wall_end = (double)process_clock(process, process->end);
   bool is_old = !follower->has_caught_up && process->end > process->start;
   followed->age_when_read = is_old ? MAX(0, (double)g_get_real_time() * 1000 - wall_end) : 0;
 }

@@ -2,10 +2,13 @@
 
 #include "base/say.h"
 #include "read/trace_source.h"
+#include "summary/window.h"
+#include "summary/wording.h"
 
 const struct option_spec analysis_options[] = {
-    {"from", 0, "TIME", "Leave out what came before this time into the trace"},
-    {"to", 0, "TIME", "Leave out what came after it"},
+    {"from", 0, "TIME", "Start at 14:32, 2027-01-04T14:32Z, or 2s into the trace"},
+    {"to", 0, "TIME", "End at such a time"},
+    {"last", 0, "TIME", "Only this much before the trace's end, such as 15m"},
     STALL_OPTION,
     {"startup", 0, NULL, "Count start-up toward lag, findings and limits"},
     WORKERS_OPTION,
@@ -15,12 +18,15 @@ const struct option_spec analysis_options[] = {
 bool analysis_read_options(const struct arguments *arguments, struct analyzer_options *options) {
   options->count_startup |= option_text(arguments, "startup") != NULL;
   options->count_workers |= option_text(arguments, "workers") != NULL;
-  if (!option_time(arguments, "from", &options->from) ||
-      !option_time(arguments, "to", &options->to) ||
-      !option_time(arguments, "stall", &options->stall))
+  static const char *const edges[] = {"from", "to", "last"};
+  for (size_t i = 0; i < G_N_ELEMENTS(edges); i++) {
+    const char *text = option_text(arguments, edges[i]);
+    const char *problem = text ? window_set(options, edges[i], text) : NULL;
+    if (problem)
+      return !fail("--%s %s.", edges[i], problem);
+  }
+  if (!window_check(options) || !option_time(arguments, "stall", &options->stall))
     return false;
-  if (option_text(arguments, "to") && options->to <= options->from)
-    return !fail("--to must be later than --from.");
   if (option_text(arguments, "stall") && options->stall < MS)
     return !fail("--stall must be 1ms or more.");
   return true;
@@ -37,14 +43,29 @@ static void note_limits(const struct summary *summary) {
   }
 }
 
+static void note_repeated_window(const struct summary *summary) {
+  FOR_EACH (const struct process_summary, entry, summary->processes) {
+    if (entry->process->window_again < entry->process->end) {
+      notify(
+          "this window is ambiguous: the clock of %s was set back, so it came twice. This is the "
+          "first. For the second, give times into the trace, such as --from 90s.",
+          say_process(entry->process));
+      return;
+    }
+  }
+}
+
 struct summary *analysis_load(char *const *paths, size_t count,
                               const struct analyzer_options *options,
                               const struct slice_sink *observer) {
   g_autoptr(GError) error = NULL;
   g_autofree char *newest = count ? NULL : trace_find_newest(&error);
-  struct summary *summary =
-      error ? NULL
-            : summary_load(count ? paths : &newest, MAX(count, 1), options, observer, &error);
+  struct analyzer_options resolved = *options;
+  paths = count ? paths : &newest;
+  count = MAX(count, 1);
+  if (!error && !window_resolve(&resolved, paths, count))
+    return NULL;
+  struct summary *summary = error ? NULL : summary_load(paths, count, &resolved, observer, &error);
   if (!summary) {
     fail("%s", error->message);
     return NULL;
@@ -55,6 +76,7 @@ struct summary *analysis_load(char *const *paths, size_t count,
     return NULL;
   }
   note_limits(summary);
+  note_repeated_window(summary);
   return summary;
 }
 

@@ -11,7 +11,7 @@
 #define STALL_OPTION                                                                               \
   { "stall", 0, "TIME", "The shortest busy span that is a stall (default 50ms)" }
 
-// --from, --to, --stall and --startup.
+// --from, --to, --last, --stall and --startup.
 extern const struct option_spec analysis_options[];
 
 // False after a message.

@@ -2,6 +2,7 @@
 
 #include "read/trace_source.h"
 #include "summary/findings.h"
+#include "summary/window.h"
 #include "summary/wording.h"
 
 enum { SLOW_JOBS_MAX = 400000 };
@@ -99,7 +100,6 @@ static void add_process(struct summary *summary, const struct process *process) 
   if (!process->is_set_aside)
     add_pool(summary, &entry->pool);
   groups_merge(summary->groups_by_culprit, entry->merged->groups);
-  summary->duration = MAX(summary->duration, process_offset(process, process->end));
 }
 
 static int compare_groups(const void *a, const void *b) {
@@ -119,23 +119,56 @@ static void rank_groups(struct summary *summary) {
   g_ptr_array_sort(summary->groups, compare_groups);
 }
 
-static void finish(struct summary *summary) {
+// A folder holds weeks of restarts, and a window by the clock is about those that ran in it.
+static bool is_left_out(const struct summary *summary, const struct process *process) {
+  return is_by_clock(&summary->options) && process->wall_offset &&
+         (process->end < process->from || process->start >= process->to ||
+          process->from >= process->to);
+}
+
+static void widen_clock(struct summary *summary, const struct process *process, uint64_t instant) {
+  int64_t time = process_clock(process, instant);
+  if (!time || instant < window_start(process) || instant > MIN(process->end, process->to))
+    return;
+  summary->clock.first = summary->clock.first ? MIN(summary->clock.first, time) : time;
+  summary->clock.last = MAX(summary->clock.last, time);
+}
+
+static void measure_window(struct summary *summary) {
+  const struct analyzer_options *options = &summary->options;
+  double from = INFINITY, to = 0;
+  FOR_EACH (const struct process_summary, entry, summary->processes) {
+    const struct process *process = entry->process;
+    uint64_t end = is_by_clock(options) ? window_end(process) : process->end;
+    from = MIN(from, process_offset(process, window_start(process)));
+    to = MAX(to, process_offset(process, end));
+    widen_clock(summary, process, window_start(process));
+    widen_clock(summary, process, window_end(process) - (process->to <= process->end));
+  }
+  summary->from = is_by_clock(options) ? from : options->from;
+  summary->duration = MAX(0, (options->to > 0 ? MIN(to, options->to) : to) - summary->from);
+}
+
+// False if no process is in the window.
+static bool finish(struct summary *summary) {
   analyzer_finish(summary->analyzer);
   summary->lost_events = summary->analyzer->lost;
   FOR_EACH (const struct process, process, summary->analyzer->processes) {
+    if (is_left_out(summary, process))
+      continue;
     summary->lost_events += process->lost + process->lost_detail;
     summary->lost_detail += process->lost_detail;
   }
   for (int figure = 0; figure < WORST_COUNT; figure++)
     summary->worst[figure] = NAN;
   FOR_EACH (const struct process, process, summary->analyzer->processes) {
-    add_process(summary, process);
+    if (!is_left_out(summary, process))
+      add_process(summary, process);
   }
-  if (summary->options.to > 0)
-    summary->duration = MIN(summary->duration, summary->options.to);
-  summary->duration = MAX(0, summary->duration - summary->options.from);
+  measure_window(summary);
   rank_groups(summary);
   findings_draw(summary);
+  return summary->processes->len;
 }
 
 struct summary *summary_load(char *const *paths, size_t count,
@@ -155,11 +188,11 @@ struct summary *summary_load(char *const *paths, size_t count,
   summary->analyzer = analyzer_new(paths, count, options, sink);
   const GPtrArray *damage = summary->damage = summary->analyzer->damage;
   bool was_read = analyzer_read(summary->analyzer, error);
-  if (was_read && summary->analyzer->processes->len) {
-    finish(summary);
+  if (was_read && finish(summary))
     return summary;
-  }
-  if (was_read)
+  if (was_read && summary->analyzer->processes->len)
+    g_set_error_literal(error, TRACE_ERROR, 0, window_say_empty(options, paths, count));
+  else if (was_read)
     g_set_error(error, TRACE_ERROR, 0, "%s holds no readable event%s%s. Record it again.", paths[0],
                 damage->len ? ": " : "", damage->len ? (const char *)damage->pdata[0] : "");
   summary_free(summary);

@@ -39,18 +39,20 @@ struct finding {
   const struct process *process;
   const struct loop *loop; // NULL for a finding about the pool
   uint64_t instant;
-  double length; // of what happened then
+  double length;    // of what happened then
+  bool is_repeated; // and that was the longest of several
   const struct frame *culprit;
   const char *pattern; // findings of one kind and pattern in several processes become one; or NULL
 };
 
 struct summary {
   struct analyzer_options options;
-  GPtrArray *processes;    // of process_summary, by start
-  GPtrArray *groups;       // of stall_group, across processes, by total time
-  GPtrArray *findings;     // worst first
-  const GPtrArray *damage; // of descriptions
-  double duration;
+  GPtrArray *processes;     // of process_summary, by start
+  GPtrArray *groups;        // of stall_group, across processes, by total time
+  GPtrArray *findings;      // worst first
+  const GPtrArray *damage;  // of descriptions
+  double from, duration;    // of the window, since the trace began
+  struct clock_range clock; // what was recorded of it; 0 if that is not known
   uint64_t lost_events;
   uint64_t lost_detail;          // those among them on which no total rests
   struct activity all_loops;     // the judged ones as one

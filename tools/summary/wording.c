@@ -135,11 +135,29 @@ const char *say_blame(const struct process *process, const struct blame *blame) 
   return text;
 }
 
-const char *say_program(const struct process *process) {
+const char *say_command(const struct process *process) {
   if (!process->is_described)
     return "an unknown process";
   return say("%s%s%s", base_name(process->program), *process->script ? " " : "",
              say_path(process, process->script));
+}
+
+const char *say_program(const struct process *process) {
+  return *process->service ? process->service : say_command(process);
+}
+
+const char *say_service(const struct process *process) {
+  return !process->is_described ? NULL
+         : *process->service    ? process->service
+         : *process->script     ? say_path(process, process->script)
+                                : base_name(process->program);
+}
+
+const char *say_when(const struct summary *summary, const struct process *process,
+                     uint64_t instant) {
+  int64_t time = process_clock(process, instant);
+  return time ? say_clock_within(time, summary->clock)
+              : say_time(MAX(0, process_offset(process, instant)));
 }
 
 const char *say_process(const struct process *process) {

@@ -33,3 +33,10 @@ const char *say_process(const struct process *process);
 const char *say_loop(const struct loop *loop);
 // "p50 0 ms, p90 2.1 ms, p99 190 ms, max 200 ms".
 const char *say_lags(const struct activity *activity);
+// "node server.js", whatever its service is called.
+const char *say_command(const struct process *process);
+// The name that it was given, or else its script or its binary. NULL if none is known.
+const char *say_service(const struct process *process);
+// By the clock; or where that is not known, as a time into the trace.
+const char *say_when(const struct summary *summary, const struct process *process,
+                     uint64_t instant);

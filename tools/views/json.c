@@ -12,6 +12,16 @@ json_t *json_milliseconds(double nanoseconds) {
   return json_figure(nanoseconds / MS);
 }
 
+json_t *json_clock(int64_t time) {
+  return time ? json_string(say_iso(time)) : json_null();
+}
+
+static json_t *with_time(json_t *object, const char *key, const struct process *process,
+                         uint64_t instant) {
+  json_object_set_new(object, key, json_clock(instant ? process_clock(process, instant) : 0));
+  return object;
+}
+
 static json_t *count(double value) {
   return isfinite(value) ? json_integer((json_int_t)MIN(value, 9e15)) : json_null();
 }
@@ -20,7 +30,7 @@ static const char *or_null(const char *text) {
   return text && *text ? text : NULL;
 }
 
-static json_t *json_frame(const struct frame *frame) {
+json_t *json_frame(const struct frame *frame) {
   if (!frame)
     return json_null();
   return json_pack("{s:s, s:s?, s:o, s:o*, s:b, s:s*, s:o*}", "function", frame->function, "file",
@@ -73,7 +83,7 @@ static json_t *causes(enum cause main_cause, const double *times) {
   return split;
 }
 
-static json_t *stall_json(const struct stall *stall) {
+json_t *json_stall(const struct stall *stall) {
   json_t *stack = json_array();
   for (size_t i = 0; stall->blame.stack && i < stall->blame.stack->depth; i++)
     json_array_append_new(stack, json_frame(&stall->blame.stack->frames[i]));
@@ -86,7 +96,8 @@ static json_t *stall_json(const struct stall *stall) {
       "system_call", stall->call, "subject", stall->subject, "culprit",
       json_frame(stall->blame.culprit), "package", stall->blame.package, "stack", stack, "trigger",
       stall_trigger(stall));
-  return with_requests(json, stall->requests);
+  return with_requests(with_time(json, "time", stall->loop->process, stall->start),
+                       stall->requests);
 }
 
 static json_t *poll_json(const struct activity *activity, const struct loop *loop) {
@@ -142,7 +153,7 @@ static json_t *loop_json(const struct loop_slice *part) {
                         json_milliseconds(activity_phase(activity, loop, phase)));
   json_t *stalls = json_array();
   FOR_EACH (const struct stall, stall, part->stalls) {
-    json_array_append_new(stalls, stall_json(stall));
+    json_array_append_new(stalls, json_stall(stall));
   }
   return json_pack(
       "{s:s, s:b, s:I, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "role",
@@ -239,6 +250,17 @@ static json_t *cpu_json(const struct cpu_use *use) {
                    json_milliseconds(use->cpus ? use->throttled : NAN));
 }
 
+static json_t *clock_steps_json(const struct process *process) {
+  json_t *steps = json_array();
+  FOR_EACH_VALUE (const struct clock_step, step, process->clock_steps) {
+    json_t *json =
+        json_pack("{s:o, s:o}", "at_ms", json_milliseconds(process_offset(process, step->instant)),
+                  "step_ms", json_milliseconds(step->size));
+    json_array_append_new(steps, with_time(json, "time", process, step->instant));
+  }
+  return steps;
+}
+
 static json_t *process_json(const struct process_summary *entry) {
   const struct process *process = entry->process;
   static const char *const endings[] = {NULL, "exit", "exec", "detach", "full heap"};
@@ -253,7 +275,11 @@ static json_t *process_json(const struct process_summary *entry) {
     json_array_append_new(loops, loop_json(loop));
   }
   double known = process->is_described ? 1 : NAN;
-  return json_pack(
+  json_t *json = json_pack("{s:s?, s:o, s:o, s:o}", "service", say_service(process), "started",
+                           json_clock(process_clock(process, process->start)), "ended",
+                           json_clock(process_clock(process, process->end)), "clock_steps",
+                           clock_steps_json(process));
+  json_t *rest = json_pack(
       "{s:o, s:o, s:s?, s:s?, s:s?, s:s?, s:o, s:o, s:o, s:o, s:s?, s:o, s:o, s:o, s:o, s:o}",
       "pid", count(known * process->pid), "parent_pid", count(known * process->parent_pid), "host",
       or_null(process->host), "program", or_null(process->program), "script",
@@ -266,6 +292,9 @@ static json_t *process_json(const struct process_summary *entry) {
       "ended_by", process->ending < G_N_ELEMENTS(endings) ? endings[process->ending] : NULL,
       "unmeasured", unmeasured, "unmeasured_because", reasons, "cpu", cpu_json(&entry->merged->cpu),
       "loops", loops, "pool", pool_json(&entry->pool));
+  json_object_update(json, rest);
+  json_decref(rest);
+  return json;
 }
 
 static json_t *strings(const GPtrArray *texts) {
@@ -277,13 +306,15 @@ static json_t *strings(const GPtrArray *texts) {
 }
 
 static json_t *finding_json(const struct finding *finding) {
-  return json_pack("{s:s, s:s, s:s, s:o, s:s, s:I, s:o, s:o}", "kind", finding->kind, "severity",
-                   severity_names[finding->severity], "summary", finding->summary, "details",
-                   strings(finding->details), "advice", finding->advice, "pid",
-                   (json_int_t)finding->process->pid, "at_ms",
-                   json_milliseconds(
-                       finding->instant ? process_offset(finding->process, finding->instant) : NAN),
-                   "culprit", json_frame(finding->culprit));
+  json_t *json =
+      json_pack("{s:s, s:s, s:s, s:o, s:s, s:I, s:o, s:o}", "kind", finding->kind, "severity",
+                severity_names[finding->severity], "summary", finding->summary, "details",
+                strings(finding->details), "advice", finding->advice, "pid",
+                (json_int_t)finding->process->pid, "at_ms",
+                json_milliseconds(
+                    finding->instant ? process_offset(finding->process, finding->instant) : NAN),
+                "culprit", json_frame(finding->culprit));
+  return with_time(json, "time", finding->process, finding->instant);
 }
 
 static json_t *callers_json(const struct stall_group *group) {
@@ -338,9 +369,10 @@ json_t *json_report(const struct summary *summary) {
     json_array_append_new(processes, process_json(process));
   }
   return json_pack(
-      "{s:i, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "schema", JSON_SCHEMA, "verdict",
-      summary_verdict(summary), "duration_ms", json_milliseconds(summary->duration), "lost_events",
-      count((double)summary->lost_events), "lost_detail_events",
+      "{s:i, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "schema", JSON_SCHEMA,
+      "verdict", summary_verdict(summary), "from", json_clock(summary->clock.first), "to",
+      json_clock(summary->clock.last), "duration_ms", json_milliseconds(summary->duration),
+      "lost_events", count((double)summary->lost_events), "lost_detail_events",
       count((double)summary->lost_detail), "damage", strings(summary->damage), "lag_ms",
       lag(&summary->all_loops), "findings", findings, "culprits", culprits, "processes", processes);
 }

@@ -14,3 +14,8 @@ void json_print(json_t *json, FILE *file);
 // Null for NAN.
 json_t *json_figure(double value);
 json_t *json_milliseconds(double nanoseconds);
+// ISO 8601 in UTC; null for 0.
+json_t *json_clock(int64_t time);
+// Null for NULL.
+json_t *json_frame(const struct frame *frame);
+json_t *json_stall(const struct stall *stall);

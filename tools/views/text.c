@@ -56,6 +56,8 @@ static void put_verdict(const struct page *page) {
   if (!isnan(summary->worst[WORST_WAIT_P99]))
     terminal_put(page->out, STYLE_PLAIN, "    pool wait p99 %s",
                  say_time(summary->worst[WORST_WAIT_P99]));
+  if (summary->clock.first)
+    terminal_put(page->out, STYLE_DIM, "    %s", say_range(summary->clock));
   terminal_end_line(page->out);
 }
 
@@ -70,6 +72,10 @@ static void put_findings(const struct page *page) {
     FOR_EACH (const char, detail, finding->details) {
       terminal_line(page->out, STYLE_PLAIN, "     %s", detail);
     }
+    if (finding->instant)
+      terminal_line(page->out, STYLE_PLAIN, "     %s %s",
+                    finding->is_repeated ? "the longest at" : "at",
+                    say_when(page->summary, finding->process, finding->instant));
     if (*finding->advice)
       terminal_paragraph(page->out, STYLE_PLAIN, 5, finding->advice);
   }
@@ -120,12 +126,12 @@ static void put_polls(const struct page *page, const struct activity *activity,
                 say_time(activity->timer_lateness.max)));
 }
 
-static const char *say_stall(const struct stall *stall) {
+static const char *say_stall(const struct page *page, const struct stall *stall) {
   const struct process *process = stall->loop->process;
   const struct request *request = stall_request(stall);
   return say("%7s at %-7s %-8s %-11s %s%s%s", say_time(stall->duration),
-             say_time(MAX(0, process_offset(process, stall->start))),
-             stall_phase_name(stall, "n/a"), cause_name(stall->cause, "n/a"),
+             say_when(page->summary, process, stall->start), stall_phase_name(stall, "n/a"),
+             cause_name(stall->cause, "n/a"),
              stall->blame.culprit ? say_frame(process, stall->blame.culprit) : "",
              request ? say("%s%s", stall->blame.culprit ? ", " : "", request->name) : "",
              !stall->finished ? " (unfinished)"
@@ -160,7 +166,7 @@ static void put_loop(const struct page *page, const struct loop_slice *part) {
   put_polls(page, activity, loop);
   guint shown = shown_of(page, part->stalls->len, STALLS);
   for (guint i = 0; i < shown; i++)
-    put_row(page, i ? "" : "stalls", say_stall(part->stalls->pdata[i]));
+    put_row(page, i ? "" : "stalls", say_stall(page, part->stalls->pdata[i]));
   if (part->stall_count > shown)
     put_row(page, "", say("and %s", say_count(part->stall_count - shown, "shorter one")));
 }
@@ -361,6 +367,25 @@ static void put_gaps(struct terminal *out, const struct process *process, GHashT
   }
 }
 
+// Every process of a host sees the same steps, so only the largest is told.
+static void put_clock_step(struct terminal *out, const struct summary *summary) {
+  const struct clock_step *largest = NULL;
+  int64_t after = 0;
+  FOR_EACH (const struct process_summary, entry, summary->processes) {
+    FOR_EACH_VALUE (const struct clock_step, step, entry->process->clock_steps) {
+      if (fabs(step->size) > (largest ? fabs(largest->size) : SECOND) &&
+          window_holds(entry->process, step->instant, step->instant)) {
+        largest = step;
+        after = process_clock(entry->process, step->instant);
+      }
+    }
+  }
+  if (largest)
+    terminal_line(out, STYLE_DIM, "The clock %s by %s, to %s. No length counts that.",
+                  largest->size < 0 ? "was set back" : "jumped ahead",
+                  say_time(fabs(largest->size)), say_date(after));
+}
+
 void text_caveats(struct terminal *out, const struct summary *summary) {
   g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
   bool dropped_jobs = false;
@@ -386,6 +411,7 @@ void text_caveats(struct terminal *out, const struct summary *summary) {
                   "The trace reached its size cap: detail from its first %s is gone, and the "
                   "totals are whole. The profile is of the time since.",
                   say_time(cut_until));
+  put_clock_step(out, summary);
   if (dropped_jobs)
     terminal_line(
         out, STYLE_DIM,

@@ -18,7 +18,7 @@ async function serve(app, paths) {
   const env = { ...OFFLINE, PM2_HOME: path.join(cwd, 'pm2') };
   const recorded = { LD_PRELOAD: h.shim, UVSCOPE_DIR: trace };
   const pm2 = (...args) => h.run([h.node, require.resolve('pm2/bin/pm2'), ...args], { cwd, env });
-  const apps = [{ ...app, script: s.server('pm2.js'), cwd, env: recorded, wait_ready: true, listen_timeout: 30_000 }];
+  const apps = [{ ...app, name: 'shop', script: s.server('pm2.js'), cwd, env: recorded, wait_ready: true, listen_timeout: 30_000 }];
   fs.writeFileSync(path.join(cwd, 'apps.json'), JSON.stringify({ apps }));
   for (const name of ['logs', 'pids', 'modules']) fs.mkdirSync(path.join(env.PM2_HOME, name), { recursive: true });
   fs.writeFileSync(path.join(env.PM2_HOME, 'module_conf.json'), '{}');
@@ -47,6 +47,7 @@ for (const app of [{ exec_mode: 'cluster', instances: 2 }, { exec_mode: 'fork', 
     const stalls = run.json.processes.flatMap(({ loops }) => loops).flatMap((loop) => loop.stalls);
     const loads = stalls.filter(({ duration_ms, causes_ms }) => duration_ms - causes_ms.descheduled >= 140);
     s.assertHealthy(run);
+    assert.equal(run.json.processes.filter(({ service }) => service === 'shop').length, app.instances);
     assert.ok(loads.length >= app.instances, 'the loading of each instance is shown');
     assert.deepEqual(loads.filter(({ phase, counted }) => phase !== 'startup' || counted), []);
   });

@@ -3,6 +3,7 @@
 #include "summary/gate/explain.h"
 #include "summary/gate/judge.h"
 #include "summary/load.h"
+#include "summary/window.h"
 #include "summary/wording.h"
 
 enum { CULPRITS_SHOWN = 50 };
@@ -23,7 +24,9 @@ bool baseline_load(struct figures *baseline, const struct budget *budget) {
     json_decref(report);
     return true;
   }
-  struct judged_run *run = run_load(budget, (char *[]){(char *)budget->baseline}, 1);
+  struct budget untimed = *budget;
+  window_drop_times(&untimed.analysis);
+  struct judged_run *run = run_load(&untimed, (char *[]){(char *)budget->baseline}, 1);
   if (!run)
     return false;
   figures_of_run(baseline, run);

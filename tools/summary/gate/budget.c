@@ -3,6 +3,7 @@
 #include "duration.h"
 #include "summary/gate/budget_file.h"
 #include "summary/load.h"
+#include "summary/window.h"
 #include "summary/wording.h"
 
 #define DEFAULT_FILE "uvscope.ini"
@@ -118,15 +119,13 @@ static const char *set_analysis(struct analyzer_options *analysis, const char *n
     return read_switch(value, true, &analysis->count_startup);
   if (g_str_equal(name, "workers"))
     return read_switch(value, true, &analysis->count_workers);
-  if (g_str_equal(name, "from"))
-    return read_amount(UNIT_TIME, value, &analysis->from);
-  bool is_stall = g_str_equal(name, "stall");
-  if (!is_stall && !g_str_equal(name, "to"))
+  if (g_str_equal(name, "from") || g_str_equal(name, "to") || g_str_equal(name, "last"))
+    return window_set(analysis, name, value);
+  if (!g_str_equal(name, "stall"))
     return "is not a setting. The keys are the options of `uvscope check --help`, such as "
            "max-stall";
-  double *time = is_stall ? &analysis->stall : &analysis->to;
-  const char *problem = read_amount(UNIT_TIME, value, time);
-  return problem || *time >= MS ? problem : "must be 1ms or more";
+  const char *problem = read_amount(UNIT_TIME, value, &analysis->stall);
+  return problem || analysis->stall >= MS ? problem : "must be 1ms or more";
 }
 
 bool setting_is_list(const char *name, const char *value) {
@@ -215,8 +214,8 @@ bool budget_read(struct budget *budget, const struct arguments *arguments) {
   if (!take_options(budget, arguments, budget_options) ||
       !take_options(budget, arguments, analysis_options))
     return false;
-  if (budget->analysis.to && budget->analysis.to <= budget->analysis.from)
-    return !fail("--to must be later than --from.");
+  if (!window_check(&budget->analysis))
+    return false;
   if (!budget->limits->len && !budget->baseline)
     return !fail("no limit was given, so there is nothing to check. Add one, such as --max-stall "
                  "100ms, here or in %s.",

@@ -47,6 +47,8 @@ static void explain_stall(struct result *result, const struct summary *summary,
                  stall_phase_name(stall, "n/a"), cause_name(stall->cause, "n/a"),
                  stall->finished ? "" : ", unfinished",
                  group && group->count > 1 ? say("; one of %s", say_number(group->count)) : ""));
+  if (process_clock(process, stall->start))
+    remark_add(result->remarks, "time", say_date(process_clock(process, stall->start)));
   if (stall->off_cpu && !stall->excused)
     remark_add(result->remarks, "off CPU", say_off_cpu(stall));
   FOR_EACH (const struct finding, finding, summary->findings) {

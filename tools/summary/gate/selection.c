@@ -8,8 +8,9 @@ bool process_matches(const struct process *process, const char *pattern) {
     return g_ascii_strtoull(pattern, NULL, 10) == process->pid;
   // Only whole words, so that "api" is not in "rapid.js".
   g_autofree char *escaped = g_regex_escape_string(pattern, -1);
-  const char *name = say_program(process);
-  return g_regex_match_simple(say("(?<![[:alnum:]])%s(?![[:alnum:]])", escaped), name,
+  const char *name = say_command(process);
+  return (*process->service && pattern_matches(pattern, process->service)) ||
+         g_regex_match_simple(say("(?<![[:alnum:]])%s(?![[:alnum:]])", escaped), name,
                               G_REGEX_CASELESS | G_REGEX_RAW, 0) ||
          pattern_matches(pattern, name) || path_matches(pattern, process->script) ||
          (strpbrk(pattern, "*?") && pattern_matches(say("*/%s", pattern), process->script));

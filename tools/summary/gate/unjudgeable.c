@@ -51,12 +51,13 @@ static const char *unjudgeable_by_gaps(const struct judged_run *run, const struc
 // At the size cap, old events become totals that keep only the longest span of each phase. That is
 // enough unless some of that time is to be left out.
 static const char *unjudgeable_by_size_cap(const struct judged_run *run) {
-  const struct analyzer_options *analysis = &run->budget->analysis;
-  bool leaves_out = analysis->from > 0 || analysis->to > 0 || run->budget->allowed->len;
+  const struct analyzer_options *analysis = &run->summary->options;
+  bool leaves_out =
+      analysis->from > 0 || analysis->to > 0 || is_by_clock(analysis) || run->budget->allowed->len;
   FOR_EACH (const struct process_summary, entry, run->summary->processes) {
     const struct process *process = entry->process;
     double cut = process->detail_since ? process_offset(process, process->detail_since) : 0;
-    if (leaves_out && cut > analysis->from && !process->is_set_aside)
+    if (leaves_out && process->detail_since > process->from && !process->is_set_aside)
       return say("The first %s of %s were cut down to totals at the size cap, which --from, --to "
                  "and --allow cannot divide. Record with a larger --max-size.",
                  say_time(cut), say_process(process));

@@ -72,7 +72,8 @@ static void put_poll(struct export *export, const struct loop *loop,
 
 static json_t *stall_args(const struct stall *stall) {
   const struct process *process = stall->loop->process;
-  return json_pack("{s:s*, s:s*, s:s*, s:s*, s:s*, s:s*, s:b, s:b, s:s*, s:s*}", "phase",
+  return json_pack("{s:o, s:s*, s:s*, s:s*, s:s*, s:s*, s:s*, s:b, s:b, s:s*, s:s*}", "time",
+                   json_clock(process_clock(process, stall->start)), "phase",
                    stall_phase_name(stall, NULL), "cause", cause_name(stall->cause, NULL),
                    "culprit",
                    stall->blame.culprit ? say_frame(process, stall->blame.culprit) : NULL, "stack",

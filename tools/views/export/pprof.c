@@ -135,7 +135,6 @@ static void put_sample(struct encoder *encoder, const struct loop *loop,
 }
 
 static void put_header(struct encoder *encoder, const struct summary *summary, const char *type) {
-  const struct process *first = summary_first_process(summary);
   string_index(encoder, ""); // which must be the first
   put_bytes(encoder->bytes, PROFILE_SAMPLE_TYPE,
             text_pair(encoder, VALUE_TYPE, type, VALUE_UNIT, "nanoseconds"));
@@ -144,9 +143,8 @@ static void put_header(struct encoder *encoder, const struct summary *summary, c
   put_number(mapping, MAPPING_HAS_FILES, true);
   put_number(mapping, MAPPING_HAS_LINES, true);
   put_bytes(encoder->bytes, PROFILE_MAPPING, mapping);
-  if (first->is_described)
-    put_number(encoder->bytes, PROFILE_TIME,
-               first->origin + (uint64_t)first->wall_offset + (uint64_t)summary->options.from);
+  if (summary->clock.first)
+    put_number(encoder->bytes, PROFILE_TIME, summary->clock.first);
   put_number(encoder->bytes, PROFILE_DURATION, (uint64_t)summary->duration);
 }
 

@@ -57,6 +57,10 @@ void event_writer_close(struct event_writer *writer, const struct summary *summa
     FOR_EACH (const struct process_summary, entry, summary->processes) {
       put_metadata(writer, pid_of(writer, entry->process), 0, "process_name",
                    json_pack("{s:s}", "name", say_process(entry->process)));
+      int64_t started = process_clock(entry->process, entry->process->start);
+      if (started)
+        put_metadata(writer, pid_of(writer, entry->process), 0, "process_labels",
+                     json_pack("{s:s}", "labels", say("started %s", say_iso(started))));
     }
     fputs("\n]}\n", writer->file);
   }

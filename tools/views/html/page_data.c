@@ -41,7 +41,7 @@ static struct bins bins_for(const struct summary *summary, unsigned loop_count) 
   double wanted = CLAMP(duration / BIN_WIDTH_WANTED, FEW_BINS, MOST_BINS);
   unsigned count = (unsigned)fmin(fmin(wanted, duration / BIN_WIDTH_LEAST),
                                   (double)ALL_BINS / MAX(1, loop_count));
-  return (struct bins){summary->options.from, duration / count, count};
+  return (struct bins){summary->from, duration / count, count};
 }
 
 static bool is_shown(const struct page *page, const void *process_or_loop) {
@@ -212,15 +212,30 @@ static json_t *caveats_json(const struct summary *summary) {
   return json;
 }
 
+// What the clock read at 0 on the axis. NAN if that is not the same throughout: it was set, or the
+// traces are of different times.
+static double axis_clock(const struct summary *summary) {
+  double zero = NAN;
+  FOR_EACH (const struct process_summary, entry, summary->processes) {
+    const uint64_t edges[] = {window_start(entry->process), window_end(entry->process)};
+    for (int i = 0; i < 2; i++) {
+      int64_t time = process_clock(entry->process, edges[i]);
+      double own = (double)time - process_offset(entry->process, edges[i]);
+      if (!time || fabs(own - zero) > 100 * MS)
+        return NAN;
+      zero = isnan(zero) ? own : zero;
+    }
+  }
+  return zero;
+}
+
 static json_t *overview_json(const struct page *page) {
   const struct summary *summary = page->summary;
   const struct process *first = summary_first_process(summary);
-  double began = (double)first->origin + (double)first->wall_offset;
   return json_pack("{s:s, s:s, s:o, s:i, s:i, s:o}", "version", UVSCOPE_VERSION, "title",
-                   say_process(first), "began_ms",
-                   json_milliseconds(first->is_described ? began : NAN), "processes",
-                   (int)summary->processes->len, "findings", (int)summary->findings->len, "caveats",
-                   caveats_json(summary));
+                   say_process(first), "began_ms", json_milliseconds(axis_clock(summary)),
+                   "processes", (int)summary->processes->len, "findings",
+                   (int)summary->findings->len, "caveats", caveats_json(summary));
 }
 
 static json_t *page_json(struct page *page, const json_t *baseline) {

@@ -65,10 +65,7 @@ FAMILY(readable, TYPE_GAUGE, "uvscope_trace_readable",
 
 // Not the pid, which would make new series at every restart.
 static const char *program_label(struct registry *registry, const struct process *process) {
-  g_autofree char *binary = g_path_get_basename(process->program);
-  const char *name = !process->is_described ? "unknown"
-                     : *process->script     ? say_path(process, process->script)
-                                            : binary;
+  const char *name = process->is_described ? say_service(process) : "unknown";
   return registry_label(registry, "", "program", name, PROGRAMS_MAX);
 }
 
@@ -115,7 +112,7 @@ static void add_stalls(struct registry *registry, const struct loop *loop, enum 
 static const char *function_labels(struct registry *registry, const struct process *process,
                                    const char *name, struct frame function, unsigned limit) {
   const char *program = program_label(registry, process);
-  function.line = function.function[0] == '(' ? function.line : 0;
+  function.line = 0; // which a deploy would move
   return say("%s,%s", program,
              registry_label(registry, program, name, say_frame(process, &function), limit));
 }

@@ -56,10 +56,8 @@ static int compare_past_stalls(const void *a, const void *b, void *unused) {
 }
 
 static void add_stall(struct top_view *view, const struct stall *stall) {
-  int64_t wall_start = (int64_t)(stall->start + (uint64_t)stall->loop->process->wall_offset);
-  g_autoptr(GDateTime) time = g_date_time_new_from_unix_local(wall_start / (int64_t)SECOND);
-  g_autofree char *clock = g_date_time_format(time, "%T");
-  const char *text = say_stall(clock, stall);
+  int64_t wall_start = process_clock(stall->loop->process, stall->start);
+  const char *text = say_stall(wall_start ? say_clock(wall_start) : "n/a", stall);
   struct past_stall *past = g_malloc(sizeof *past + strlen(text) + 1);
   *past = (struct past_stall){wall_start, severity_of_single(stall->duration)};
   memcpy(past->text, text, strlen(text) + 1);
@@ -297,8 +295,9 @@ GArray *top_view_lines(struct top_view *view, const struct follower *follower, g
   }
   GArray *lines = lines_new();
   add_line(lines, STYLE_BOLD,
-           say("uvscope top: %s running, last %.0f s, q quits.  %s", say_count(running, "process"),
-               TOP_WINDOW / SECOND, view->title));
+           say("uvscope top: %s running, last %.0f s, q quits.  %s %s  %s",
+               say_count(running, "process"), TOP_WINDOW / SECOND, say_clock(clock_now()),
+               say_zone(clock_now()), view->title));
   add_line(lines, STYLE_DIM,
            say("%-16s %5s %8s %8s %8s  %s", "LAG OR POOL WAIT", "UTIL", "P50", "P99", "MAX",
                "PHASES OR QUEUE"));

@@ -1,9 +1,9 @@
 // The one time axis: what is in view, the ways to move it, and the charts that follow it.
 import uPlot from 'uplot';
-import { traceEnd, traceStart } from './data.js';
+import { data, traceEnd, traceStart } from './data.js';
 import { button, byId, el, fill, marked, showTip } from './dom.js';
 import { axisLook } from './paint.js';
-import { sayInstant, sayTime } from './wording.js';
+import { localOffset, sayClock, sayInstant, sayTime } from './wording.js';
 
 /**
  * @typedef {object} ChartSpec
@@ -155,6 +155,33 @@ const clipped = (paint) => (plot) => {
 export const gutterFor = (width) => (width < 560 ? 58 : 100);
 
 /**
+ * Where the clock read 0 ms. Null for steps too fine for it, and if the axis has no one clock.
+ * @param {number} step
+ */
+const clockZero = (step) => (step >= 1 ? data.overview.began_ms : null);
+
+/**
+ * Ticks fall on round times of the local clock.
+ * @type {uPlot.Axis.Splits}
+ */
+const splits = (_plot, _axis, min, max, step) => {
+  const zero = clockZero(step);
+  const shift = zero === null ? 0 : (zero + localOffset(zero + min)) % step;
+  const first = Math.ceil((min + shift) / step);
+  const length = Math.floor((max + shift) / step) - first + 1;
+  return Array.from({ length }, (_, i) => (first + i) * step - shift);
+};
+
+/**
+ * @param {number} ms
+ * @param {number} step
+ */
+function sayTick(ms, step) {
+  const zero = clockZero(step);
+  return zero === null ? sayInstant(ms, step) : sayClock(zero + ms, step);
+}
+
+/**
  * @param {ChartSpec} spec
  * @param {number} width
  * @returns {uPlot.Options}
@@ -162,7 +189,7 @@ export const gutterFor = (width) => (width < 560 ? 58 : 100);
 function optionsFor(spec, width) {
   /** @type {uPlot.Axis.Values} */
   const values = (_plot, ticks, _axis, _space, step) =>
-    ticks.map((ms) => (spec.isBare ? '' : sayInstant(ms, step)));
+    ticks.map((ms) => (spec.isBare ? '' : sayTick(ms, step)));
   return {
     width,
     height: spec.height,
@@ -179,7 +206,7 @@ function optionsFor(spec, width) {
       y: { range: spec.range },
     },
     axes: [
-      { ...axisLook(), size: spec.isBare ? 1 : 24, gap: 8, space: 80, incrs: TICK_STEPS, values },
+      { ...axisLook(), size: spec.isBare ? 1 : 24, gap: 8, space: 90, incrs: TICK_STEPS, splits, values },
       { ...axisLook(), size: gutterFor(width), space: 26, ...spec.axis },
     ],
     series: [{}, ...spec.series.map((series) => ({ points: { show: false }, ...series }))],

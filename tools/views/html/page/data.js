@@ -110,7 +110,8 @@
  * @typedef {object} PageData
  * @property {{version: string, title: string, began_ms: Measure, processes: number,
  *   findings: number, caveats: string}} overview
- * @property {{verdict: string, duration_ms: number, findings: Finding[], processes: Process[]}} report
+ * @property {{verdict: string, from: string | null, to: string | null, duration_ms: number,
+ *   findings: Finding[], processes: Process[]}} report
  * @property {{from_ms: number, width_ms: number, count: number}} bins
  * @property {string[]} texts
  * @property {Flame} flame

@@ -1,7 +1,7 @@
 // The verdict, the findings and the credits.
 import { data } from './data.js';
 import { byId, el, facts, fill, marked } from './dom.js';
-import { sayCount, sayInstant, sayNumber, sayShare, sayTime, visible } from './wording.js';
+import { sayCount, sayInstant, sayNumber, sayRange, sayShare, sayTime, visible } from './wording.js';
 
 /** @type {Record<string, string>} */
 const SEVERITY_SIGNS = { healthy: '✓', watch: '●', bad: '▲', critical: '■', incomplete: '?' };
@@ -18,13 +18,13 @@ export const badge = (severity) =>
     : el('span', 'n/a');
 
 function subtitle() {
-  const { began_ms, processes } = data.overview;
+  const { processes } = data.overview;
+  const { from, to } = data.report;
   const { from_ms } = data.bins;
   return [
     processes > 1 && `and ${sayCount(processes - 1, 'more process')}`,
     `${sayTime(data.report.duration_ms)}${from_ms ? ` from ${sayInstant(from_ms)}` : ''}`,
-    began_ms !== null &&
-      `recorded ${new Date(began_ms).toISOString().replace(/T(.{8}).*/, ' $1 UTC')}`,
+    from && to && sayRange(Date.parse(from), Date.parse(to)),
   ]
     .filter(Boolean)
     .join(' · ');

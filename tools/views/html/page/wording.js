@@ -45,6 +45,43 @@ export function sayInstant(ms, step = 1) {
 }
 
 /**
+ * Unix time as the local clock shows it: "2027-01-04T14:32:10.250".
+ * @param {number} time
+ */
+const localIso = (time) => new Date(time + localOffset(time)).toISOString().slice(0, -1);
+
+/** @param {number} time */
+export const localOffset = (time) => -60_000 * new Date(time).getTimezoneOffset();
+
+/**
+ * A tick of the axis: "14:32:10.25", "14:32", or for long steps "01-04 06:00".
+ * @param {number} time
+ * @param {number} step
+ */
+export function sayClock(time, step) {
+  const text = localIso(Math.round(time));
+  if (step >= 3_600_000) return text.slice(5, 16).replace('T', ' ');
+  return text.slice(11, step >= 60_000 ? 16 : step >= 1000 ? 19 : step >= 100 ? 21 : 23);
+}
+
+/**
+ * "2027-01-04 14:02:10 to 14:17:10 GMT+1".
+ * @param {number} first
+ * @param {number} last
+ */
+export function sayRange(first, last) {
+  const format = new Intl.DateTimeFormat('en-US', { timeZoneName: 'short' });
+  const [from, to] = [first, last].map((time) => ({
+    day: localIso(time).slice(0, 10),
+    hour: sayClock(time, 1000),
+    zone: format.formatToParts(time).find(({ type }) => type === 'timeZoneName')?.value,
+  }));
+  return from.day === to.day && from.zone === to.zone
+    ? `${from.day} ${from.hour} to ${to.hour} ${to.zone}`
+    : `${from.day} ${from.hour} ${from.zone} to ${to.day} ${to.hour} ${to.zone}`;
+}
+
+/**
  * Spells out the characters of a traced program's text that would hide, or reorder what is near.
  * @param {string} text
  */
