@@ -10,7 +10,7 @@ list(JOIN others "|" others)
 set(left_out "_(${others})\\.c$|/(http|signal_witness)\\.c$")
 if(APPLE)
   string(APPEND left_out "|/lttng_[a-z]+\\.c$|symbols/(code_index|debug_file|native_module)\\.c$"
-         "|/live/|verbs/(attach|metrics|top|top_target)\\.c$")
+         "|/live/|verbs/(attach|metrics|top|top_target|watch)\\.c$")
 endif()
 
 # A layer is a folder, built as one library. It links the layers below it that it uses.

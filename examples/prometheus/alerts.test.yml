@@ -68,6 +68,39 @@ tests:
               summary: A job of api.js has been queued for 30s
               description: '`uvscope report` lists the jobs that hold the workers.'
 
+  - name: throttling and a full heap must last, and a death is told at once
+    interval: 1m
+    input_series:
+      - {series: 'uvscope_cpu_throttled_ratio{program="api.js"}', values: 0.5 0.5 0.02 0.3+0x20}
+      - {series: 'uvscope_heap_used_ratio{program="api.js",role="main"}', values: 0.9 0.4+0x4 0.92+0x3}
+      - {series: 'uvscope_out_of_memory_total{program="api.js"}', values: 0+0x9 1+0x20}
+    alert_rule_test:
+      - {eval_time: 7m, alertname: CpuThrottled, exp_alerts: []}
+      - {eval_time: 7m, alertname: HeapNearlyFull, exp_alerts: []}
+      - {eval_time: 9m, alertname: OutOfMemory, exp_alerts: []}
+      - {eval_time: 25m, alertname: OutOfMemory, exp_alerts: []}
+      - eval_time: 8m
+        alertname: CpuThrottled
+        exp_alerts:
+          - exp_labels: {severity: warning, program: api.js}
+            exp_annotations:
+              summary: api.js is throttled 30% of the time
+              description: '`uvscope report --last 10m` says what uses up its CPU quota.'
+      - eval_time: 8m
+        alertname: HeapNearlyFull
+        exp_alerts:
+          - exp_labels: {severity: warning, program: api.js, role: main}
+            exp_annotations:
+              summary: The heap of api.js is 92% full
+              description: Find what is kept with a heap snapshot, or raise --max-old-space-size.
+      - eval_time: 10m
+        alertname: OutOfMemory
+        exp_alerts:
+          - exp_labels: {severity: critical, program: api.js}
+            exp_annotations:
+              summary: api.js died of a full heap
+              description: '`uvscope report --last 15m` shows how the heap grew.'
+
   - name: a host on which nothing records
     interval: 1m
     input_series:

@@ -41,6 +41,29 @@ groups:
           summary: 'A job of {{ $labels.program }} has been queued for {{ $value | humanizeDuration }}'
           description: '`uvscope report` lists the jobs that hold the workers.'
 
+      - alert: CpuThrottled
+        expr: uvscope_cpu_throttled_ratio > 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: '{{ $labels.program }} is throttled {{ $value | humanizePercentage }} of the time'
+          description: '`uvscope report --last 10m` says what uses up its CPU quota.'
+
+      - alert: HeapNearlyFull
+        expr: uvscope_heap_used_ratio > 0.85
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: 'The heap of {{ $labels.program }} is {{ $value | humanizePercentage }} full'
+          description: Find what is kept with a heap snapshot, or raise --max-old-space-size.
+
+      - alert: OutOfMemory
+        expr: increase(uvscope_out_of_memory_total[10m]) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: '{{ $labels.program }} died of a full heap'
+          description: '`uvscope report --last 15m` shows how the heap grew.'
+
       # Without this, the other alerts would fall silent together with the recording.
       - alert: UvscopeSeesNothing
         expr: >

@@ -3,7 +3,7 @@
 const os = require('node:os');
 
 const usual = { ...require('./host'), ...require('./servers').benchmarks, ...require('./analyzer') };
-const benchmarks = { ...usual, ...require('./profile'), ...require('./gate') };
+const benchmarks = { ...usual, ...require('./profile'), ...require('./gate'), ...require('./restarts') };
 
 async function main(names) {
   if (names.some((name) => !(name in benchmarks))) {

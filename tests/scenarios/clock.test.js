@@ -127,6 +127,21 @@ describe('across restarts and hosts', () => {
     refuses([...limit, '--from', '14:10', '--to', '14:20'], /nothing was recorded/);
   });
 
+  test('--baseline says what changed since another window, trace or saved report', () => {
+    const saved = path.join(h.scratch(), 'before.json');
+    fs.writeFileSync(saved, inBerlin(['report', '--json', one, '--to', '14:30']).stdout);
+    for (const baseline of ['14:00..14:30', '..14:30', one, saved]) {
+      const { stdout } = inBerlin(['report', one, '--from', '14:30', '--baseline', baseline]);
+      assert.match(stdout, /\nChanges since the baseline \(.*2026-01-15 14:00:\d\d to 14:00:\d\d CET\)/, baseline);
+      assert.match(stdout, /\n +0 ms +\S+ m?s +up .* incident \(app.js:1\)\n/);
+      assert.match(stdout, /\n +\S+ m?s +0 ms +down .* early \(app.js:1\)\n/);
+    }
+    const { stdout } = inBerlin(['report', one, '--from', '14:30', '--baseline', '14:31..']);
+    assert.doesNotMatch(stdout.split('Changes since')[1], / (up|down) /);
+    assert.match(inBerlin(['report', one, '--from', '14:30', '--baseline', two]).stdout, /down .* late /);
+    refuses(['report', one, '--baseline', 'x..y'], /FROM..TO/);
+  });
+
   test('a window that means nothing is refused, with what would do', () => {
     refuses(['report', one, '--from', '14:10', '--to', '14:20'], /nothing was recorded from 2026-01-15 14:10:00 to 14:20:00 CET.*runs from 2026-01-15 14:00:/);
     refuses(['report', one, '--from', '14:30', '--to', '14:10'], /--to must be later/);

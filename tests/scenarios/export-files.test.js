@@ -96,7 +96,7 @@ test('a wrong command line names its fix, and writes nothing', () => {
     [['export', trace, '-o', 'out'], /needs --format perfetto, folded or pprof/],
     [['export', trace, '--format', 'svg', '-o', 'out'], /no format "svg"/],
     [['export', trace, '--format', 'folded'], /needs -o FILE/],
-    [['report', trace, '--baseline', trace], /--baseline needs --html/],
+    [['report', trace, '--json', '--baseline', trace], /--baseline is for the text report and --html/],
     [['report', trace, '--html', 'out', '--baseline', 'other.json'], /is not a report/],
     [['report', trace, '--html', '-', '--json'], /cannot both/],
     [['report', trace, '--html', ''], /needs a file name/],

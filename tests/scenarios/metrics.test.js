@@ -5,7 +5,7 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { describe, test } = require('node:test');
 const h = require('../support/harness');
-const { eventually, exporter, fifo, freePort, NASTY, subject } = require('../support/live');
+const { exporter, fifo, NASTY, prometheus, subject } = require('../support/live');
 
 h.needs('prometheus', 'promtool');
 const examples = path.join(h.root, 'examples/prometheus');
@@ -23,24 +23,7 @@ describe('metrics', { concurrency: 2 }, () => {
   test('Prometheus scrapes it, keeps odd names as text, and fires an alert on a hang', async (t) => {
     const app = await subject();
     const { url } = await exporter(t, app.trace);
-    const config = fs.readFileSync(path.join(examples, 'prometheus.yml'), 'utf8');
-    const folder = h.scratch({
-      'prometheus.yml': config
-        .replace('127.0.0.1:9464', new URL(url).host)
-        .replace('scrape_interval: 15s', 'scrape_interval: 500ms\n  evaluation_interval: 500ms'),
-      'alerts.yml': fs.readFileSync(path.join(examples, 'alerts.yml')),
-    });
-    const address = `127.0.0.1:${await freePort()}`;
-    const prometheus = h.start(
-      ['prometheus', `--web.listen-address=${address}`, '--config.file=prometheus.yml', '--storage.tsdb.path=data', '--log.level=error'],
-      { cwd: folder },
-    );
-    t.after(() => h.kill(prometheus));
-    const first = (query) =>
-      eventually(async () => {
-        const response = await fetch(`http://${address}/api/v1/query?${new URLSearchParams({ query })}`);
-        return (await response.json()).data.result[0] ?? assert.fail(`nothing for ${query}`);
-      }, 60_000);
+    const { first } = await prometheus(t, url);
 
     const timed = await app.ask('blockAs', NASTY, '/srv/odd.js', 300);
     const release = fifo();
@@ -143,7 +126,7 @@ describe('metrics', { concurrency: 2 }, () => {
     assert.equal(page.matching('uvscope_culprit_seconds_total', '"live.js"').length, 51);
   });
 
-  test('it answers only at /metrics, and says what is wrong with its arguments', async (t) => {
+  test('it answers only at its own paths, and says what is wrong with its arguments', async (t) => {
     const { url } = await exporter(t, h.scratch());
     assert.equal((await fetch(new URL('/other', url))).status, 404);
     assert.equal((await fetch(url, { method: 'POST' })).status, 405);

@@ -1,6 +1,7 @@
 // For the tests of running programs: one that takes orders, and waiting for what follows.
 'use strict';
 const assert = require('node:assert/strict');
+const fs = require('node:fs');
 const net = require('node:net');
 const path = require('node:path');
 const readline = require('node:readline');
@@ -69,6 +70,28 @@ async function exporter(t, trace, ...args) {
   return { child, url, scrape, when };
 }
 
+/** Starts a Prometheus with the example's files, to scrape `url` often. `first` waits for a query's first result. */
+async function prometheus(t, url) {
+  const example = (name) => fs.readFileSync(path.join(h.root, 'examples/prometheus', name), 'utf8');
+  const cwd = h.scratch({
+    'prometheus.yml': example('prometheus.yml')
+      .replace('127.0.0.1:9464', new URL(url).host)
+      .replace('scrape_interval: 15s', 'scrape_interval: 500ms\n  evaluation_interval: 500ms'),
+    'alerts.yml': example('alerts.yml'),
+  });
+  const address = `127.0.0.1:${await freePort()}`;
+  const server = h.start(
+    ['prometheus', `--web.listen-address=${address}`, '--config.file=prometheus.yml', '--storage.tsdb.path=data', '--log.level=error'],
+    { cwd },
+  );
+  t.after(() => h.kill(server));
+  const api = async (what, query) =>
+    (await (await fetch(`http://${address}/api/v1/${what}?${new URLSearchParams(query)}`)).json()).data;
+  const first = (query) =>
+    eventually(async () => (await api('query', { query }))?.result[0] ?? assert.fail(`nothing for ${query}`), 60_000);
+  return { api, first };
+}
+
 function fifo() {
   const file = path.join(h.scratch(), 'fifo');
   assert.equal(h.run(['mkfifo', file]).status, 0);
@@ -95,4 +118,4 @@ function onHost(name) {
 /** Markup, quotes, a newline, escape codes and wide characters. */
 const NASTY = '<b>"a\';\\\n\x1b[31m\x1b]0;x\x07é漢';
 
-module.exports = { eventually, exporter, fifo, freePort, NASTY, onHost, subject };
+module.exports = { eventually, exporter, fifo, freePort, NASTY, onHost, prometheus, subject };

@@ -32,6 +32,7 @@ struct analyzer_options {
   // If not 0, the traces are followed in bounded memory. A loop that ended is remembered for this
   // long, and slices have no slow jobs, and no paths or hosts.
   double follow_for;
+  bool follows_jobs; // they have slow jobs all the same
 };
 
 static inline bool is_by_clock(const struct analyzer_options *options) {

@@ -108,6 +108,14 @@ void episodes_add_sample(struct process *process, const struct sample_event *sam
   }
 }
 
+void episodes_end_past(struct loop *loop) {
+  struct loop_tracker *tracker = loop->tracker;
+  if (tracker->waited_ahead > 2 * SECOND)
+    run_end(loop, &tracker->busy_run);
+  if (time_between(tracker->spin_run.end, loop->process->end) > 2 * SPIN_GAP)
+    run_end(loop, &tracker->spin_run);
+}
+
 void episodes_finish(struct loop *loop) {
   run_end(loop, &loop->tracker->busy_run);
   run_end(loop, &loop->tracker->spin_run);

@@ -179,6 +179,8 @@ static void count_wait(struct loop *loop) {
 void loops_count_waits(struct process *process) {
   FOR_EACH (struct loop, loop, process->loops) {
     count_wait(loop);
+    if (options_of(process)->follow_for)
+      episodes_end_past(loop);
   }
 }
 

@@ -5,6 +5,7 @@
 #include "analyze/stacks.h"
 
 enum { OPEN_JOBS_MAX = 4096, SITES_MAX = 1 << 18, SUBJECTS_ROOM = 1 << 20 };
+enum { FOLLOWED_SITES_MAX = 1 << 14 }; // a follower then starts over
 
 struct growth {
   uint64_t since;
@@ -176,7 +177,12 @@ static void take_open_job(struct process *process, const struct job_event *event
     g_array_append_val(process->tracker->pool->open_jobs, job);
 }
 
-static void take_site(struct pool_tracker *pool, const struct job_site_event *site) {
+static void take_site(struct process *process, const struct job_site_event *site) {
+  struct pool_tracker *pool = process->tracker->pool;
+  if (options_of(process)->follow_for && g_hash_table_size(pool->sites) >= FOLLOWED_SITES_MAX) {
+    g_hash_table_remove_all(pool->sites);
+    g_hash_table_remove_all(pool->requests);
+  }
   if (g_hash_table_size(pool->sites) >= SITES_MAX)
     return;
   g_hash_table_insert(pool->sites, GSIZE_TO_POINTER(site->job), GUINT_TO_POINTER(site->stack));
@@ -203,7 +209,7 @@ void pool_take(struct process *process, const struct event *event) {
   } else if (event->id == EVENT_open_job) {
     take_open_job(process, &event->as.job);
   } else if (event->id == EVENT_job_site) {
-    take_site(process->tracker->pool, &event->as.job_site);
+    take_site(process, &event->as.job_site);
   }
 }
 

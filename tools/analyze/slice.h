@@ -120,6 +120,11 @@ struct slice *slice_new(const struct process *process);
 void slice_free(struct slice *slice);
 void slice_merge(struct slice *into, const struct slice *from);
 
+// Whether its process ended in it, and in this way. A follower gets empty slices after that one.
+static inline bool slice_ends_with(const struct slice *slice, enum process_ending ending) {
+  return slice->process->ending == ending && slice->begin < slice->end;
+}
+
 // For a slice that is being made. These two add an empty part if there is none.
 struct loop_slice *slice_loop(struct slice *slice, struct loop *loop);
 struct job_kind *kinds_numbered(GPtrArray *kinds, uint32_t number);

@@ -39,6 +39,7 @@ static void take_slice(const struct slice *slice, void *context) {
     g_clear_pointer(slot, slice_free);
   *slot = *slot ? *slot : slice_new(slice->process);
   slice_merge(*slot, slice);
+  g_array_set_size((*slot)->pool.slow_jobs, 0); // only the listener has a use for them
   follower->listener.on_slice(slice, follower->listener.context);
 }
 
@@ -112,6 +113,22 @@ void follower_update(struct follower *follower) {
   forget_oldest(follower, LIVENESS_ENDED);
 }
 
+void follower_update_aloud(struct follower *follower) {
+  follower_update(follower);
+  if (follower->trouble && g_strcmp0(follower->trouble, follower->told_trouble) != 0)
+    notify("waiting for a trace: %s", follower->trouble);
+  g_free(follower->told_trouble);
+  follower->told_trouble = g_strdup(follower->trouble);
+}
+
+void follower_keep_stacks(struct follower *follower, bool keeps) {
+  follower->analyzer->options.keeps_stacks = keeps;
+}
+
+bool follower_knows(const struct follower *follower, const struct process *process) {
+  return g_hash_table_contains(follower->by_process, process);
+}
+
 // A service may start after its watcher does, so a folder with no trace yet is no error.
 static bool may_get_a_trace(const char *path) {
   g_autoptr(GDir) listing = g_dir_open(path, 0, NULL);
@@ -143,6 +160,7 @@ void follower_free(struct follower *follower) {
   g_ptr_array_unref(follower->processes);
   analyzer_free(follower->analyzer);
   g_free(follower->trouble);
+  g_free(follower->told_trouble);
   g_free(follower);
 }
 

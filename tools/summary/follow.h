@@ -32,12 +32,19 @@ struct follower {
   GHashTable *by_process;
   struct slice_sink listener;
   bool has_caught_up;
+  char *told_trouble;
 };
 
 // Reads what is there. The folder may still be empty. NULL after a message.
 struct follower *follower_open(const char *path, double window, struct analyzer_options options,
                                struct slice_sink listener);
 void follower_update(struct follower *follower);
+// The same, with a message when a new trouble begins.
+void follower_update_aloud(struct follower *follower);
+// Whether the profiles of the slices to come have whole stacks.
+void follower_keep_stacks(struct follower *follower, bool keeps);
+// False once it has forgotten, and freed, that process.
+bool follower_knows(const struct follower *follower, const struct process *process);
 void follower_free(struct follower *follower);
 
 // A new slice of the window, and up to a tenth more, with what is still going on.

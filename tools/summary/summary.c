@@ -171,9 +171,8 @@ static bool finish(struct summary *summary) {
   return summary->processes->len;
 }
 
-struct summary *summary_load(char *const *paths, size_t count,
-                             const struct analyzer_options *options,
-                             const struct slice_sink *observer, GError **error) {
+static struct summary *summary_new(const struct analyzer_options *options,
+                                   const struct slice_sink *observer) {
   struct summary *summary = g_new(struct summary, 1);
   *summary =
       (struct summary){.options = *options,
@@ -183,6 +182,21 @@ struct summary *summary_load(char *const *paths, size_t count,
                        .observer = observer ? *observer : (struct slice_sink){0},
                        .by_process = g_hash_table_new_full(NULL, NULL, NULL, process_summary_free),
                        .groups_by_culprit = groups_new()};
+  return summary;
+}
+
+struct summary *summary_of_slice(const struct slice *slice) {
+  struct summary *summary = summary_new(&(struct analyzer_options){0}, NULL);
+  take_slice(slice, summary);
+  add_process(summary, slice->process);
+  findings_draw(summary);
+  return summary;
+}
+
+struct summary *summary_load(char *const *paths, size_t count,
+                             const struct analyzer_options *options,
+                             const struct slice_sink *observer, GError **error) {
+  struct summary *summary = summary_new(options, observer);
   struct slice_sink sink = {take_slice, summary, summary->observer.moments,
                             summary->observer.needs_origin};
   summary->analyzer = analyzer_new(paths, count, options, sink);
@@ -206,7 +220,7 @@ void summary_free(struct summary *summary) {
   g_ptr_array_unref(summary->processes);
   g_hash_table_unref(summary->groups_by_culprit);
   g_hash_table_unref(summary->by_process);
-  analyzer_free(summary->analyzer);
+  g_clear_pointer(&summary->analyzer, analyzer_free);
   g_free(summary);
 }
 

@@ -73,6 +73,8 @@ struct summary {
 struct summary *summary_load(char *const *paths, size_t count,
                              const struct analyzer_options *options,
                              const struct slice_sink *observer, GError **error);
+// For a follower: only the findings of one slice, and none about stalls.
+struct summary *summary_of_slice(const struct slice *slice);
 void summary_free(struct summary *summary);
 
 const struct process_summary *summary_of_process(const struct summary *summary,

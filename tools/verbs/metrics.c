@@ -1,11 +1,13 @@
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "launch/loader.h"
 #include "summary/load.h"
 #include "summary/wording.h"
 #include "verbs/verbs.h"
+#include "views/export/pprof.h"
 #include "views/live/http.h"
 #include "views/live/listen.h"
 #include "views/live/metrics.h"
@@ -13,6 +15,7 @@
 
 // Between scrapes too, so that nothing is rotated away unread.
 enum { UPDATE_INTERVAL_MS = 1000 };
+enum { CAPTURE_DEFAULT_S = 30, CAPTURE_MAX_S = 600, CAPTURES_MAX = 16 };
 
 static const struct option_spec own_options[] = {
     {"listen", 'l', "ADDR", "PORT or HOST:PORT (default " LISTEN_DEFAULT "); port 0 takes any"},
@@ -21,10 +24,19 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
+// A profile that a client is waiting for.
+struct capture {
+  struct http_exchange *exchange;
+  struct pprof *profile;
+  int64_t time;       // its start by the clock
+  gint64 began, ends; // by GLib's monotonic clock
+};
+
 struct exporter {
   struct registry *registry;
+  struct slice_sink counters;
   struct follower *follower;
-  char *told_trouble;
+  GArray *captures;
 };
 
 static const struct http *load_http(void) {
@@ -38,41 +50,116 @@ static const struct http *load_http(void) {
   return http;
 }
 
-static void update(struct exporter *exporter) {
-  follower_update(exporter->follower);
-  say_forget();
-  const char *trouble = exporter->follower->trouble;
-  if (trouble && g_strcmp0(trouble, exporter->told_trouble) != 0)
-    notify("waiting for a trace: %s", trouble);
-  g_free(exporter->told_trouble);
-  exporter->told_trouble = g_strdup(trouble);
+static void add_slice(const struct slice *slice, void *context) {
+  struct exporter *exporter = context;
+  FOR_EACH (const struct loop_slice, part, slice->loops) {
+    if (!exporter->captures->len || !loop_is_judged(part->loop))
+      continue;
+    struct profile unscaled = profile_unscaled(&part->busy);
+    g_autoptr(GArray) stacks = profile_stacks(&unscaled);
+    FOR_EACH_VALUE (const struct capture, capture, exporter->captures) {
+      pprof_add(capture->profile, part->loop, stacks);
+    }
+  }
+  exporter->counters.on_slice(slice, exporter->counters.context);
 }
 
-static char *render(void *context) {
-  struct exporter *exporter = context;
-  GString *page = g_string_new(NULL);
+static void update(struct exporter *exporter) {
+  follower_keep_stacks(exporter->follower, exporter->captures->len);
+  follower_update_aloud(exporter->follower);
+  say_forget();
+}
+
+static void set_text(struct http_exchange *exchange, unsigned status, const char *type,
+                     const char *text) {
+  exchange->status = status;
+  exchange->content_type = type;
+  exchange->body = strdup(text);
+  exchange->size = exchange->body ? strlen(text) : 0;
+}
+
+static void answer_metrics(struct exporter *exporter, struct http_exchange *exchange) {
+  g_autoptr(GString) page = g_string_new(NULL);
   update(exporter);
   metrics_set_gauges(exporter->registry, exporter->follower);
   registry_write(exporter->registry, page);
-  return g_string_free(page, false);
+  set_text(exchange, 200, "text/plain; version=0.0.4; charset=utf-8", page->str);
+}
+
+static void begin_capture(struct exporter *exporter, struct http_exchange *exchange) {
+  guint64 seconds = CAPTURE_DEFAULT_S;
+  if (exchange->seconds &&
+      !g_ascii_string_to_unsigned(exchange->seconds, 10, 1, CAPTURE_MAX_S, &seconds, NULL)) {
+    set_text(exchange, 400, "text/plain",
+             say("seconds must be a whole number from 1 to %d.\n", CAPTURE_MAX_S));
+  } else if (exporter->captures->len == CAPTURES_MAX) {
+    set_text(exchange, 503, "text/plain", "Too many profiles are being taken. Try again later.\n");
+  } else {
+    update(exporter);
+    gint64 now = exporter->follower->now;
+    struct capture capture = {exchange, pprof_new("busy", true), clock_now(), now,
+                              now + (gint64)seconds * G_USEC_PER_SEC};
+    g_array_append_val(exporter->captures, capture);
+  }
+}
+
+static void answer(struct http_exchange *exchange, void *exporter) {
+  if (g_str_equal(exchange->path, "/metrics"))
+    answer_metrics(exporter, exchange);
+  else if (g_str_equal(exchange->path, "/debug/pprof/profile"))
+    begin_capture(exporter, exchange);
+  else
+    set_text(exchange, 404, "text/plain", "See /metrics, or /debug/pprof/profile?seconds=30.\n");
+}
+
+// An empty profile says that the loops were idle, so a folder that cannot be read gives none.
+static void end_capture(const struct exporter *exporter, const struct capture *capture) {
+  struct http_exchange *exchange = capture->exchange;
+  FILE *body = open_memstream(&exchange->body, &exchange->size);
+  double length = (double)(exporter->follower->now - capture->began) * 1000;
+  bool is_whole = pprof_finish(capture->profile, capture->time, length, body);
+  fclose(body);
+  exchange->status = is_whole ? 200 : 500;
+  exchange->content_type = "application/octet-stream";
+  if (exporter->follower->trouble) {
+    free(exchange->body);
+    set_text(exchange, 503, "text/plain", "The folder holds no trace that can be read.\n");
+  }
+}
+
+// Returns when the next update is due.
+static gint64 end_captures(struct exporter *exporter, const struct http *http, bool ends_all) {
+  gint64 due = exporter->follower->now + UPDATE_INTERVAL_MS * INT64_C(1000);
+  for (guint i = exporter->captures->len; i-- > 0;) {
+    const struct capture *capture = &g_array_index(exporter->captures, struct capture, i);
+    if (ends_all || capture->ends <= exporter->follower->now) {
+      end_capture(exporter, capture);
+      http->release(capture->exchange);
+      g_array_remove_index(exporter->captures, i);
+    } else {
+      due = MIN(due, capture->ends);
+    }
+  }
+  return due;
 }
 
 static int serve(struct exporter *exporter, const struct http *http, int listener) {
-  struct http_page page = {"/metrics", "text/plain; version=0.0.4; charset=utf-8", render,
-                           exporter};
+  struct http_handler handler = {answer, exporter};
   g_autofree char *address = listen_address(listener);
-  struct MHD_Daemon *server = http->start(listener, &page);
+  struct MHD_Daemon *server = http->start(listener, &handler);
   if (!server)
     return fail("cannot serve on %s: libmicrohttpd did not start.", address);
   stop_on_signals();
   signal(SIGPIPE, SIG_IGN);
-  printf("Serving http://%s%s\n", address, page.path);
+  printf("Serving http://%s/metrics\n", address);
   fflush(stdout);
   while (!stop_is_asked()) {
-    if (g_get_monotonic_time() - exporter->follower->now >= UPDATE_INTERVAL_MS * 1000)
+    gint64 due = end_captures(exporter, http, false);
+    http->serve(server, (int)MAX(0, (due - g_get_monotonic_time() + 999) / 1000));
+    if (g_get_monotonic_time() >= due && exporter->follower->now < due)
       update(exporter);
-    http->serve(server, UPDATE_INTERVAL_MS);
   }
+  end_captures(exporter, http, true);
   http->stop(server);
   return 0;
 }
@@ -86,13 +173,15 @@ static int run(const struct arguments *arguments) {
   int listener = http ? listen_on(address ? address : LISTEN_DEFAULT) : -1;
   if (listener < 0)
     return EXIT_TROUBLE;
-  struct exporter exporter = {.registry = registry_new()};
-  exporter.follower = follower_open(arguments->operands[0], METRICS_WINDOW, options,
-                                    metrics_listener(exporter.registry));
+  struct exporter exporter = {.registry = registry_new(),
+     .captures = g_array_new(false, false, sizeof(struct capture))};
+  exporter.counters = metrics_listener(exporter.registry);
+  struct slice_sink sink = {add_slice, &exporter, .moments = exporter.counters.moments};
+  exporter.follower = follower_open(arguments->operands[0], METRICS_WINDOW, options, sink);
   int status = exporter.follower ? serve(&exporter, http, listener) : EXIT_TROUBLE;
   g_clear_pointer(&exporter.follower, follower_free);
   registry_free(exporter.registry);
-  g_free(exporter.told_trouble);
+  g_array_unref(exporter.captures);
   return status;
 }
 
@@ -102,7 +191,7 @@ VERB(metrics, 60) = {
     .summary = "Serve Prometheus metrics from a trace that is being written",
     .description =
         "Follows every process that records into the folder TRACE, and serves their lag, "
-        "phases, stalls and pool waits at /metrics until it is stopped. The folder may still be "
+        "phases, stalls and pool waits at /metrics, and their profile at /debug/pprof/profile. The folder may still be "
         "empty. It listens on loopback unless --listen names another address, such as "
         "0.0.0.0:9464.",
     .options = (const struct option_spec *const[]){own_options, NULL},

@@ -5,6 +5,7 @@
 #include "launch/temporary_trace.h"
 
 static bool open_process(struct top_target *target, pid_t pid) {
+  target->pid = pid;
   if ((target->folder = attach_find_trace(pid)))
     return true;
   g_autoptr(GError) error = NULL;

@@ -305,7 +305,7 @@ static json_t *strings(const GPtrArray *texts) {
   return array;
 }
 
-static json_t *finding_json(const struct finding *finding) {
+json_t *json_finding(const struct finding *finding) {
   json_t *json =
       json_pack("{s:s, s:s, s:s, s:o, s:s, s:I, s:o, s:o}", "kind", finding->kind, "severity",
                 severity_names[finding->severity], "summary", finding->summary, "details",
@@ -359,7 +359,7 @@ json_t *json_report(const struct summary *summary) {
   json_t *culprits = json_array();
   json_t *processes = json_array();
   FOR_EACH (const struct finding, finding, summary->findings) {
-    json_array_append_new(findings, finding_json(finding));
+    json_array_append_new(findings, json_finding(finding));
   }
   FOR_EACH (const struct stall_group, group, summary->groups) {
     if (!group->is_below_threshold)

@@ -19,3 +19,4 @@ json_t *json_clock(int64_t time);
 // Null for NULL.
 json_t *json_frame(const struct frame *frame);
 json_t *json_stall(const struct stall *stall);
+json_t *json_finding(const struct finding *finding);

@@ -2,6 +2,7 @@
 'use strict';
 const crypto = require('node:crypto');
 const fs = require('node:fs');
+const http = require('node:http');
 const readline = require('node:readline');
 const vm = require('node:vm');
 const { Worker } = require('node:worker_threads');
@@ -42,12 +43,48 @@ function blockDeep(ms) {
   return timed(() => parts.forEach((part) => part()));
 }
 
+/** Blocks in a function with no name, on this line of its file. */
+function blockOnLine(line, ms) {
+  const source = `${'\n'.repeat(line - 1)}[(cell, ms) => Atomics.wait(cell, 0, 0, ms)][0]`;
+  return void vm.runInThisContext(source, { filename: '/srv/moved.js' })(cell, ms);
+}
+
+function compute(ms) {
+  for (const end = performance.now() + ms; performance.now() < end; );
+}
+
+/** Serves one request of its own, in a stall. */
+async function serve(ms) {
+  const server = http.createServer((request, response) => {
+    compute(ms);
+    response.end();
+  });
+  await new Promise((done) => server.listen(0, '127.0.0.1', done));
+  const options = { host: '127.0.0.1', port: server.address().port, path: '/orders', agent: false };
+  await new Promise((done) => http.get(options, (response) => done(response.resume())));
+  server.close();
+}
+
+const kept = [];
+
 const many = (count, job) => Promise.all(Array.from({ length: count }, () => new Promise(job)));
 
 const commands = {
   block: (ms) => timed(() => holdLoop(ms)),
   blockAs,
   blockDeep,
+  blockOnLine,
+  serve,
+  compute: (ms) => timed(() => compute(ms)),
+  /** Keeps this many more megabytes on the heap. Needs --expose-gc. */
+  keep(megabytes) {
+    for (let i = 0; i < megabytes * 8; i++) kept.push(new Array(16_384).fill(0.5));
+    globalThis.gc();
+    return process.memoryUsage().heapUsed / require('node:v8').getHeapStatistics().heap_size_limit;
+  },
+  async spin(ms) {
+    for (const end = performance.now() + ms; performance.now() < end; ) await new Promise(setImmediate);
+  },
   hang: (fifo) => timed(() => waitForRelease(fifo)),
   stat: async (count) => (await many(count, (done) => fs.stat('/', done))).length,
   hash: async (count) =>

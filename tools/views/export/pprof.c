@@ -1,4 +1,6 @@
 // pprof's profile.proto, gzipped. The numbers in the enums are that file's field numbers.
+#include "views/export/pprof.h"
+
 #include <math.h>
 #define ZLIB_CONST
 #include <zlib.h>
@@ -17,6 +19,8 @@ enum {
   PROFILE_STRING,
   PROFILE_TIME = 9,
   PROFILE_DURATION,
+  PROFILE_PERIOD_TYPE,
+  PROFILE_PERIOD,
 };
 enum { VALUE_TYPE = 1, VALUE_UNIT };
 enum { SAMPLE_LOCATIONS = 1, SAMPLE_VALUES, SAMPLE_LABEL };
@@ -28,9 +32,10 @@ enum { FUNCTION_ID = 1, FUNCTION_NAME, FUNCTION_FILE = 4 };
 enum { WIRE_VARINT, WIRE_BYTES = 2 };
 enum { ONLY_MAPPING = 1 };
 
-struct encoder {
+struct pprof {
   GString *bytes;
   GHashTable *strings, *functions, *locations; // each from a text to its number
+  bool is_for_fleet;
 };
 
 static void put_varint(GString *message, uint64_t value) {
@@ -67,7 +72,7 @@ static bool number_key(GHashTable *table, char *key, guint *number) {
 }
 
 // pprof prints names to a terminal as they are, so control characters are spelled out.
-static guint string_index(struct encoder *encoder, const char *text) {
+static guint string_index(struct pprof *encoder, const char *text) {
   g_autofree char *safe = terminal_escape(text);
   guint number;
   if (number_key(encoder->strings, g_strdup(safe), &number))
@@ -75,7 +80,7 @@ static guint string_index(struct encoder *encoder, const char *text) {
   return number - 1;
 }
 
-static guint function_id(struct encoder *encoder, const struct frame *frame) {
+static guint function_id(struct pprof *encoder, const struct frame *frame) {
   guint name = string_index(encoder, frame->function);
   guint file = string_index(encoder, frame->file ? frame->file : "");
   guint id;
@@ -87,7 +92,7 @@ static guint function_id(struct encoder *encoder, const struct frame *frame) {
   return id;
 }
 
-static guint location_id(struct encoder *encoder, const struct frame *frame) {
+static guint location_id(struct pprof *encoder, const struct frame *frame) {
   guint function = function_id(encoder, frame);
   guint id;
   if (number_key(encoder->locations,
@@ -102,17 +107,17 @@ static guint location_id(struct encoder *encoder, const struct frame *frame) {
   return id;
 }
 
-static GString *text_pair(struct encoder *encoder, unsigned first_field, const char *first,
+static GString *text_pair(struct pprof *encoder, unsigned first_field, const char *first,
                           unsigned second_field, const char *second) {
   guint first_index = string_index(encoder, first);
   return pair(first_field, first_index, second_field, string_index(encoder, second));
 }
 
-static void put_label(struct encoder *encoder, GString *sample, const char *key, const char *text) {
+static void put_label(struct pprof *encoder, GString *sample, const char *key, const char *text) {
   put_bytes(sample, SAMPLE_LABEL, text_pair(encoder, LABEL_KEY, key, LABEL_TEXT, text));
 }
 
-static void put_sample(struct encoder *encoder, const struct loop *loop,
+static void put_sample(struct pprof *encoder, const struct loop *loop,
                        const struct stack_time *entry) {
   GString *sample = g_string_new(NULL);
   GString *locations = g_string_new(NULL);
@@ -123,18 +128,20 @@ static void put_sample(struct encoder *encoder, const struct loop *loop,
   put_varint(values, (uint64_t)CLAMP(round(entry->time), 0, 9e18));
   put_bytes(sample, SAMPLE_LOCATIONS, locations);
   put_bytes(sample, SAMPLE_VALUES, values);
-  g_autofree char *pid = g_strdup_printf("%u", loop->process->pid);
-  g_autofree char *tid = g_strdup_printf("%u", loop->tid);
-  put_label(encoder, sample, "program", say_program(loop->process));
-  put_label(encoder, sample, "pid", pid);
-  put_label(encoder, sample, "thread", tid);
+  put_label(encoder, sample, "program",
+            encoder->is_for_fleet && loop->process->is_described ? say_service(loop->process)
+                                                                 : say_program(loop->process));
+  if (!encoder->is_for_fleet) {
+    put_label(encoder, sample, "pid", say("%u", loop->process->pid));
+    put_label(encoder, sample, "thread", say("%u", loop->tid));
+  }
   put_label(encoder, sample, "loop", role_names[loop->role]);
-  if (entry->request)
+  if (entry->request && (entry->request->method || !encoder->is_for_fleet))
     put_label(encoder, sample, entry->request->method ? "route" : "trigger", entry->request->name);
   put_bytes(encoder->bytes, PROFILE_SAMPLE, sample);
 }
 
-static void put_header(struct encoder *encoder, const struct summary *summary, const char *type) {
+static void put_header(struct pprof *encoder, const char *type) {
   string_index(encoder, ""); // which must be the first
   put_bytes(encoder->bytes, PROFILE_SAMPLE_TYPE,
             text_pair(encoder, VALUE_TYPE, type, VALUE_UNIT, "nanoseconds"));
@@ -143,9 +150,10 @@ static void put_header(struct encoder *encoder, const struct summary *summary, c
   put_number(mapping, MAPPING_HAS_FILES, true);
   put_number(mapping, MAPPING_HAS_LINES, true);
   put_bytes(encoder->bytes, PROFILE_MAPPING, mapping);
-  if (summary->clock.first)
-    put_number(encoder->bytes, PROFILE_TIME, summary->clock.first);
-  put_number(encoder->bytes, PROFILE_DURATION, (uint64_t)summary->duration);
+  // Pyroscope and Parca name a series after the period's type too.
+  put_bytes(encoder->bytes, PROFILE_PERIOD_TYPE,
+            text_pair(encoder, VALUE_TYPE, type, VALUE_UNIT, "nanoseconds"));
+  put_number(encoder->bytes, PROFILE_PERIOD, 1);
 }
 
 // The name in the gzip header is how a later export knows the file for one of ours.
@@ -171,18 +179,38 @@ static GHashTable *numbering_new(void) {
   return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
+struct pprof *pprof_new(const char *type, bool is_for_fleet) {
+  struct pprof *profile = g_new(struct pprof, 1);
+  *profile = (struct pprof){g_string_new(NULL), numbering_new(), numbering_new(), numbering_new(),
+                            is_for_fleet};
+  put_header(profile, type);
+  return profile;
+}
+
+void pprof_add(struct pprof *profile, const struct loop *loop, const GArray *stacks) {
+  FOR_EACH_VALUE (const struct stack_time, entry, stacks) {
+    put_sample(profile, loop, entry);
+  }
+}
+
+bool pprof_finish(struct pprof *profile, int64_t start, double duration, FILE *file) {
+  if (start)
+    put_number(profile->bytes, PROFILE_TIME, start);
+  put_number(profile->bytes, PROFILE_DURATION, (uint64_t)duration);
+  bool is_written = write_gzipped(profile->bytes, file);
+  g_string_free(profile->bytes, true);
+  g_hash_table_unref(profile->strings);
+  g_hash_table_unref(profile->functions);
+  g_hash_table_unref(profile->locations);
+  g_free(profile);
+  return is_written;
+}
+
 bool export_pprof(const struct summary *summary, struct profile_choice choice, FILE *file) {
-  g_autoptr(GString) bytes = g_string_new(NULL);
-  g_autoptr(GHashTable) strings = numbering_new();
-  g_autoptr(GHashTable) functions = numbering_new();
-  g_autoptr(GHashTable) locations = numbering_new();
-  struct encoder encoder = {bytes, strings, functions, locations};
-  put_header(&encoder, summary, choice.is_of_busy_time ? "busy" : "stall");
+  struct pprof *profile = pprof_new(choice.is_of_busy_time ? "busy" : "stall", false);
   FOR_EACH_LOOP (part, summary) {
     g_autoptr(GArray) stacks = chosen_stacks(part, choice);
-    FOR_EACH_VALUE (const struct stack_time, entry, stacks) {
-      put_sample(&encoder, part->loop, entry);
-    }
+    pprof_add(profile, part->loop, stacks);
   }
-  return write_gzipped(bytes, file);
+  return pprof_finish(profile, summary->clock.first, summary->duration, file);
 }

@@ -55,6 +55,14 @@ FAMILY(pool_max_depth, TYPE_GAUGE, "uvscope_pool_max_depth",
        "The most jobs in one queue in the last minute.");
 FAMILY(pool_oldest, TYPE_GAUGE, "uvscope_pool_oldest_wait_seconds",
        "How long the oldest job that is still queued has waited, or 0 if under 50 ms.");
+FAMILY(cpu_time, TYPE_COUNTER, "uvscope_cpu_seconds_total", "CPU time of all threads.");
+FAMILY(cpu_quota, TYPE_GAUGE, "uvscope_cpu_quota_cores", "The CPU quota, where there is one.");
+FAMILY(throttling, TYPE_GAUGE, "uvscope_cpu_throttled_ratio",
+       "The share of the last minute for which the quota held the worst process back.");
+FAMILY(heap_used, TYPE_GAUGE, "uvscope_heap_used_ratio",
+       "The share of its limit that the fullest heap used after its latest full collection.");
+FAMILY(heap_deaths, TYPE_COUNTER, "uvscope_out_of_memory_total",
+       "Processes that died of a full heap.");
 FAMILY(processes, TYPE_GAUGE, "uvscope_processes",
        "Processes that are running, or that were killed or stopped in the last five minutes.");
 FAMILY(lost, TYPE_COUNTER, "uvscope_lost_events_total",
@@ -209,6 +217,10 @@ static void add_slice(const struct slice *slice, void *registry) {
   FOR_EACH (const struct job_kind, kind, slice->pool.kinds) {
     add_jobs(registry, slice->process, kind);
   }
+  if (slice->cpu.length > 0)
+    add(registry, &cpu_time, program_label(registry, slice->process), slice->cpu.total / SECOND);
+  if (slice_ends_with(slice, ENDING_FULL_HEAP))
+    add(registry, &heap_deaths, program_label(registry, slice->process), 1);
   if (slice->lost > 0)
     add(registry, &lost, program_label(registry, slice->process), slice->lost);
   say_forget();
@@ -226,6 +238,9 @@ static void set_loop_gauges(struct registry *registry, const struct loop_slice *
   raise_to(registry, &delay_p90, labels, activity_lag(activity, 0.9) / SECOND);
   raise_to(registry, &delay_p99, labels, activity_lag(activity, 0.99) / SECOND);
   raise_to(registry, &delay_max, labels, activity_lag(activity, 1) / SECOND);
+  const struct heap_event *heap = &part->loop->heap;
+  if (heap->limit && !(part->loop->role == ROLE_WORKER && part->loop->end))
+    raise_to(registry, &heap_used, labels, (double)heap->used / (double)heap->limit);
   const struct stall *stall = part->open_stall;
   bool is_startup = stall && stall->phase == STALL_PHASE_STARTUP;
   raise_to(registry, &blocked, labels,
@@ -245,11 +260,22 @@ static void set_pool_gauges(struct registry *registry, const struct slice *recen
   raise_to(registry, &pool_oldest, program, oldest_wait(recent) / SECOND);
 }
 
+// The kernel adds up the time of every CPU on which the group was held back.
+static void set_cpu_gauges(struct registry *registry, const struct cpu_use *use,
+                           const char *program) {
+  if (use->cpus > 0 && use->length > 0)
+    raise_to(registry, &throttling, program, MIN(1, use->throttled / use->length));
+  if (use->quota > 0)
+    raise_to(registry, &cpu_quota, program, use->quota);
+}
+
 static void set_process_gauges(struct registry *registry, const struct follower *follower,
                                const struct followed_process *followed) {
   const char *program = program_label(registry, followed->process);
   bool is_running = followed->liveness == LIVENESS_RUNNING;
   add(registry, &lost, program, 0);
+  if (followed->process->is_node)
+    add(registry, &heap_deaths, program, 0);
   add(registry, &processes, with(program, "state", "running"), is_running);
   add(registry, &processes, with(program, "state", "silent"),
       followed->liveness == LIVENESS_SILENT && followed->silent_for < SILENCE_SHOWN);
@@ -262,6 +288,7 @@ static void set_process_gauges(struct registry *registry, const struct follower 
   }
   if (!process_lacks(followed->process, FIGURE_POOL))
     set_pool_gauges(registry, recent, program);
+  set_cpu_gauges(registry, &recent->cpu, program);
   slice_free(recent);
 }
 

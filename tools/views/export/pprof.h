@@ -1,0 +1,16 @@
+// Builds a profile in pprof's format.
+#pragma once
+
+#include <stdio.h>
+
+#include "analyze/stall.h"
+
+struct pprof;
+
+// `type` names the time that it holds. One for a fleet's store has no labels for pids and threads,
+// which would make new series at every restart.
+struct pprof *pprof_new(const char *type, bool is_for_fleet);
+// Takes an array of stack_time, of which it keeps no pointer.
+void pprof_add(struct pprof *profile, const struct loop *loop, const GArray *stacks);
+// Writes it gzipped, and frees it. `start` is by the clock, or 0. False after a message.
+bool pprof_finish(struct pprof *profile, int64_t start, double duration, FILE *file);
