@@ -3,7 +3,7 @@
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const path = require('node:path');
-const { describe, test } = require('node:test');
+const { after, describe, test } = require('node:test');
 const zlib = require('node:zlib');
 const { needsModule } = require('../support/browser');
 const { quota } = require('../support/crowding');
@@ -31,6 +31,8 @@ async function profileOf(url, seconds) {
 }
 
 describe('fleets', { concurrency: 3 }, () => {
+  after(h.killAll); // or a failure would leave this file waiting
+
   test('every query of the dashboard, the alerts and the manual has an answer', async (t) => {
     const app = await subject({ env: { ...SMALL_HEAP, UVSCOPE_SERVICE: 'checkout' }, wrap: ['prlimit', '--core=0'] });
     const { url, when } = await exporter(t, app.trace);
@@ -63,13 +65,20 @@ describe('fleets', { concurrency: 3 }, () => {
   });
 
   test('a throttled process says so', async (t) => {
-    const within = quota(0.25);
+    const within = quota(0.15);
     if (!within) return h.cannotRun(t, 'cgroups cannot be made');
     const app = await subject({ wrap: within([]) });
     const { when } = await exporter(t, app.trace);
-    await app.ask('compute', 2000);
-    const page = await when((now) => now.sum('uvscope_cpu_throttled_ratio') > 0.1);
-    assert.equal(page.sum('uvscope_cpu_quota_cores'), 0.25);
+    // On a crowded machine it may not get as far as its quota at once.
+    const { json, process } = await eventually(async () => {
+      await app.ask('compute', 1000);
+      const view = h.view(app.trace);
+      assert.ok(view.process.cpu?.throttled_ms > 200, JSON.stringify(view.process.cpu));
+      return view;
+    }, 40_000);
+    const least = Math.min(1, process.cpu.throttled_ms / json.duration_ms) / 10;
+    const page = await when((now) => now.sum('uvscope_cpu_throttled_ratio') > least);
+    assert.equal(page.sum('uvscope_cpu_quota_cores'), 0.15);
     await app.end();
   });
 

@@ -4,7 +4,7 @@ const assert = require('node:assert/strict');
 const fs = require('node:fs');
 const readline = require('node:readline');
 const { setTimeout: sleep } = require('node:timers/promises');
-const { describe, test } = require('node:test');
+const { after, describe, test } = require('node:test');
 const h = require('../support/harness');
 const { eventually, fifo, NASTY, subject } = require('../support/live');
 
@@ -34,6 +34,8 @@ const of = (event) => (line) => line.event === event;
 const block = (app, name, ms = 120) => app.ask('blockAs', name, '/srv/app.js', ms);
 
 describe('watch', { concurrency: 3 }, () => {
+  after(h.killAll); // or a failure would leave this file waiting
+
   test('each stall is one line, soon after its end, with the keys of the report', async () => {
     const app = await subject({ env: { UVSCOPE_SERVICE: 'checkout' } });
     await block(app, 'old');

@@ -47,8 +47,9 @@ if (!node) skipFile('there is no Node with a shared libuv; ./dev test gets one w
 
 const scratchRoot = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'uvscope-test-')));
 const children = new Set();
+const killAll = () => children.forEach((child) => child.kill('SIGKILL'));
 process.on('exit', () => {
-  for (const child of children) child.kill('SIGKILL');
+  killAll();
   fs.rmSync(scratchRoot, { recursive: true, force: true });
 });
 
@@ -198,7 +199,7 @@ function ctfEvents(trace, name) {
 }
 
 module.exports = {
-  build, cannotRun, capped, covers, ctfEvents, firstCpu, isSanitized, kill, kindOf, lineOf, near, needs, nextOutput, node,
+  build, cannotRun, capped, covers, ctfEvents, firstCpu, isSanitized, kill, killAll, kindOf, lineOf, near, needs, nextOutput, node,
   onlyStall, preload, program, realStalls, record, report, root, run, scratch, script, shim, skipFile, start,
   unlessSanitized, unprivileged, urgent, uvscope, uvscopePath, view,
 };

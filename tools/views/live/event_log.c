@@ -15,13 +15,13 @@ struct watched {
   struct slice *held; // what may make a finding; or NULL
   uint64_t held_since, last_slow_job;
   uint64_t stuck_since;  // of the stuck pool that was told of
-  GHashTable *hung_since; // by loop id: the start of the hang that was told of
+  GHashTable *hung_at; // by loop id: an instant within the hang that was told of
 };
 
 static void watched_free(void *item) {
   struct watched *watched = item;
   g_clear_pointer(&watched->held, slice_free);
-  g_clear_pointer(&watched->hung_since, g_hash_table_unref);
+  g_clear_pointer(&watched->hung_at, g_hash_table_unref);
   g_free(watched);
 }
 
@@ -131,12 +131,13 @@ static void put_hang(struct event_log *log, struct watched *watched, const struc
   double least = stall->phase == STALL_PHASE_STARTUP ? STARTUP_HANG : is_running ? HANG : 0;
   if (stall->duration < least || !loop_is_judged(stall->loop))
     return;
-  if (!watched->hung_since)
-    watched->hung_since = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-  uint64_t *told = table_entry(watched->hung_since, GUINT_TO_POINTER(stall->loop->id), sizeof *told);
-  if (*told != stall->start)
+  if (!watched->hung_at)
+    watched->hung_at = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+  uint64_t *told = table_entry(watched->hung_at, GUINT_TO_POINTER(stall->loop->id), sizeof *told);
+  // The start of a span that is still open is read anew each time, and differs by a little.
+  if (stall->start > *told)
     put_stall(log, stall);
-  *told = stall->start;
+  *told = stall->start + (uint64_t)(stall->duration / 2);
 }
 
 static void put_stuck_pool(struct event_log *log, struct watched *watched, struct slice *now) {
