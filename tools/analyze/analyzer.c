@@ -341,7 +341,8 @@ static bool find_common_start(struct analyzer *analyzer, GError **error) {
 
 static uint32_t events_wanted(const struct analyzer *analyzer) {
   unsigned moments = analyzer->tracker->sink.moments;
-  return ~DETAIL_EVENTS | (analyzer->options.follow_for && !analyzer->options.follows_jobs ? 0 : EVENT_BIT(job)) |
+  return ~DETAIL_EVENTS |
+         (analyzer->options.follow_for && !analyzer->options.follows_jobs ? 0 : EVENT_BIT(job)) |
          (moments & MOMENT_BIT(SHORT_SPAN) ? EVENT_BIT(short_span) : 0) |
          (moments & MOMENT_BIT(POLL) ? EVENT_BIT(poll) : 0) |
          (moments & MOMENT_BIT(JOB) ? EVENT_BIT(short_job) : 0);

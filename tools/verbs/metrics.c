@@ -174,7 +174,7 @@ static int run(const struct arguments *arguments) {
   if (listener < 0)
     return EXIT_TROUBLE;
   struct exporter exporter = {.registry = registry_new(),
-     .captures = g_array_new(false, false, sizeof(struct capture))};
+                              .captures = g_array_new(false, false, sizeof(struct capture))};
   exporter.counters = metrics_listener(exporter.registry);
   struct slice_sink sink = {add_slice, &exporter, .moments = exporter.counters.moments};
   exporter.follower = follower_open(arguments->operands[0], METRICS_WINDOW, options, sink);
@@ -191,7 +191,8 @@ VERB(metrics, 60) = {
     .summary = "Serve Prometheus metrics from a trace that is being written",
     .description =
         "Follows every process that records into the folder TRACE, and serves their lag, "
-        "phases, stalls and pool waits at /metrics, and their profile at /debug/pprof/profile. The folder may still be "
+        "phases, stalls and pool waits at /metrics, and their profile at /debug/pprof/profile. The "
+        "folder may still be "
         "empty. It listens on loopback unless --listen names another address, such as "
         "0.0.0.0:9464.",
     .options = (const struct option_spec *const[]){own_options, NULL},

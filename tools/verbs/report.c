@@ -39,7 +39,8 @@ static json_t *load_baseline(const char *baseline, const struct arguments *argum
   if (g_file_test(baseline, G_FILE_TEST_IS_REGULAR))
     return saved_report_load(baseline);
   struct analyzer_options options = now->options;
-  bool is_range = strstr(baseline, "..") && !strchr(baseline, '/') && !g_file_test(baseline, G_FILE_TEST_EXISTS);
+  bool is_range = strstr(baseline, "..") && !strchr(baseline, '/') &&
+                  !g_file_test(baseline, G_FILE_TEST_EXISTS);
   bool is_before = arguments->operand_count == 1 && now->clock.first &&
                    (options.from || options.clock.first) &&
                    is_same_file(baseline, arguments->operands[0]);

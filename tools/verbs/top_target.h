@@ -5,7 +5,7 @@
 
 struct top_target {
   char *folder;
-  int pid; // 0 if a folder was given
+  int pid;                       // 0 if a folder was given
   struct attachment *attachment; // if the recording is ours; the folder is then temporary
 };
 

@@ -51,7 +51,8 @@ static int drain_rest(GString *lines) {
   return error;
 }
 
-static int follow(const struct top_target *target, struct follower *follower, struct event_log *log) {
+static int follow(const struct top_target *target, struct follower *follower,
+                  struct event_log *log) {
   int error = 0;
   event_log_update(log, follower);
   for (bool is_last = false; !is_last && !error;) {

@@ -13,7 +13,9 @@ static const char *say_ms(double milliseconds) {
 }
 
 static const char *say_rate(double rate) {
-  return isnan(rate) ? "n/a" : rate > 0 && rate < 100 ? say("%.2g", rate < 10 ? rate : round(rate)) : say_number(rate);
+  return isnan(rate)              ? "n/a"
+         : rate > 0 && rate < 100 ? say("%.2g", rate < 10 ? rate : round(rate))
+                                  : say_number(rate);
 }
 
 static void put_row(struct terminal *out, const char *label, const double values[SIDES],
@@ -22,7 +24,11 @@ static void put_row(struct terminal *out, const char *label, const double values
   double rise = values[AFTER] - values[BEFORE];
   bool is_same = g_str_equal(before, after);
   terminal_put(out, STYLE_PLAIN, "  %9s %9s  ", before, after);
-  terminal_put(out, isnan(rise) || is_same ? STYLE_DIM : rise > 0 ? STYLE_RED : STYLE_GREEN, "%-14s",
+  terminal_put(out,
+               isnan(rise) || is_same ? STYLE_DIM
+               : rise > 0             ? STYLE_RED
+                                      : STYLE_GREEN,
+               "%-14s",
                isnan(rise) ? "n/a"
                : is_same   ? "same"
                            : say("%s %s", rise > 0 ? "up" : "down", say_value(fabs(rise))));

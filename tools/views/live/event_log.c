@@ -14,8 +14,8 @@ enum { HELD_JOBS_MAX = 50000 };
 struct watched {
   struct slice *held; // what may make a finding; or NULL
   uint64_t held_since, last_slow_job;
-  uint64_t stuck_since;  // of the stuck pool that was told of
-  GHashTable *hung_at; // by loop id: an instant within the hang that was told of
+  uint64_t stuck_since; // of the stuck pool that was told of
+  GHashTable *hung_at;  // by loop id: an instant within the hang that was told of
 };
 
 static void watched_free(void *item) {
@@ -37,11 +37,11 @@ static bool is_new(const struct event_log *log, const struct process *process, u
 static void put_line(struct event_log *log, const char *event, const struct process *process,
                      uint64_t instant, double duration, json_t *keys) {
   double pid = process->pid;
-  json_t *line = json_pack("{s:o, s:s, s:s?, s:o, s:s?, s:o}", "time",
-                           json_clock(process_clock(process, instant)), "event", event, "service",
-                           say_service(process), "pid", pid ? json_integer(process->pid) : json_null(),
-                           "host", *process->host ? process->host : NULL, "duration_ms",
-                           json_milliseconds(duration));
+  json_t *line =
+      json_pack("{s:o, s:s, s:s?, s:o, s:s?, s:o}", "time",
+                json_clock(process_clock(process, instant)), "event", event, "service",
+                say_service(process), "pid", pid ? json_integer(process->pid) : json_null(), "host",
+                *process->host ? process->host : NULL, "duration_ms", json_milliseconds(duration));
   json_object_update_missing(line, keys);
   char *text = json_dumps(line, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
   g_string_append_printf(log->lines, "%s\n", text);
@@ -181,7 +181,8 @@ void event_log_update(struct event_log *log, const struct follower *follower) {
     if (followed->liveness != LIVENESS_RUNNING)
       put_held(log, watched_of(log, process));
     if (followed->liveness == LIVENESS_RUNNING ||
-        (followed->liveness == LIVENESS_SILENT && process_clock(process, process->end) >= log->since))
+        (followed->liveness == LIVENESS_SILENT &&
+         process_clock(process, process->end) >= log->since))
       put_unfinished(log, followed);
   }
   log->has_caught_up = true;

@@ -1,4 +1,5 @@
-// The lines of `uvscope watch`: one JSON object for each stall and finding. docs/live.md has the keys.
+// The lines of `uvscope watch`: one JSON object for each stall and finding. docs/live.md has the
+// keys.
 #pragma once
 
 #include "summary/follow.h"

@@ -24,7 +24,9 @@ int line_queue_drain(GString *lines, int milliseconds) {
     if (poll(&out, 1, (int)left) <= 0)
       break;
     ssize_t size = out.revents == POLLOUT ? write_some(lines->str + done, lines->len - done) : 0;
-    error = out.revents != POLLOUT ? EPIPE : size < 0 && errno != EAGAIN && errno != EINTR ? errno : 0;
+    error = out.revents != POLLOUT                          ? EPIPE
+            : size < 0 && errno != EAGAIN && errno != EINTR ? errno
+                                                            : 0;
     done += MAX(0, size);
   }
   g_string_erase(lines, 0, (gssize)done);
