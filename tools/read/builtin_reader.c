@@ -92,6 +92,10 @@ struct builtin_reader *builtin_reader_new(const char *folder) {
   return reader;
 }
 
+bool builtin_reader_has_ended(const struct builtin_reader *reader) {
+  return reader->has_ended;
+}
+
 void builtin_reader_free(struct builtin_reader *reader) {
   g_free(reader->folder);
   g_free(reader);

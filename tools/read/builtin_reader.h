@@ -11,6 +11,8 @@ double builtin_last_written(const char *folder);
 bool builtin_has_packets(const char *folder);
 
 struct builtin_reader *builtin_reader_new(const char *folder);
+// Whether its process has exited, and all is read.
+bool builtin_reader_has_ended(const struct builtin_reader *reader);
 void builtin_reader_free(struct builtin_reader *reader);
 // Of all its files, in bytes.
 uint64_t builtin_reader_size(const struct builtin_reader *reader);

@@ -18,10 +18,20 @@ struct trace_source {
   GHashTable *readers; // folder to builtin_reader
   GHashTable *flaws;   // those passed on so far
   bool has_read_lttng;
+  GHashTable *ended; // a set of folders that were read to their process's exit, by key_of()
 };
 
+// A crash loop leaves thousands of folders, so a number is all that is kept of each.
+static void *key_of(const char *folder) {
+  uint64_t hash = UINT64_C(14695981039346656037); // FNV-1a
+  for (; *folder; folder++)
+    hash = (hash ^ (uint8_t)*folder) * UINT64_C(1099511628211);
+  return GSIZE_TO_POINTER(hash);
+}
+
 struct findings {
-  GHashTable *known; // folders that need no second look; may be NULL
+  GHashTable *ended, *still_there; // folders to pass over, and those of them that were met; or NULL
+  GHashTable *known;               // folders that need no second look; may be NULL
   GPtrArray *builtin;
   GPtrArray *lttng;
   GPtrArray *unrecorded; // files
@@ -99,6 +109,10 @@ static bool is_passed_over(const char *name) {
 
 // NOLINTNEXTLINE(misc-no-recursion): bounded by `depth`
 static void search(const char *folder, int depth, struct findings *found) {
+  if (found->ended && g_hash_table_contains(found->ended, key_of(folder))) {
+    g_hash_table_add(found->still_there, key_of(folder));
+    return;
+  }
   if (found->known && g_hash_table_contains(found->known, folder)) {
     g_ptr_array_add(found->builtin, g_strdup(folder));
     return;
@@ -109,7 +123,7 @@ static void search(const char *folder, int depth, struct findings *found) {
   if (depth && !listing)
     note_unreadable(folder, errno, found);
   g_autofree char *lttng_copy = NULL;
-  guint builtin_before = found->builtin->len;
+  guint builtin_before = found->builtin->len + g_hash_table_size(found->still_there);
   for (const char *name; listing && (name = g_dir_read_name(listing));) {
     g_autofree char *child = g_build_filename(folder, name, NULL);
     GStatBuf status;
@@ -123,12 +137,14 @@ static void search(const char *folder, int depth, struct findings *found) {
       search(child, depth - 1, found);
   }
   // `record --lttng` writes each event twice, and the built-in copy is far quicker to read.
-  if (lttng_copy && found->builtin->len == builtin_before)
+  if (lttng_copy && found->builtin->len + g_hash_table_size(found->still_there) == builtin_before)
     search(lttng_copy, depth - 1, found);
 }
 
-static struct findings find_traces(const char *path, int depth, GHashTable *known) {
-  struct findings found = {.known = known,
+static struct findings find_traces(const char *path, int depth, struct trace_source *source) {
+  struct findings found = {.ended = source ? source->ended : NULL,
+                           .still_there = g_hash_table_new(NULL, NULL),
+                           .known = source ? source->readers : NULL,
                            .builtin = g_ptr_array_new_with_free_func(g_free),
                            .lttng = g_ptr_array_new_with_free_func(g_free),
                            .unrecorded = g_ptr_array_new_with_free_func(g_free),
@@ -140,6 +156,7 @@ static struct findings find_traces(const char *path, int depth, GHashTable *know
 }
 
 static void findings_clear(struct findings *found) {
+  g_hash_table_unref(found->still_there);
   g_ptr_array_unref(found->builtin);
   g_ptr_array_unref(found->lttng);
   g_ptr_array_unref(found->unrecorded);
@@ -150,6 +167,7 @@ static void findings_clear(struct findings *found) {
 struct trace_source *trace_source_new(const char *path) {
   struct trace_source *source = g_new0(struct trace_source, 1);
   source->path = g_strdup(path);
+  source->ended = g_hash_table_new(NULL, NULL);
   source->readers =
       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)builtin_reader_free);
   source->flaws = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -163,6 +181,7 @@ const char *trace_source_path(const struct trace_source *source) {
 void trace_source_free(struct trace_source *source) {
   g_hash_table_unref(source->readers);
   g_hash_table_unref(source->flaws);
+  g_hash_table_unref(source->ended);
   g_free(source->path);
   g_free(source);
 }
@@ -170,7 +189,7 @@ void trace_source_free(struct trace_source *source) {
 static bool check_findings(const char *path, const struct findings *found, GError **error) {
   if (found->too_new)
     trace_refuse_format(found->too_new, found->newest_format, error);
-  else if (found->builtin->len + found->lttng->len)
+  else if (found->builtin->len + found->lttng->len + g_hash_table_size(found->still_there))
     return true;
   else if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
     g_set_error(error, TRACE_ERROR, 0,
@@ -203,8 +222,14 @@ static void read_builtin(struct trace_source *source, GPtrArray *folders,
     g_hash_table_insert(source->readers, g_strdup(folders->pdata[i]), reader);
     progress_expect(builtin_reader_size(reader));
   }
-  for (guint i = 0; i < folders->len; i++)
-    builtin_reader_read(g_hash_table_lookup(source->readers, folders->pdata[i]), sink);
+  for (guint i = 0; i < folders->len; i++) {
+    struct builtin_reader *reader = g_hash_table_lookup(source->readers, folders->pdata[i]);
+    builtin_reader_read(reader, sink);
+    if (builtin_reader_has_ended(reader)) {
+      g_hash_table_add(source->ended, key_of(folders->pdata[i]));
+      g_hash_table_remove(source->readers, folders->pdata[i]);
+    }
+  }
 }
 
 static void pass_on_flaws(struct trace_source *source, const GPtrArray *flaws,
@@ -215,9 +240,13 @@ static void pass_on_flaws(struct trace_source *source, const GPtrArray *flaws,
 }
 
 bool trace_source_read(struct trace_source *source, const struct event_sink *sink, GError **error) {
-  struct findings found = find_traces(source->path, DEEPEST_TRACE, source->readers);
-  if (!found.error || found.error == ENOENT) // after a passing failure, a folder may still be there
+  struct findings found = find_traces(source->path, DEEPEST_TRACE, source);
+  if (!found.error ||
+      found.error == ENOENT) { // after a passing failure, a folder may still be there
     g_hash_table_foreach_remove(source->readers, is_gone, found.builtin);
+    g_hash_table_unref(source->ended);
+    source->ended = g_hash_table_ref(found.still_there);
+  }
   bool succeeded = check_findings(source->path, &found, error);
   if (succeeded) {
     pass_on_flaws(source, found.flaws, sink);
