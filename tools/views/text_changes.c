@@ -13,9 +13,7 @@ static const char *say_ms(double milliseconds) {
 }
 
 static const char *say_rate(double rate) {
-  return isnan(rate)              ? "n/a"
-         : rate > 0 && rate < 100 ? say("%.2g", rate < 10 ? rate : round(rate))
-                                  : say_number(rate);
+  return rate > 0 && rate < 10 ? say("%.2g", rate) : say_number(rate);
 }
 
 static void put_row(struct terminal *out, const char *label, const double values[SIDES],
