@@ -124,8 +124,10 @@ static void take_span(struct loop *loop, const struct span_event *span) {
 static void take_heap(struct process *process, const struct heap_event *heap) {
   FOR_EACH (struct loop, loop, process->tracker->live_loops) {
     if (loop->tid == heap->tid && loop_serves_program(loop) &&
-        window_holds(process, heap->time, heap->time))
+        window_holds(process, heap->time, heap->time)) {
       heap_course_add(&part_of(loop)->heap, heap);
+      loop->heap = *heap;
+    }
   }
 }
 
@@ -177,6 +179,8 @@ static void count_wait(struct loop *loop) {
 void loops_count_waits(struct process *process) {
   FOR_EACH (struct loop, loop, process->loops) {
     count_wait(loop);
+    if (options_of(process)->follow_for)
+      episodes_end_past(loop);
   }
 }
 
