@@ -246,9 +246,9 @@ static bool name_request(const struct finder *finder, const struct calls *calls,
   size_t learned = 0;
   size_t count = out->has_unknown_word ? calls->count + finder->callback_count : 0;
   for (size_t i = count; i-- > 0 && learned < VOCABULARY_MAX_SOURCE;)
-    learned += vocabulary_learn(finder->heap, i < calls->count
-                                                  ? calls->each[i].function
-                                                  : finder->callbacks[i - calls->count]);
+    learned +=
+        vocabulary_learn(finder->heap, i < calls->count ? calls->each[i].function
+                                                        : finder->callbacks[i - calls->count]);
   return !learned || http_request_name(finder->heap, &finder->found, out);
 }
 
@@ -266,7 +266,8 @@ enum request_answer request_find(const struct request_search *search, struct req
   if (!finder.found.identity)
     return REQUEST_NONE;
   look_at_inner_calls(&finder, calls, entry_of(calls));
-  if (finder.is_in_doubt || is_handed_over(search, finder.found) || !name_request(&finder, calls, out))
+  if (finder.is_in_doubt || is_handed_over(search, finder.found) ||
+      !name_request(&finder, calls, out))
     return REQUEST_IN_DOUBT;
   return is_of_inner_call ? REQUEST_OF_INNER_CALL : REQUEST_OF_JOB;
 }

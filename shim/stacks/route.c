@@ -47,7 +47,7 @@ static bool is_version(struct segment segment) {
 
 // The name to give a segment in place of its text, or NULL.
 static const char *name_for(struct segment segment, bool is_first,
- const struct route_parameters *parameters, bool *has_unknown_word) {
+                            const struct route_parameters *parameters, bool *has_unknown_word) {
   bool holds_value = false;
   for (size_t i = 0; i < parameters->count; i++) {
     const char *value = parameters->each[i].value;

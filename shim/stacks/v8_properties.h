@@ -32,7 +32,7 @@
   X(base_url, "baseUrl")                                                                           \
   X(route, "route")                                                                                \
   X(path, "path")                                                                                  \
-  X(resolve, "resolve") \
+  X(resolve, "resolve")                                                                            \
   X(next, "next")                                                                                  \
   X(koa_route, "_matchedRoute")                                                                    \
   X(fastify_context, "@fastify.context")                                                           \

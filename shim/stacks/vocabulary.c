@@ -114,7 +114,8 @@ void vocabulary_add(const char *source, size_t from, size_t to) {
   for (size_t at = from; at < to; at++) {
     if (source[at] == '/' && at && is_one_of(source[at - 1], "'\"`\\}"))
       add_path(source, at - 1);
-    else if (is_of_word(source[at]) && !(at && (is_of_word(source[at - 1]) || is_one_of(source[at - 1], "./"))))
+    else if (is_of_word(source[at]) &&
+             !(at && (is_of_word(source[at - 1]) || is_one_of(source[at - 1], "./"))))
       at += add_word(&names, source + at, ":('\"") - 1;
   }
 }
@@ -122,14 +123,13 @@ void vocabulary_add(const char *source, size_t from, size_t to) {
 // False if the source may have moved, and so what was read could be any text at all.
 static bool add_piece(const struct v8_heap *heap, uintptr_t string, uint32_t from) {
   uint16_t units[PIECE + 2 * MARGIN];
-  char text[PIECE + 2 * MARGIN + 1];
+  char text[PIECE + 2 * MARGIN + 1] = "";
   size_t before = from ? MARGIN : 0;
   size_t count = v8_string_read(heap, string, from - before, units, PIECE + 2 * MARGIN);
   if (!v8_young_readable(heap))
     return false;
   for (size_t i = 0; i < count; i++)
     text[i] = (char)(units[i] && units[i] < 0x80 ? units[i] : '%');
-  text[count] = '\0';
   vocabulary_add(text, before, count < before + PIECE ? count : before + PIECE);
   return true;
 }
