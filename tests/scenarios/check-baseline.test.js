@@ -3,7 +3,7 @@ const assert = require('node:assert/strict');
 const path = require('node:path');
 const { test } = require('node:test');
 const h = require('../support/harness');
-const { check, command } = require('./check-support');
+const { check, command, verdict } = require('./check-support');
 
 const steps = (...list) => h.record(command('steps', ...list));
 const before = steps('loadConfig:330');
@@ -104,4 +104,28 @@ test('a job that has come to wait is a regression, and moved figures are shown',
   });
   assert.match(against(1, hashes, quick, '--wall'), /OVER +baseline pool wait for fs\.stat[^]*moved +pool depth is \d, was 100/);
   against(0, hashes, hashes.trace);
+});
+
+/** A run in which each line of `main` may stall through one shared helper. */
+function sharing(main) {
+  const cwd = h.scratch({
+    'wait.js': 'module.exports = function wait(ms) { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms); };',
+    'main.js': `const wait = require('./wait');\nfunction render(ms) { wait(ms); }\n${main.join('\n')}`,
+  });
+  return h.record(h.urgent([h.node, path.join(cwd, 'main.js')]));
+}
+
+test('a known stall in a helper covers no other caller, and its own may move or be renamed', () => {
+  const caller = (name, ms) => `setTimeout(function ${name}() { render(${ms}); }, ${ms});`;
+  const { trace } = sharing([caller('report', 400), caller('pay', 1)]);
+  const both = sharing([caller('report', 400), caller('pay', 300)]);
+  const options = ['--floor', '150ms'];
+  assert.match(against(1, both, trace, ...options), /OVER +baseline (new )?caller wait \(wait\.js\) < render \(main\.js\) < pay/);
+  against(0, both, both.trace, ...options);
+  against(0, sharing(['', '', caller('report', 400)]), trace, ...options);
+  against(0, sharing([caller('summary', 400)]), trace, ...options);
+
+  const { culprits } = verdict(1, [both.trace, '--max-stall', '150ms']).checks[0];
+  assert.deepEqual(culprits.map(({ callers }) => callers.map((frame) => frame.function).join()).sort(), ['render,pay', 'render,report']);
+  assert.match(check(1, [both.trace, '--max-stall', '150ms']), /^(?=[^]*culprit .*< report)(?=[^]*culprit .*< pay)/);
 });

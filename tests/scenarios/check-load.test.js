@@ -54,3 +54,29 @@ test('a load or a server that fails is no pass, and culprits are still named', (
     assert.match(check(2, [...limit, ...args]), reason);
   }
 });
+
+const cwd = h.scratch({
+  'server.js': `const { createServer } = require('http');
+    function later() { Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200); }
+    createServer((request, response) => {
+      if (request.url === '/later') setTimeout(later, 600);
+      if (request.url === '/open') createServer().listen(0, '127.0.0.1');
+      response.end();
+    }).listen(0, '127.0.0.1');`,
+});
+const server = ['--', h.node, 'server.js'];
+
+test('work that a handler puts off is judged, and the idle time after it is not', () => {
+  const trace = path.join(h.scratch(), 'trace');
+  const { checks } = verdict(1, [...limit, '-o', trace, ...load('/later'), ...server], { cwd });
+  assert.equal(checks[0].culprits[0].function, 'later');
+  const [, end] = fs.readFileSync(path.join(trace, 'load-window'), 'utf8').split(' ').map((ns) => ns / 1e6);
+  assert.ok(end < h.report(trace).duration_ms - 100, 'the whole wait was judged');
+});
+
+test('a pass is not known while the server has a port that the load never went to', () => {
+  const printed = check(2, ['--max-stall', '1m', ...load('/open'), ...server], { cwd });
+  const [, loaded, other] = /went to port (\d+), .* never to port (\d+).*UVSCOPE_PORT=/.exec(printed) ?? assert.fail(printed);
+  assert.notEqual(loaded, other);
+  assert.match(printed, new RegExp(`^port +the load connected to port ${loaded}$`, 'm'));
+});

@@ -92,3 +92,22 @@ test('--process judges only what it names, and must name something', () => {
   for (const pattern of ['lazy.js', 'lazy', 'l*.js', String(pid), 'mocha, lazy']) check(1, [...traces, ...limit, '--process', pattern]);
   assert.match(check(2, [...traces, ...limit, '--process', 'azy']), /No process matches --process azy.*node lazy\.js/);
 });
+
+test('subtests are judged one by one, and promise jobs that cannot be told apart are said to be summed', () => {
+  const run = (status, body) => check(status, ['--max-stall', '250ms', '--', ...h.urgent([h.node, 'suite.js'])], {
+    env: { NODE_TEST_CONTEXT: undefined },
+    cwd: h.scratch({
+      'app.js': busy('price'),
+      'suite.js': `const { test } = require('node:test');\nconst { price } = require('./app');
+        test('all', async (t) => {
+          const mock = t.mock.fn(() => price(40));
+          for (let i = 0; i < 10; i++) ${body};
+        });`,
+    }),
+  });
+  run(0, "await t.test('one', () => price(40))");
+  const flood = run(1, 'await mock()');
+  assert.match(flood, /advice +Several short tests may have been summed/);
+  assert.doesNotMatch(flood, /Worker/);
+  assert.doesNotMatch(run(1, 'mock()'), /summed/);
+});

@@ -92,7 +92,7 @@ static bool may_have_parts(const struct loop *loop, const struct span_event *spa
 
 void span_parts_add(GArray *parts, const struct span_event *whole, enum part_kind kind,
                     uint64_t begin, uint64_t end) {
-  struct span_part part = {kind, *whole};
+  struct span_part part = {kind, .span = *whole};
   double share = time_between(begin, end) / span_duration(whole);
   if (end <= begin)
     return;

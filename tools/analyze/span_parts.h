@@ -13,6 +13,7 @@ enum part_kind {
 struct span_part {
   enum part_kind kind;
   struct span_event span;
+  double job_share; // as in a stall
 };
 
 // Of span_part, in order of time. Most spans are one busy part.

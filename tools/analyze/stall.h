@@ -47,6 +47,7 @@ struct stall {
   double duration;
   double in_window; // the part of `duration` that every figure and finding goes by
   double excused;   // taken out of `duration`, for analyzer_options.excuse_descheduled
+  double job_share; // for the gate, in a test run: the most that one of several jobs took; or 0
   unsigned phase;   // an enum phase, or one of STALL_PHASE_
   bool finished;
   bool counts;    // toward lag and findings

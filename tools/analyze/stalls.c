@@ -144,6 +144,7 @@ static struct stall *explain_part(struct loop *loop, const struct span_part *par
   struct stall *stall = stall_new(loop, span->start, span_duration(span),
                                   part->kind == PART_SHUTDOWN ? STALL_PHASE_SHUTDOWN : phase);
   stall->finished = span->finished;
+  stall->job_share = part->job_share;
   stall->counts = part->kind == PART_BUSY;
   causes_explain(stall, (struct span_facts){span->cpu_clock, (double)span->gc, stopped});
   if (part->kind == PART_SHUTDOWN && merely_exits(&stall->blame))

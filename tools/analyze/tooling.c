@@ -58,9 +58,14 @@ static const char *tool_name(const struct frame *frame) {
                            : package;
 }
 
-static bool is_test_callback(const struct frame *frame) {
+bool is_test_callback(const struct frame *frame) {
   return g_str_has_suffix(frame->function, " callback)") &&
          g_regex_match_simple("^\\((t\\.)?(it|test)\\b", frame->function, 0, 0);
+}
+
+// A test calls its subtests through this. A mock also calls the user, and starts no test.
+static bool runs_subtest(const struct frame *frame) {
+  return g_strcmp0(frame->file, "node:internal/test_runner/test") == 0;
 }
 
 struct walk {
@@ -68,6 +73,7 @@ struct walk {
   const struct frame *tool;      // the innermost
   const struct frame *outermost; // of any that is not the runtime's
   bool has_runner;
+  bool is_in_subtest;
   bool is_in_test; // node:test can run one while its file is still loading
 };
 
@@ -92,13 +98,14 @@ struct stack_work tooling_read_stack(struct tooling *tooling, const struct stack
                                                            : text_intern(TOOLING_LOADING)};
     if (!kind && frame->owner == OWNER_USER) {
       walk.user = frame;
-      result.is_called_by_runner = false;
+      result.is_called_by_runner = walk.is_in_subtest;
       result.test = !result.test && is_test_callback(frame) ? frame : result.test;
     }
     // A runner also awaits whatever a test returns, which may be a dependency's promise.
     if (kind == TOOL_RUNNER && frame->is_async && walk.outermost)
       break;
     result.is_called_by_runner |= kind == TOOL_RUNNER && walk.user;
+    walk.is_in_subtest |= walk.user && runs_subtest(frame);
     walk.is_in_test |= result.is_called_by_runner || result.test;
     walk.has_runner |= kind == TOOL_RUNNER;
     walk.tool = kind && !walk.tool ? frame : walk.tool;

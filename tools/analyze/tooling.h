@@ -31,8 +31,10 @@ struct stack_work {
   enum work work;
   const char *tool;
   const struct frame *test; // the callback of it() or test(), if it is on the stack
-  bool is_called_by_runner;
+  bool is_called_by_runner; // so it is in the first job of a test or a hook
 };
+
+bool is_test_callback(const struct frame *frame);
 
 struct stack_work tooling_read_stack(struct tooling *tooling, const struct stack *stack,
                                      bool is_test_run);

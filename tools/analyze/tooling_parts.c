@@ -161,6 +161,28 @@ static void cross(struct divider *divider, const struct look *from, const struct
   extend(divider, until, to->is.tool);
 }
 
+// 0 if all is one job, or any of it serves a request.
+static double longest_job_share(struct looks all, const struct span_event *span) {
+  double count = 0, run = 0, longest = 0;
+  for (const struct look *look = all.first; look < all.end; look++) {
+    if (look->sample->time < span->start || look->sample->time > span_end(span))
+      continue;
+    if (look->sample->request && look->sample->request->method)
+      return 0;
+    run = count && share_job(look, look - 1) ? run + 1 : 1;
+    longest = MAX(longest, run);
+    count++;
+  }
+  return longest < count ? longest / count : 0;
+}
+
+static void note_jobs(struct looks all, GArray *parts, guint first) {
+  for (guint i = first; i < parts->len; i++) {
+    struct span_part *part = &g_array_index(parts, struct span_part, i);
+    part->job_share = part->kind == PART_BUSY ? longest_job_share(all, &part->span) : 0;
+  }
+}
+
 static void divide_part(struct loop *loop, const struct span_part *part, GArray *parts) {
   g_autoptr(GArray) looks = part->kind == PART_BUSY ? read_looks(loop, &part->span) : NULL;
   if (!looks || !looks->len) {
@@ -171,6 +193,7 @@ static void divide_part(struct loop *loop, const struct span_part *part, GArray 
   settle_unclear(all);
   keep_interruptions(all);
   struct divider divider = {loop, &part->span, parts, part->span.start, .end = part->span.start};
+  guint first_part = parts->len;
   const struct frame *test = all.first->is.test;
   cross(&divider, all.first, all.first, all.first->sample->time, false);
   for (const struct look *look = all.first + 1; look < all.end; look++) {
@@ -179,6 +202,8 @@ static void divide_part(struct loop *loop, const struct span_part *part, GArray 
   }
   cross(&divider, all.end - 1, all.end - 1, span_end(&part->span), false);
   end_part(&divider);
+  if (tooling_runs_tests(options_of(loop->process)->tooling, loop->process))
+    note_jobs(all, parts, first_part);
 }
 
 GArray *tooling_divide(struct loop *loop, GArray *parts) {

@@ -10,6 +10,7 @@
 
 #define NAP (25 * MS)
 #define SETTLING_MAX (2 * SECOND)
+#define WATCHING (2 * SECOND)
 #define STOPPING_MAX (5 * SECOND)
 
 enum { INSPECTOR_PORT = 9229 };
@@ -63,35 +64,56 @@ static bool spawn_load(const struct load *load, pid_t *pid) {
                        G_SPAWN_DO_NOT_REAP_CHILD, become_load, NULL, pid, NULL);
 }
 
-static GHashTable *server_connections(const struct load *load) {
-  g_autoptr(GArray) ports = server_ports(load);
-  return ports_connections(ports);
-}
-
-static bool has_new_connection(const struct load *load, GHashTable *earlier) {
-  g_autoptr(GHashTable) connections = server_connections(load);
+// Adds the port's connections to those `seen`, and says whether any was new.
+static bool see_connections(unsigned port, GHashTable *seen) {
+  g_autoptr(GArray) ports = g_array_new(false, false, sizeof port);
+  g_array_append_val(ports, port);
+  g_autoptr(GHashTable) connections = ports_connections(ports);
+  bool has_new = false;
   FOR_EACH_ENTRY (connection, value, connections) {
-    if (!g_hash_table_contains(earlier, connection))
-      return true;
+    has_new |= g_hash_table_add(seen, GUINT_TO_POINTER(GPOINTER_TO_UINT(connection) << 16 | port));
   }
-  return false;
+  return has_new;
 }
 
-static enum load_outcome run_load(struct load *load) {
-  g_autoptr(GHashTable) earlier = server_connections(load);
+// The connections that a port has when it is first seen may be left from an earlier run.
+static void survey_port(struct load *load, unsigned number, GHashTable *seen) {
+  for (struct load_port *port = load->ports; port < load->ports + load->port_count; port++)
+    if (port->number == number) {
+      port->is_loaded = port->is_loaded || see_connections(number, seen);
+      return;
+    }
+  if (load->port_count == LOAD_PORTS_MAX || (number == INSPECTOR_PORT && number != load->port))
+    return;
+  load->ports[load->port_count++].number = number;
+  see_connections(number, seen);
+}
+
+static void survey_ports(struct load *load, GHashTable *seen) {
+  g_autoptr(GArray) ports = server_ports(load);
+  FOR_EACH_VALUE (const unsigned, port, ports) {
+    survey_port(load, *port, seen);
+  }
+}
+
+static enum load_outcome run_load(struct load *load, GHashTable *seen) {
+  survey_ports(load, seen);
   pid_t pid;
   if (!spawn_load(load, &pid))
     return LOAD_NOT_STARTED;
-  bool has_connected = false;
   while (waitpid(pid, &load->wait_status, WNOHANG) == 0) {
     if (!server_runs(load))
       kill(-pid, SIGKILL);
-    has_connected = has_connected || has_new_connection(load, earlier);
+    survey_ports(load, seen);
     nap_before(0);
   }
   if (load->wait_status)
     return LOAD_FAILED;
-  return has_connected || has_new_connection(load, earlier) ? LOAD_DONE : LOAD_MADE_NO_CONNECTION;
+  survey_ports(load, seen);
+  for (unsigned i = 0; i < load->port_count; i++)
+    if (load->ports[i].is_loaded)
+      return LOAD_DONE;
+  return LOAD_MADE_NO_CONNECTION;
 }
 
 // A handler can go on working after its response, and that is part of the load too.
@@ -101,6 +123,15 @@ static void let_settle(struct load *load) {
     g_autoptr(GArray) tree = process_tree(load->server);
     calm = process_tree_is_busy(tree) ? 0 : calm + 1;
   }
+}
+
+// Nothing shows that a server at rest has a timer set, so it gets a fixed time.
+static void watch_deferred_work(struct load *load, double deadline, GHashTable *seen) {
+  while (server_runs(load) && nap_before(deadline))
+    continue;
+  let_settle(load);
+  survey_ports(load, seen);
+  load->watched_until = 1000 * g_get_real_time();
 }
 
 // Each process is told, since a shell passes no signal on. False if the server had ended already.
@@ -122,9 +153,13 @@ static void *drive(void *context) {
   load->outcome = LOAD_NEVER_LISTENED;
   if (listens) {
     load->begin = 1000 * g_get_real_time();
-    load->outcome = run_load(load);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    load->outcome = run_load(load, seen);
+    double deadline = now() + WATCHING;
     let_settle(load);
     load->end = 1000 * g_get_real_time();
+    if (load->outcome == LOAD_DONE)
+      watch_deferred_work(load, deadline, seen);
   }
   if (!stop_server(load, tree))
     load->outcome = LOAD_SERVER_ENDED;

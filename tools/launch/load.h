@@ -14,6 +14,13 @@ enum load_outcome {
   LOAD_DONE,
 };
 
+struct load_port {
+  unsigned number;
+  bool is_loaded;
+};
+
+enum { LOAD_PORTS_MAX = 64 };
+
 struct load {
   const char *command;
   double patience; // for the server to listen
@@ -22,6 +29,9 @@ struct load {
   enum load_outcome outcome;
   int wait_status;
   int64_t begin, end; // wall time; 0 if the load never ran
+  int64_t watched_until; // for work that the server put off
+  struct load_port ports[LOAD_PORTS_MAX]; // all that it came to listen on
+  unsigned port_count;
   // The rest is for load.c.
   pid_t server;
   GThread *thread;

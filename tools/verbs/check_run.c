@@ -42,6 +42,36 @@ static const char *say_ending(int status) {
   return WEXITSTATUS(status) ? say("failed with exit status %d", WEXITSTATUS(status)) : "exited";
 }
 
+// NULL for none.
+static const char *say_ports(const struct load *load, bool are_loaded) {
+  const char *list = NULL;
+  for (const struct load_port *port = load->ports; port < load->ports + load->port_count; port++)
+    if (port->is_loaded == are_loaded)
+      list = list ? say("%s and %u", list, port->number) : say("port %u", port->number);
+  return list;
+}
+
+// By UVSCOPE_PORT, by its number in the load, or by a load that went where it was not sent.
+static bool user_chose_port(const struct load *load) {
+  const char *chosen = g_getenv("UVSCOPE_PORT");
+  for (unsigned i = 0; i < load->port_count; i++)
+    if (load->ports[i].is_loaded && load->ports[i].number != load->port)
+      return true;
+  return (chosen && *chosen) ||
+         g_regex_match_simple(say(":%u\\b", load->port), load->command, 0, 0);
+}
+
+// The first port to open may be one for metrics. A stall still fails.
+static void judge_ports(struct verdict *verdict, const struct load *load) {
+  const char *others = say_ports(load, false);
+  remark_add(verdict->notes, "port", say("the load connected to %s", say_ports(load, true)));
+  if (others && !user_chose_port(load))
+    verdict_add(verdict, OUTCOME_UNKNOWN, "load",
+                say("it went to %s, the first to open, and never to %s, where the server also "
+                    "listened. Choose one: UVSCOPE_PORT=NUMBER uvscope check ...",
+                    say_ports(load, true), others));
+}
+
 static void judge_load(struct verdict *verdict, const struct load *load, int server_status) {
   if (load->outcome == LOAD_SERVER_ENDED)
     void_verdict(verdict, "command",
@@ -61,6 +91,8 @@ static void judge_load(struct verdict *verdict, const struct load *load, int ser
     void_verdict(verdict, "load",
                  say("it %s", load->outcome == LOAD_FAILED ? say_ending(load->wait_status)
                                                            : "could not be started"));
+  else
+    judge_ports(verdict, load);
 }
 
 static void judge_ending(struct verdict *verdict, const struct recording *recording,
@@ -72,7 +104,7 @@ static void judge_ending(struct verdict *verdict, const struct recording *record
   if (!recording->has_trace && !verdict->is_void)
     verdict_add(verdict, OUTCOME_UNKNOWN, "command", "no loop was seen: nothing in it used libuv");
   if (recording->has_trace && load->begin &&
-      !run_save_load_window(recording->directory, load->begin, load->end))
+      !run_save_load_window(recording->directory, load->begin, load->end, load->watched_until))
     void_verdict(verdict, "load", "its time could not be noted; the reason is on stderr");
 }
 

@@ -1,5 +1,7 @@
 #include "summary/gate/baseline.h"
 
+#include "summary/gate/callers.h"
+#include "summary/gate/culprits.h"
 #include "summary/gate/explain.h"
 #include "summary/gate/judge.h"
 #include "summary/load.h"
@@ -12,6 +14,7 @@ struct comparison {
   const struct judged_run *run;
   const struct figures *before;
   struct figures now;
+  GHashTable *risen; // the stalls of the culprits that did not pass
 };
 
 bool baseline_load(struct figures *baseline, const struct budget *budget) {
@@ -156,11 +159,6 @@ static GList *culprits_gone(const struct comparison *comparison) {
   return g_list_reverse(gone);
 }
 
-// The " (src/a.js)" of a culprit's name.
-static const char *file_part(const char *name) {
-  return g_strrstr(name, " (");
-}
-
 // A culprit that has gone from the very line of a new one was renamed. Each is claimed once.
 static const struct known_culprit *claim_renamed(const struct comparison *comparison,
                                                  const char *new_name, unsigned line,
@@ -168,7 +166,7 @@ static const struct known_culprit *claim_renamed(const struct comparison *compar
   for (GList *name = *gone; name; name = name->next) {
     const struct known_culprit *known =
         g_hash_table_lookup(comparison->before->culprits, name->data);
-    if (line && known->line == line && g_strcmp0(file_part(name->data), file_part(new_name)) == 0) {
+    if (is_renamed(name->data, known->line, new_name, line)) {
       *gone = g_list_delete_link(*gone, name);
       return known;
     }
@@ -195,7 +193,9 @@ static void compare_culprit(const struct comparison *comparison, const char *nam
     remark_add(comparison->verdict->notes, "new",
                say("%s stalls for %s", say_frame(reading.process, stall->blame.culprit),
                    say_time(stall->in_window)));
-  if (has_risen(budget, &past, stall->in_window))
+  if (!has_risen(budget, &past, stall->in_window))
+    return;
+  g_hash_table_add(comparison->risen, (void *)stall);
     compare(comparison, say("%s %s", is_new ? "new culprit" : "culprit", name),
             &(struct limit){METRIC_STALL, .phase = ANY_PHASE}, &reading, past,
             has_stalled ? NULL : "did not stall in the baseline");
@@ -215,6 +215,75 @@ static void compare_culprits(const struct comparison *comparison) {
     remark_add(comparison->verdict->notes, "gone",
                say("%s stalled for %s", (const char *)name->data, say_time(before->most)));
   }
+}
+
+// Each path of the baseline stands for one of this run, so that a new one is left with none.
+// `owners` has the call_path that took each of them.
+static const struct named_path *claim_path(const struct comparison *comparison,
+                                           const struct call_path *path,
+                                           const struct named_path *named, enum likeness like,
+                                           GHashTable *owners) {
+  FOR_EACH (struct named_path, known, comparison->before->paths) {
+    if (!named_paths_match(known, named, like))
+      continue;
+    const struct call_path *owner = g_hash_table_lookup(owners, known);
+    if (!owner)
+      g_hash_table_insert(owners, known, (void *)path);
+    if (!owner || (known->is_of_any_test && like == SAME_NAMES) ||
+        call_chains_agree(&owner->blame, &path->blame))
+      return known;
+  }
+  return NULL;
+}
+
+static const char *say_chain(const struct named_path *path) {
+  const char *text = path->calls[0].name;
+  for (size_t i = 1; i < MIN(path->depth, 4); i++)
+    text = say("%s < %s", text, path->calls[i].name);
+  return text;
+}
+
+static void compare_caller(const struct comparison *comparison, const struct call_path *path,
+                           const struct named_path *named, const struct named_path *known) {
+  const struct budget *budget = comparison->run->budget;
+  const struct stall *stall = path->stall;
+  double unlisted = fmin(budget_stall(budget), comparison->before->all[WORST_LAG].most);
+  bool has_stalled = known && known->time >= unlisted;
+  double before = has_stalled ? known->time : unlisted;
+  struct bounds past = {before, before};
+  // Samples divide a span among callers only so finely.
+  double doubt = MIN(stall->in_window - path->time, 4.0 * SAMPLE_INTERVAL_NS);
+  if (path->time < budget_stall(budget) || !has_risen(budget, &past, path->time - doubt) ||
+      !g_hash_table_contains(comparison->before->culprits, named->calls[0].name) ||
+      (g_hash_table_contains(comparison->risen, stall) &&
+       call_chains_agree(&stall->blame, &path->blame)))
+    return;
+  struct reading reading = {path->time, path->time, .process = stall->loop->process,
+                            .loop = summary_of_loop(comparison->run->summary, stall->loop),
+                            .stall = stall, .path = path};
+  compare(comparison, say("%s %s", known ? "caller" : "new caller", say_chain(named)),
+          &(struct limit){METRIC_STALL, .phase = ANY_PHASE}, &reading, past,
+          has_stalled ? NULL : "did not stall in the baseline");
+}
+
+// A known stall in a helper covers only the caller that had it.
+static void compare_callers(const struct comparison *comparison) {
+  g_autoptr(GPtrArray) paths = call_paths_ranked(comparison->run->paths);
+  void **named = comparison->now.paths->pdata; // in the same order
+  g_autoptr(GHashTable) owners = g_hash_table_new(NULL, NULL);
+  g_autofree const struct named_path **known = g_new0(const struct named_path *, paths->len);
+  for (enum likeness like = 0; like < LIKENESS_COUNT; like++)
+    for (guint i = 0; i < paths->len; i++) {
+      const struct call_path *path = paths->pdata[i];
+      // A few samples that lacked their outer frames can have left a short namesake.
+      const struct named_path *next = known[i] && known[i]->time > path->time / 2
+                                          ? NULL
+                                          : claim_path(comparison, path, named[i], like, owners);
+      known[i] = next && (!known[i] || next->time > known[i]->time) ? next : known[i];
+    }
+  guint most = comparison->verdict->results->len + CULPRITS_SHOWN;
+  for (guint i = 0; i < paths->len && comparison->verdict->results->len < most; i++)
+    compare_caller(comparison, paths->pdata[i], named[i], known[i]);
 }
 
 // These follow the load and the machine's speed too closely to fail a build by themselves.
@@ -244,7 +313,8 @@ static void note_moves(const struct comparison *comparison) {
 
 void baseline_judge(struct verdict *verdict, const struct judged_run *run,
                     const struct figures *baseline) {
-  struct comparison comparison = {.verdict = verdict, .run = run, .before = baseline};
+  g_autoptr(GHashTable) risen = g_hash_table_new(NULL, NULL);
+  struct comparison comparison = {verdict, run, baseline, .risen = risen};
   figures_init(&comparison.now);
   figures_of_run(&comparison.now, run);
   compare_metric(&comparison, "longest stall", METRIC_STALL, baseline->all[WORST_LAG]);
@@ -254,6 +324,8 @@ void baseline_judge(struct verdict *verdict, const struct judged_run *run,
   compare_pool(&comparison);
   compare_kinds(&comparison);
   compare_culprits(&comparison);
+  if (baseline->paths->len)
+    compare_callers(&comparison);
   note_moves(&comparison);
   figures_clear(&comparison.now);
 }

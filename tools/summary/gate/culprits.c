@@ -2,11 +2,7 @@
 
 #include "analyze/blame.h"
 #include "base/say.h"
-
-static bool is_same_function(const struct frame *a, const struct frame *b) {
-  return a && b && g_strcmp0(a->function, b->function) == 0 && g_strcmp0(a->file, b->file) == 0 &&
-         a->function_start == b->function_start;
-}
+#include "summary/gate/callers.h"
 
 const struct stall_group *group_of_stall(const struct summary *summary, const struct stall *stall) {
   const struct frame *culprit = stall->blame.culprit;
@@ -52,7 +48,7 @@ static double take_out(GArray *profile, const struct frame *culprit) {
 
 // One span can hold several functions that would each be over the limit.
 static void add_stall(GArray *offenders, const struct stall *stall, double most) {
-  keep(offenders, (struct offender){stall, stall->blame, stall->in_window});
+  keep(offenders, (struct offender){stall, stall->blame, .time = stall->in_window});
   g_autoptr(GArray) rest = g_array_new(false, false, sizeof(struct stack_time));
   g_array_append_vals(rest, stall->profile->data, stall->profile->len);
   take_out(rest, stall->blame.culprit);
@@ -61,7 +57,7 @@ static void add_stall(GArray *offenders, const struct stall *stall, double most)
     double time = take_out(rest, blame.culprit) * (stall->in_window / stall->duration);
     if (time <= MAX(most, 2.0 * SAMPLE_INTERVAL_NS))
       break;
-    keep(offenders, (struct offender){stall, blame, time});
+    keep(offenders, (struct offender){stall, blame, .time = time});
   }
 }
 
@@ -83,6 +79,14 @@ static int compare_offenders(const void *a, const void *b) {
   return descending(((const struct offender *)a)->time, ((const struct offender *)b)->time);
 }
 
+static bool has_path(const GArray *offenders, const struct call_path *path) {
+  FOR_EACH_VALUE (const struct offender, known, offenders) {
+    if (call_chains_agree(&known->blame, &path->blame))
+      return true;
+  }
+  return false;
+}
+
 GArray *culprits_over(const struct judged_run *run, const struct limit *limit,
                       const GArray *others) {
   GArray *offenders = g_array_new(false, false, sizeof(struct offender));
@@ -93,6 +97,13 @@ GArray *culprits_over(const struct judged_run *run, const struct limit *limit,
       add_stall(offenders, span, limit->most);
   }
   g_array_sort(offenders, compare_offenders);
+  g_autoptr(GPtrArray) paths = call_paths_ranked(run->paths);
+  FOR_EACH (const struct call_path, path, paths) {
+    struct offender caller = {path->stall, path->blame, path->time, .is_another_caller = true};
+    if (path->time > MAX(limit->most, 2.0 * SAMPLE_INTERVAL_NS) &&
+        limit_covers_span(limit, others, path->stall) && !has_path(offenders, path))
+      g_array_append_val(offenders, caller);
+  }
   return offenders;
 }
 
@@ -121,4 +132,13 @@ const char *culprit_name(const struct frame *culprit, const GPtrArray *scripts) 
          : slash ? slash + 1
                  : file;
   return text_intern(say("%s (%s)", culprit->function, file));
+}
+
+// The " (src/a.js)" of a culprit's name.
+static const char *file_part(const char *name) {
+  return g_strrstr(name, " (");
+}
+
+bool is_renamed(const char *name, unsigned line, const char *new_name, unsigned new_line) {
+  return line && line == new_line && g_strcmp0(file_part(name), file_part(new_name)) == 0;
 }

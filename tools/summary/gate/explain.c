@@ -1,6 +1,7 @@
 #include "summary/gate/explain.h"
 
 #include "summary/cpu_wording.h"
+#include "summary/gate/callers.h"
 #include "summary/gate/culprits.h"
 #include "summary/wording.h"
 
@@ -22,6 +23,12 @@ static struct culprit *add_culprit(struct result *result, const struct loop *loo
   const char *who = say_blame(loop->process, blame);
   struct culprit *culprit = result_add_culprit(result, loop->process, blame->culprit, requests);
   culprit->package = blame->package;
+  g_autoptr(GPtrArray) chain = call_chain(blame);
+  for (guint i = 1; i < chain->len && culprit->caller_count < CALLERS_KEPT; i++) {
+    const struct frame *frame = chain->pdata[i];
+    culprit->callers[culprit->caller_count++] =
+        (struct caller){text_intern(frame->function), text_intern(frame->file), frame->line};
+  }
   remark_add(result->remarks, "culprit", who ? who : "unknown: no stack was sampled");
   add_requests(result, requests);
   add_place(result, loop->process, loop);
@@ -30,6 +37,18 @@ static struct culprit *add_culprit(struct result *result, const struct loop *loo
 
 static bool is_same_code(const struct frame *a, const struct frame *b) {
   return a && b && a->function == b->function && a->file == b->file;
+}
+
+// True if no one job of the stall is over the limit, and each may have been a test of its own.
+static bool explain_summed_tests(struct result *result, const struct stall *stall) {
+  if (!stall->job_share || result->unit != UNIT_TIME ||
+      stall->job_share * stall->in_window > result->limit)
+    return false;
+  remark_add(result->remarks, "advice",
+             "Several short tests may have been summed: this is a run of promise jobs, and nothing "
+             "shows where a test ends. To judge each alone, add afterEach(() => "
+             "require('node:timers/promises').setImmediate()). If it still fails, it is one test.");
+  return true;
 }
 
 static void explain_stall(struct result *result, const struct summary *summary,
@@ -49,6 +68,8 @@ static void explain_stall(struct result *result, const struct summary *summary,
                  group && group->count > 1 ? say("; one of %s", say_number(group->count)) : ""));
   if (stall->off_cpu && !stall->excused)
     remark_add(result->remarks, "off CPU", say_off_cpu(stall));
+  if (explain_summed_tests(result, stall))
+    return;
   FOR_EACH (const struct finding, finding, summary->findings) {
     if (!*finding->advice)
       continue;
@@ -59,20 +80,25 @@ static void explain_stall(struct result *result, const struct summary *summary,
   }
 }
 
+static void explain_part(struct result *result, const struct stall *stall,
+                         const struct blame *blame, double time) {
+  add_culprit(result, stall->loop, blame, stall->requests)->longest = time;
+  remark_add(result->remarks, "stall",
+             say("about %s of the %s at %s", say_time(time), say_time(stall->duration),
+                 say_time(MAX(0, process_offset(stall->loop->process, stall->start)))));
+  explain_summed_tests(result, stall);
+}
+
 void explain_all_stalls(struct result *result, const struct judged_run *run,
                         const struct limit *limit, const GArray *others) {
   g_autoptr(GArray) offenders = culprits_over(run, limit, others);
   for (guint i = 0; i < MIN(offenders->len, CULPRITS_SHOWN); i++) {
     const struct offender *offender = &g_array_index(offenders, struct offender, i);
     const struct stall *stall = offender->stall;
-    if (offender->blame.culprit == stall->blame.culprit) {
+    if (offender->blame.culprit == stall->blame.culprit && !offender->is_another_caller)
       explain_stall(result, run->summary, stall);
-      continue;
-    }
-    add_culprit(result, stall->loop, &offender->blame, stall->requests)->longest = offender->time;
-    remark_add(result->remarks, "stall",
-               say("about %s of the %s at %s", say_time(offender->time), say_time(stall->duration),
-                   say_time(MAX(0, process_offset(stall->loop->process, stall->start)))));
+    else
+      explain_part(result, stall, &offender->blame, offender->time);
   }
   if (offenders->len > CULPRITS_SHOWN)
     remark_add(result->remarks, "more", say_count(offenders->len - CULPRITS_SHOWN, "culprit"));
@@ -209,7 +235,9 @@ static void explain_pool(struct result *result, const struct summary *summary,
 
 void explain(struct result *result, const struct judged_run *run, const struct limit *limit,
              const struct reading *reading) {
-  if (reading->stall)
+  if (reading->path)
+    explain_part(result, reading->stall, &reading->path->blame, reading->path->time);
+  else if (reading->stall)
     explain_stall(result, run->summary, reading->stall);
   else if (reading->loop)
     explain_load(result, run->summary, limit, reading);

@@ -1,17 +1,20 @@
 #include "summary/gate/figures.h"
 
 #include "base/say.h"
+#include "summary/gate/callers.h"
 #include "summary/gate/unjudgeable.h"
 
 void figures_init(struct figures *figures) {
   *figures = (struct figures){.culprits = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                              .kinds = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                              .paths = g_ptr_array_new_with_free_func(g_free),
+.kinds = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
   for (int i = 0; i < WORST_COUNT; i++)
     figures->all[i] = (struct bounds){NAN, NAN};
 }
 
 void figures_clear(struct figures *figures) {
   g_hash_table_unref(figures->culprits);
+  g_ptr_array_unref(figures->paths);
   g_hash_table_unref(figures->kinds);
 }
 
@@ -49,6 +52,10 @@ void figures_of_run(struct figures *figures, const struct judged_run *run) {
   FOR_EACH_ENTRY (name, value, run->culprits) {
     const struct stall *stall = value;
     figures_raise_culprit(figures, name, stall->blame.culprit, exact(stall->in_window));
+  }
+  g_autoptr(GPtrArray) paths = call_paths_ranked(run->paths);
+  FOR_EACH (const struct call_path, path, paths) {
+    g_ptr_array_add(figures->paths, call_path_name(path, run->scripts));
   }
   bool may_have_jobs = !isnan(run->summary->worst[WORST_OWN_WAIT]);
   FOR_EACH (const struct process_summary, entry, run->summary->processes) {

@@ -17,6 +17,7 @@ struct known_culprit {
 struct figures {
   struct bounds all[WORST_COUNT];
   GHashTable *culprits; // culprit_name() to known_culprit
+  GPtrArray *paths;     // of named_path, longest first; a saved report has none
   GHashTable *kinds;    // interned name to the figure of its longest wait
   const char *loop_unjudgeable, *pool_unjudgeable;
 };

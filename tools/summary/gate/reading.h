@@ -10,6 +10,7 @@ struct reading {
   const char *unjudgeable; // why it could be higher still, or why there is no value
   const struct process *process;
   const struct loop_slice *loop;
+  const struct call_path *path; // if only this caller's part of `stall` is meant
   const struct stall *stall;
   const struct job_kind *kind;
   const struct job *job;

@@ -5,21 +5,44 @@
 #include "base/say.h"
 #include "read/trace_source.h"
 #include "summary/gate/allow.h"
+#include "summary/gate/callers.h"
 #include "summary/gate/culprits.h"
 #include "summary/gate/selection.h"
 #include "summary/load.h"
 
 #define LOAD_WINDOW_FILE "load-window"
 
-bool run_save_load_window(const char *trace, int64_t begin, int64_t end) {
+static bool note_end(const struct stall *span, void *latest) {
+  double end = process_offset(span->loop->process, span->start) + span->duration;
+  *(double *)latest = MAX(*(double *)latest, end);
+  return false;
+}
+
+// `to` if the trace cannot tell.
+static int64_t end_of_work(const char *trace, int64_t from, int64_t to) {
+  double latest = (double)from;
+  struct analyzer_options options = {.from = latest,
+                                     .to = (double)to,
+                                     .count_workers = true,
+                                     .is_allowed = note_end,
+                                     .context = &latest};
+  struct summary *summary = analysis_load((char *[]){(char *)trace}, 1, &options, NULL);
+  if (!summary)
+    return to;
+  summary_free(summary);
+  return MIN(to, (int64_t)latest + 1);
+}
+
+bool run_save_load_window(const char *trace, int64_t begin, int64_t end, int64_t watched_until) {
   g_autoptr(GError) error = NULL;
   int64_t start;
-  if (!analyzer_trace_start(trace, &start, &error) ||
-      !g_file_set_contents(say("%s/" LOAD_WINDOW_FILE, trace),
-                           say("%" PRId64 " %" PRId64 "\n", MAX(1, begin - start), end - start), -1,
-                           &error))
+  if (!analyzer_trace_start(trace, &start, &error))
     return !fail("%s.", error->message);
-  return true;
+  end = watched_until > end ? end_of_work(trace, end - start, watched_until - start) : end - start;
+  return g_file_set_contents(say("%s/" LOAD_WINDOW_FILE, trace),
+                             say("%" PRId64 " %" PRId64 "\n", MAX(1, begin - start), end), -1,
+                             &error) ||
+         !fail("%s.", error->message);
 }
 
 // --from and --to then count from the start of the load.
@@ -37,8 +60,7 @@ static bool apply_load_window(struct analyzer_options *analysis, const char *tra
   return true;
 }
 
-static bool is_allowed(const struct stall *stall, void *context) {
-  struct judged_run *run = context;
+static bool is_allowed(const struct stall *stall, struct judged_run *run) {
   double other;
   if (!run->budget->allowed->len)
     return false;
@@ -54,19 +76,28 @@ static bool is_allowed(const struct stall *stall, void *context) {
   return is_covered;
 }
 
+// Only here is every span seen: a summary keeps the longest.
+static bool take_span(const struct stall *span, void *context) {
+  struct judged_run *run = context;
+  if (is_allowed(span, run))
+    return true;
+  if (loop_serves_program(span->loop) && loop_is_judged(span->loop))
+    call_paths_add(run->paths, (struct stall *)span);
+  return false;
+}
+
 static bool sets_aside(const struct process *process, void *context) {
   const struct judged_run *run = context;
   return !process_is_judged(run->budget, process);
 }
 
 static void list_culprits(struct judged_run *run) {
-  g_autoptr(GPtrArray) scripts = g_ptr_array_new();
   FOR_EACH (const struct process_summary, entry, run->summary->processes) {
-    g_ptr_array_add(scripts, (void *)entry->process->script);
+    g_ptr_array_add(run->scripts, (void *)entry->process->script);
   }
   FOR_EACH (const struct stall_group, group, run->summary->groups) {
     const struct frame *culprit = group->longest->blame.culprit;
-    const char *name = culprit ? culprit_name(culprit, scripts) : NULL;
+    const char *name = culprit ? culprit_name(culprit, run->scripts) : NULL;
     const struct stall *known = g_hash_table_lookup(run->culprits, name);
     if (name && (!known || group->longest->in_window > known->in_window))
       g_hash_table_insert(run->culprits, (void *)name, group->longest);
@@ -78,14 +109,16 @@ struct judged_run *run_load(const struct budget *budget, char *const *paths, siz
   *run = (struct judged_run){.budget = &run->windowed,
                              .tooling = budget->judges_tooling ? NULL : tooling_new(budget->tools),
                              .culprits = g_hash_table_new(NULL, NULL),
-                             .allowances = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                             .paths = call_paths_new(),
+.scripts = g_ptr_array_new(),
+.allowances = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                              .windowed = *budget};
   g_autofree char *newest = count ? NULL : trace_find_newest(NULL);
   if (count == 1 || newest)
     run->was_under_load = apply_load_window(&run->windowed.analysis, count ? paths[0] : newest);
   struct analyzer_options options = run->budget->analysis;
   options.context = run;
-  options.is_allowed = is_allowed;
+  options.is_allowed = take_span;
   options.sets_aside = sets_aside;
   options.tooling = run->tooling;
   run->summary = analysis_load(paths, count, &options, NULL);
@@ -104,6 +137,8 @@ struct judged_run *run_load(const struct budget *budget, char *const *paths, siz
 void run_free(struct judged_run *run) {
   g_hash_table_unref(run->allowances);
   g_hash_table_unref(run->culprits);
+  g_hash_table_unref(run->paths);
+  g_ptr_array_unref(run->scripts);
   g_clear_pointer(&run->summary, summary_free);
   g_clear_pointer(&run->tooling, tooling_free);
   g_free(run);

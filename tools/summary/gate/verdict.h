@@ -12,6 +12,13 @@ struct remark {
   const char *text;
 };
 
+enum { CALLERS_KEPT = 8 };
+
+struct caller {
+  const char *function, *file;
+  unsigned line;
+};
+
 struct culprit {
   const char *function, *file, *package; // each may be NULL
   unsigned line;
@@ -20,6 +27,8 @@ struct culprit {
   double longest;          // its longest stall, or NAN
   GArray *requests;        // of request_time, ranked
   guint first_remark;      // its remarks go on to those of the next culprit
+  struct caller callers[CALLERS_KEPT]; // in the project, innermost first
+  unsigned caller_count;
 };
 
 struct result {

@@ -55,6 +55,8 @@ static const char *whole_text(const struct verdict *verdict, const struct result
         text = culprit_text(own, culprit);
       else if (is_same_place(other, culprit) && !text)
         return NULL;
+      else if (is_same_place(other, culprit) && result == own)
+        text = say("%s\nalso %s", text, culprit_text(result, other));
       else if (is_same_place(other, culprit))
         text = say("%s\nalso %s: %s", text, result->name, result->summary);
     }

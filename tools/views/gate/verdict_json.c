@@ -12,6 +12,20 @@ static json_t *remarks_json(const GArray *remarks) {
   return list;
 }
 
+static json_t *line_json(unsigned line) {
+  return line ? json_integer(line) : json_null();
+}
+
+static json_t *callers_json(const struct culprit *culprit) {
+  json_t *list = json_array();
+  for (unsigned i = 0; i < culprit->caller_count; i++) {
+    const struct caller *caller = &culprit->callers[i];
+    json_array_append_new(list, json_pack("{s:s?, s:s?, s:o}", "function", caller->function, "file",
+                                          caller->file, "line", line_json(caller->line)));
+  }
+  return list;
+}
+
 static json_t *culprit_json(const struct culprit *culprit) {
   json_t *requests = json_array();
   FOR_EACH_VALUE (const struct request_time, entry, culprit->requests) {
@@ -19,10 +33,10 @@ static json_t *culprit_json(const struct culprit *culprit) {
                           json_pack("{s:s, s:s, s:o}", "method", entry->request->method, "route",
                                     entry->request->route, "share", json_figure(entry->share)));
   }
-  return json_pack("{s:s?, s:s?, s:o, s:s?, s:I, s:o, s:o}", "function", culprit->function, "file",
-                   culprit->file, "line", culprit->line ? json_integer(culprit->line) : json_null(),
+  return json_pack("{s:s?, s:s?, s:o, s:s?, s:I, s:o, s:o, s:o}", "function", culprit->function, "file",
+                   culprit->file, "line", line_json(culprit->line),
                    "package", culprit->package, "pid", (json_int_t)culprit->pid, "max_ms",
-                   json_milliseconds(culprit->longest), "requests", requests);
+                   json_milliseconds(culprit->longest), "requests", requests, "callers", callers_json(culprit));
 }
 
 static json_t *amount_json(enum unit unit, double value) {
