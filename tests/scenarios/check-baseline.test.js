@@ -5,7 +5,7 @@ const { test } = require('node:test');
 const h = require('../support/harness');
 const { check, command, verdict } = require('./check-support');
 
-const steps = (...list) => h.record(command('steps', ...list));
+const steps = (...list) => h.record(h.urgent(command('steps', ...list)));
 const before = steps('loadConfig:330');
 const slower = steps('loadConfig:530');
 const another = steps('loadConfig:330', 'renderPage:150');

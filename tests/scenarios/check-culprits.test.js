@@ -5,7 +5,7 @@ const { test } = require('node:test');
 const h = require('../support/harness');
 const { check, command, culpritsOf, program, verdict } = require('./check-support');
 
-const { trace } = h.record(command('steps', 'both:200', 'parseBody:200', 'parseBody:210'));
+const { trace } = h.record(h.urgent(command('steps', 'both:200', 'parseBody:200', 'parseBody:210')));
 const limit = ['--max-stall', '100ms'];
 const [known, other] = ['the known stall', 'the other stall'].map((text) => h.lineOf(program, text));
 
