@@ -10,7 +10,7 @@ list(JOIN others "|" others)
 set(left_out "_(${others})\\.c$|/(http|signal_witness)\\.c$")
 if(APPLE)
   string(APPEND left_out "|/lttng_[a-z]+\\.c$|symbols/(code_index|debug_file|native_module)\\.c$"
-         "|/live/|verbs/(attach|metrics|top|top_target)\\.c$")
+         "|/live/|verbs/(attach|metrics|top|top_target|watch)\\.c$")
 endif()
 
 # A layer is a folder, built as one library. It links the layers below it that it uses.
@@ -67,13 +67,9 @@ pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET GLOBAL libdw libelf)
 pkg_check_modules(BABELTRACE REQUIRED IMPORTED_TARGET GLOBAL babeltrace2)
 pkg_check_modules(NCURSES REQUIRED ncursesw)
 pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.73)
-# libiberty ships no pkg-config file.
-find_library(IBERTY_LIBRARY iberty REQUIRED)
-find_path(IBERTY_INCLUDE_DIR libiberty/demangle.h REQUIRED)
 get_directory_property(zydis_soname DIRECTORY ${PROJECT_SOURCE_DIR}/shim DEFINITION ZYDIS_SONAME)
 
-target_include_directories(tools_symbols SYSTEM PRIVATE ${IBERTY_INCLUDE_DIR})
-target_link_libraries(tools_symbols PUBLIC PkgConfig::LIBDW ${IBERTY_LIBRARY})
+target_link_libraries(tools_symbols PUBLIC PkgConfig::LIBDW ${CMAKE_DL_LIBS})
 target_link_libraries(tools_target PUBLIC PkgConfig::LIBDW)
 target_link_libraries(tools_read PUBLIC PkgConfig::BABELTRACE)
 target_include_directories(tools_views PRIVATE ${NCURSES_INCLUDE_DIRS})

@@ -54,7 +54,8 @@
   FIELD(E, text, program) \
   FIELD(E, text, script) \
   FIELD(E, text, directory) \
-  FIELD(E, text, libuv)
+  FIELD(E, text, libuv) \
+  FIELD(E, text, service)
 
 #define FIELDS_gap(FIELD, E) \
   FIELD(E, text, what) \
@@ -65,7 +66,8 @@
   FIELD(E, u64, lost) \
   FIELD(E, u64, lost_detail) \
   FIELD(E, u8, ending) \
-  FIELD(E, u64, detail_since)
+  FIELD(E, u64, detail_since) \
+  FIELD(E, i64, wall_offset)
 
 #define FIELDS_loop(FIELD, E) \
   FIELD(E, u32, loop) \
