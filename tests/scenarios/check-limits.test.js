@@ -112,7 +112,7 @@ test('it never passes on no evidence', () => {
     [[...stall, '--', 'true'], /no loop was seen/],
     [[...stall, '--', 'no-such-program'], /command not found/],
     [[...stall, '--', ...starting], /nearly all start-up/],
-    [[...stall, '--', ...launcher, ...starting], /nearly all start-up: node .*gate\.js/],
+    [[...stall, '--', ...h.urgent(launcher), ...starting], /nearly all start-up: node .*gate\.js/],
     [[...stall, '--', h.node, '-e', 'setTimeout(() => process.kill(process.pid, 9), 99)'], /killed by signal 9/],
     [[healthy.trace, ...stall, '--', 'true'], /traces or a command, not both/],
   ]) {

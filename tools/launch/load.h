@@ -28,8 +28,8 @@ struct load {
   // Known after load_finish().
   enum load_outcome outcome;
   int wait_status;
-  int64_t begin, end; // wall time; 0 if the load never ran
-  int64_t watched_until; // for work that the server put off
+  int64_t begin, end;                     // wall time; 0 if the load never ran
+  int64_t watched_until;                  // for work that the server put off
   struct load_port ports[LOAD_PORTS_MAX]; // all that it came to listen on
   unsigned port_count;
   // The rest is for load.c.

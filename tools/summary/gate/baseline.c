@@ -199,9 +199,9 @@ static void compare_culprit(const struct comparison *comparison, const char *nam
   if (!has_risen(budget, &past, stall->in_window))
     return;
   g_hash_table_add(comparison->risen, (void *)stall);
-    compare(comparison, say("%s %s", is_new ? "new culprit" : "culprit", name),
-            &(struct limit){METRIC_STALL, .phase = ANY_PHASE}, &reading, past,
-            has_stalled ? NULL : "did not stall in the baseline");
+  compare(comparison, say("%s %s", is_new ? "new culprit" : "culprit", name),
+          &(struct limit){METRIC_STALL, .phase = ANY_PHASE}, &reading, past,
+          has_stalled ? NULL : "did not stall in the baseline");
 }
 
 static void compare_culprits(const struct comparison *comparison) {
@@ -261,9 +261,12 @@ static void compare_caller(const struct comparison *comparison, const struct cal
       (g_hash_table_contains(comparison->risen, stall) &&
        call_chains_agree(&stall->blame, &path->blame)))
     return;
-  struct reading reading = {path->time, path->time, .process = stall->loop->process,
+  struct reading reading = {path->time,
+                            path->time,
+                            .process = stall->loop->process,
                             .loop = summary_of_loop(comparison->run->summary, stall->loop),
-                            .stall = stall, .path = path};
+                            .stall = stall,
+                            .path = path};
   compare(comparison, say("%s %s", known ? "caller" : "new caller", say_chain(named)),
           &(struct limit){METRIC_STALL, .phase = ANY_PHASE}, &reading, past,
           has_stalled ? NULL : "did not stall in the baseline");

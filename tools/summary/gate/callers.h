@@ -19,7 +19,8 @@ GPtrArray *call_paths_ranked(GHashTable *paths);
 
 // Of frame: the culprit and its callers in the project, innermost first, each function once.
 GPtrArray *call_chain(const struct blame *blame);
-// For two of one run. A sample may lack its outer frames, so they need agree only as far as both go.
+// For two of one run. A sample may lack its outer frames, so they need agree only as far as both
+// go.
 bool call_chains_agree(const struct blame *a, const struct blame *b);
 bool is_same_function(const struct frame *a, const struct frame *b);
 

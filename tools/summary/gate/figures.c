@@ -7,7 +7,7 @@
 void figures_init(struct figures *figures) {
   *figures = (struct figures){.culprits = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                               .paths = g_ptr_array_new_with_free_func(g_free),
-.kinds = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+                              .kinds = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
   for (int i = 0; i < WORST_COUNT; i++)
     figures->all[i] = (struct bounds){NAN, NAN};
 }

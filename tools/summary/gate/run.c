@@ -110,8 +110,8 @@ struct judged_run *run_load(const struct budget *budget, char *const *paths, siz
                              .tooling = budget->judges_tooling ? NULL : tooling_new(budget->tools),
                              .culprits = g_hash_table_new(NULL, NULL),
                              .paths = call_paths_new(),
-.scripts = g_ptr_array_new(),
-.allowances = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                             .scripts = g_ptr_array_new(),
+                             .allowances = g_hash_table_new_full(NULL, NULL, NULL, g_free),
                              .windowed = *budget};
   g_autofree char *newest = count ? NULL : trace_find_newest(NULL);
   if (count == 1 || newest)

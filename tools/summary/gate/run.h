@@ -30,6 +30,6 @@ struct judged_run *run_load(const struct budget *budget, char *const *paths, siz
 void run_free(struct judged_run *run);
 
 // Notes in a trace when its load began and ended, in wall time, so that every later check of it
-// judges that time. It goes on to the last long span before `watched_until`, and no further, as idle
-// time would thin out every share. False after a message.
+// judges that time. It goes on to the last long span before `watched_until`, and no further, as
+// idle time would thin out every share. False after a message.
 bool run_save_load_window(const char *trace, int64_t begin, int64_t end, int64_t watched_until);

@@ -23,10 +23,10 @@ struct culprit {
   const char *function, *file, *package; // each may be NULL
   unsigned line;
   unsigned pid;
-  const char *recorded_in; // the folder in which its process ran
-  double longest;          // its longest stall, or NAN
-  GArray *requests;        // of request_time, ranked
-  guint first_remark;      // its remarks go on to those of the next culprit
+  const char *recorded_in;             // the folder in which its process ran
+  double longest;                      // its longest stall, or NAN
+  GArray *requests;                    // of request_time, ranked
+  guint first_remark;                  // its remarks go on to those of the next culprit
   struct caller callers[CALLERS_KEPT]; // in the project, innermost first
   unsigned caller_count;
 };

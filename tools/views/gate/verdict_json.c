@@ -33,10 +33,11 @@ static json_t *culprit_json(const struct culprit *culprit) {
                           json_pack("{s:s, s:s, s:o}", "method", entry->request->method, "route",
                                     entry->request->route, "share", json_figure(entry->share)));
   }
-  return json_pack("{s:s?, s:s?, s:o, s:s?, s:I, s:o, s:o, s:o}", "function", culprit->function, "file",
-                   culprit->file, "line", line_json(culprit->line),
-                   "package", culprit->package, "pid", (json_int_t)culprit->pid, "max_ms",
-                   json_milliseconds(culprit->longest), "requests", requests, "callers", callers_json(culprit));
+  return json_pack("{s:s?, s:s?, s:o, s:s?, s:I, s:o, s:o, s:o}", "function", culprit->function,
+                   "file", culprit->file, "line", line_json(culprit->line), "package",
+                   culprit->package, "pid", (json_int_t)culprit->pid, "max_ms",
+                   json_milliseconds(culprit->longest), "requests", requests, "callers",
+                   callers_json(culprit));
 }
 
 static json_t *amount_json(enum unit unit, double value) {
