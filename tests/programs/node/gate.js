@@ -85,5 +85,5 @@ choose({
       fs.stat(__filename, () => print({ took: performance.now() - queued }));
     }, 20);
   },
-  onlyStartUp: () => block(400),
+  onlyStartUp: () => block(600),
 });

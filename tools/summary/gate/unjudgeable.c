@@ -66,7 +66,7 @@ static const char *unjudgeable_by_size_cap(const struct judged_run *run) {
 }
 
 struct course {
-  double startup; // that does not count
+  double startup; // that does not count, by the wall clock like the run's duration
   double judged;
 };
 
@@ -77,7 +77,7 @@ static struct course course_of(const GPtrArray *loops) {
     if (!loop_is_judged(part->loop))
       continue;
     if (startup && !startup->counts)
-      course.startup = MAX(course.startup, startup->in_window);
+      course.startup = MAX(course.startup, startup->in_window + startup->excused);
     course.judged = MAX(course.judged, activity_time(&part->activity) + part->set_aside);
   }
   return course;
