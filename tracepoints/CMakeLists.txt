@@ -1,5 +1,8 @@
-add_library(uvscope_format STATIC buckets.c ctf_buffer.c ctf_metadata.c ctf_packets.c ctf_routing.c
-                                  ctf_totals.c ctf_writer.c duration.c events.c job_times.c
+add_library(uvscope_format STATIC buckets.c ctf_aging.c ctf_buffer.c ctf_files.c ctf_history.c
+                                  ctf_metadata.c ctf_packets.c ctf_routing.c ctf_totals.c
+                                  ctf_writer.c duration.c events.c fold_io.c folder_cap.c
+                                  folder_sweep.c history_evidence.c history_profile.c
+                                  history_stacks.c history_stalls.c job_times.c
                                   open_regular.c script_name.c source_map.c source_map_json.c
                                   source_map_url.c sparse.c vlq.c)
 target_include_directories(uvscope_format PUBLIC .)

@@ -8,17 +8,29 @@
 #include "events.h"
 
 #define CTF_METADATA_FILE "metadata"
-// Each series of files is numbered from 0. At the size cap the oldest detail file is removed, and
-// the oldest events file is folded into a totals file, whose number is that of the last it covers.
+// Each series of files is numbered from 0. As a trace ages, the oldest detail file is removed. The
+// oldest events file is added to the history and to the totals, whose number is that of the last
+// file they cover. Likewise the oldest history file is added to the past.
 #define CTF_EVENTS_PREFIX "events_"
 #define CTF_DETAIL_PREFIX "detail_"
 #define CTF_TOTALS_PREFIX "totals_"
+#define CTF_HISTORY_PREFIX "history_"
+#define CTF_PAST_PREFIX "past_"
+#define CTF_UNFINISHED_SUM ".totals" // CTF readers pass over hidden files
 // The one file of its series. It is emptied now and then, and never outgrows CTF_RECENT_MAX.
 #define CTF_RECENT_PREFIX "recent_"
 // The same, with CTF_TAIL_MAX. It holds the period in progress, where that must outlive a kill.
 #define CTF_TAIL_PREFIX "tail_"
 // Beside the processes' folders: bare records, three for each process that could not be recorded.
 #define CTF_UNRECORDED_FILE ".unrecorded"
+// Marks a trace that the folder's cap may remove. Its writer holds a lock on it.
+#define CTF_CAPPED_FILE ".capped"
+// What that is renamed to as the removal begins. Such a folder is no trace.
+#define CTF_REMOVED_FILE ".removed"
+// Beside the processes' folders, with a user's number: a ctf_ledger, then one byte for each unit
+// that has been written since the folder was last measured.
+#define CTF_LEDGER_PREFIX ".uvscope-cap-"
+#define CTF_LEDGER_MAGIC UINT64_C(0x3150414353565500)
 #define CTF_FORMAT_KEY "uvscope_format"
 // In the metadata, where it can be rewritten on a full disk: losses that no heartbeat has told of.
 #define CTF_UNTOLD_KEY "uvscope_untold_losses"
@@ -29,6 +41,13 @@
 enum { PACKET_MAX = 65536, CTF_RECENT_MAX = 2 * PACKET_MAX, CTF_TAIL_MAX = 3 * PACKET_MAX };
 
 enum ctf_series { CTF_EVENTS, CTF_DETAIL, CTF_TAIL };
+
+struct ctf_ledger {
+  uint64_t magic;
+  uint64_t room;         // how much may be written before the next measuring
+  uint64_t share;        // the most that a running process may keep
+  int64_t removed_until; // Unix time in ns at which the newest removed trace ended; or 0
+};
 
 struct packet_header {
   uint32_t magic;

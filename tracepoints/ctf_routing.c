@@ -1,5 +1,6 @@
 // Chooses each record's file. Histograms of quick jobs would be most of a busy server's trace, so
 // they go to the file of recent times, which is emptied once their sums are in the events file.
+#include "ctf_history.h"
 #include "ctf_writer.h"
 #include "job_times.h"
 #include "sparse.h"
@@ -44,10 +45,13 @@ static bool hold(struct ctf_writer *writer, const struct job_times_event *times,
 }
 
 // A hold is no longer than the flood before it, so that a short flood keeps its shape.
+// It ends with its minute, for history's sake.
 static bool is_release_due(const struct ctf_writer *writer, uint64_t now) {
   uint64_t age = now - writer->held->since;
   return age >= CTF_LONGEST_HOLD || age >= writer->held->since - writer->flood_start ||
-         is_full(&writer->recent);
+         is_full(&writer->recent) ||
+         minute_of(now, writer->wall_offset) !=
+             minute_of(writer->held->since - REPORT_PERIOD_NS, writer->wall_offset);
 }
 
 static void release(struct ctf_writer *writer, uint64_t now) {
@@ -77,6 +81,8 @@ void ctf_writer_route(struct ctf_writer *writer, const uint8_t *record, enum ctf
     ctf_writer_append_to_tail(writer, record, header.id == EVENT_heartbeat);
     return;
   }
+  if (header.id == EVENT_span && !writer->has_open_span)
+    writer->has_open_span = !fold_event(record).as.span.finished;
   if ((header.id == EVENT_job_times || (header.id == EVENT_heartbeat && writer->held)) &&
       event_decode(&event, header.id, record + sizeof header, header.size - sizeof header)) {
     if (header.id == EVENT_job_times && hold(writer, &event.as.job_times, header.timestamp))

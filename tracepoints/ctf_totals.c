@@ -1,12 +1,7 @@
 #include "ctf_totals.h"
 
-#include <unistd.h>
-
-#include "ctf_layout.h"
 #include "job_times.h"
 #include "sparse.h"
-
-enum { LOOP_SLOTS = 1024 };
 
 // Loops that have ended are added to one of these, by role. They cannot meet a real id.
 enum { RETIRED_JOB_WORKERS = ROLE_COUNT, RETIRED_COUNT };
@@ -22,17 +17,14 @@ struct loop_total {
 
 // Only the pages in use cost memory, and only while the folding lasts.
 struct folding {
-  void (*put)(void *context, const uint8_t *record);
-  void *context;
-  uint64_t timestamp;
+  struct fold_output *output;
   uint64_t stall;
   struct heartbeat_event heartbeat;
   struct pool_summary_event pool;
   struct loop_event live[LOOP_SLOTS]; // of the first pass: loops that have not ended
   size_t live_count;
+  size_t told_count; // the first so many were in an earlier stretch, and stay even if they end
   struct loop_event current[LOOP_SLOTS]; // of the second: every loop's latest word, by id
-  uint8_t packet[PACKET_MAX];
-  uint8_t record[RECORD_MAX];
   struct bucket_writer writers[3];
   struct loop_total loops[LOOP_SLOTS + RETIRED_COUNT];
   struct job_summary_event kinds[JOB_KIND_MAX];
@@ -40,29 +32,19 @@ struct folding {
 };
 
 static void put(struct folding *folding, enum event_id id, const void *fields) {
-  event_encode(folding->record, id, folding->timestamp, fields);
-  folding->put(folding->context, folding->record);
+  fold_put(folding->output, id, fields);
 }
 
-static bool for_each_event(struct folding *folding, int fd,
-                           void (*take)(struct folding *, const struct event *)) {
-  struct packet_header header;
-  for (off_t offset = 0;; offset += (off_t)(header.packet_bits / 8)) {
-    // The header first: most packets are far smaller than the largest.
-    ssize_t size = pread(fd, &header, sizeof header, offset);
-    if (size == 0)
-      return true;
-    if (size == sizeof header && header.packet_bits / 8 <= PACKET_MAX)
-      size = pread(fd, folding->packet, header.packet_bits / 8, offset);
-    if (size < 0 || packet_judge(folding->packet, size, &header) != PACKET_WHOLE)
-      return false;
-    folding->timestamp = header.timestamp_end;
-    struct event event;
-    for (struct record_cursor records = packet_records(folding->packet, &header);
-         record_next(&records);)
-      if (records.header.id < EVENT_COUNT && record_decode(&records, &event))
-        take(folding, &event);
-  }
+struct folding *totals_new(struct fold_output *output) {
+  struct folding *folding = sparse_map(sizeof *folding);
+  if (folding)
+    folding->output = output;
+  return folding;
+}
+
+void totals_free(struct folding *folding) {
+  if (folding)
+    munmap(folding, sizeof *folding);
 }
 
 static struct loop_event *find_live(struct folding *folding, uint32_t id) {
@@ -72,12 +54,10 @@ static struct loop_event *find_live(struct folding *folding, uint32_t id) {
   return NULL;
 }
 
-static void note_live_loop(struct folding *folding, const struct event *event) {
-  if (event->id != EVENT_loop)
-    return;
-  const struct loop_event *loop = &event->as.loop;
+void totals_note_loop(struct folding *folding, const struct loop_event *loop) {
   struct loop_event *known = find_live(folding, loop->loop);
-  bool is_kept = !loop->end || loop->role == ROLE_MAIN;
+  bool is_kept = !loop->end || loop->role == ROLE_MAIN ||
+                 (known && known < folding->live + folding->told_count);
   if (known)
     *known = is_kept ? *loop : folding->live[--folding->live_count];
   else if (is_kept && folding->live_count < LOOP_SLOTS)
@@ -101,6 +81,30 @@ static struct loop_total *total_of_loop(struct folding *folding, uint32_t id) {
                                                  .end = 1,
                                                  .is_job_worker = role == RETIRED_JOB_WORKERS};
   return total;
+}
+
+const struct loop_event *totals_loop(struct folding *folding, uint32_t id) {
+  return &total_of_loop(folding, id)->identity;
+}
+
+const struct loop_event *totals_own_identity(struct folding *folding, uint32_t id) {
+  const struct loop_event *seen = &folding->current[id % LOOP_SLOTS];
+  return !find_live(folding, id) && seen->loop == id ? seen : totals_loop(folding, id);
+}
+
+static const struct loop_event *serving_on(const struct loop_event *loops, size_t count,
+                                           uint32_t tid, uint64_t time) {
+  for (const struct loop_event *loop = loops; loop < loops + count; loop++)
+    if (loop->loop && loop->tid == tid && loop->role <= ROLE_WORKER && time >= loop->ready &&
+        (!loop->end || time < loop->end))
+      return loop;
+  return NULL;
+}
+
+const struct loop_event *totals_loop_on(struct folding *folding, uint32_t tid, uint64_t time) {
+  const struct loop_event *loop = serving_on(folding->live, folding->live_count, tid, time);
+  loop = loop ? loop : serving_on(folding->current, LOOP_SLOTS, tid, time);
+  return loop ? totals_loop(folding, loop->loop) : NULL;
 }
 
 // Time before a loop was ready is start-up, which its own event accounts for.
@@ -136,6 +140,21 @@ static void add_stalls(struct folding *folding, const struct folded_stalls_event
   sum->time += in->time;
 }
 
+void totals_add_span(struct folding *folding, uint32_t loop, const uint64_t phases[PHASE_COUNT]) {
+  struct loop_total *total = total_of_loop(folding, loop);
+  uint64_t length = span_length(phases);
+  if (length)
+    bucket_sum_add_value(&total->sums[0], length);
+  for (int i = 0; i < PHASE_COUNT; i++)
+    total->summary.phases[i] += phases[i];
+  if (length && length >= folding->stall)
+    add_stalls(folding, &(struct folded_stalls_event){loop, .count = 1, .time = length});
+}
+
+void totals_add_wait(struct folding *folding, uint32_t loop, uint64_t time) {
+  total_of_loop(folding, loop)->summary.waited += time;
+}
+
 static void add_span(struct folding *folding, const struct span_event *span) {
   struct loop_total *total = total_of_loop(folding, span->loop);
   if (!span->finished || is_startup(total, span->loading))
@@ -145,13 +164,7 @@ static void add_span(struct folding *folding, const struct span_event *span) {
       span_length(span->phases) > span_length(longest->phases) ? *longest : *span;
   if (span_length(span->phases) > span_length(longest->phases))
     *longest = *span;
-  uint64_t length = span_length(folded.phases);
-  if (length)
-    bucket_sum_add_value(&total->sums[0], length);
-  for (int i = 0; i < PHASE_COUNT; i++)
-    total->summary.phases[i] += folded.phases[i];
-  if (length && length >= folding->stall)
-    add_stalls(folding, &(struct folded_stalls_event){span->loop, .count = 1, .time = length});
+  totals_add_span(folding, span->loop, folded.phases);
 }
 
 static void add_job_summary(struct folding *folding, const struct job_summary_event *in) {
@@ -170,9 +183,13 @@ static void add_pool_summary(struct pool_summary_event *sum, struct pool_summary
   *sum = in;
 }
 
-static void add_event(struct folding *folding, const struct event *event) {
+void totals_set_threshold(struct folding *folding, uint64_t stall) {
+  folding->stall = stall;
+}
+
+void totals_add(struct folding *folding, const struct event *event) {
   if (event->id == EVENT_process)
-    folding->stall = event->as.process.stall;
+    totals_set_threshold(folding, event->as.process.stall);
   if (event->id == EVENT_process || event->id == EVENT_gap || event->id == EVENT_job_kind)
     put(folding, event->id, &event->as);
   else if (event->id == EVENT_loop)
@@ -193,9 +210,17 @@ static void add_event(struct folding *folding, const struct event *event) {
     folding->heartbeat = event->as.heartbeat;
 }
 
-static void put_loop(struct folding *folding, struct loop_total *total) {
+// In a stretch, an empty summary would end the wait that an earlier one told of.
+static void put_loop(struct folding *folding, struct loop_total *total,
+                     const struct stretch_event *stretch) {
   struct loop_summary_event *summary = &total->summary;
   put(folding, EVENT_loop, &total->identity);
+  if (stretch && !summary->end) {
+    if (!total->sums[0].end && !summary->waited)
+      return;
+    summary->begin = stretch->begin;
+    summary->end = stretch->end;
+  }
   summary->loop = total->identity.loop;
   put(folding, EVENT_folded_stalls,
       &(struct folded_stalls_event){summary->loop, summary->end, folding->stall,
@@ -212,12 +237,12 @@ static void put_loop(struct folding *folding, struct loop_total *total) {
   }
 }
 
-static void put_totals(struct folding *folding) {
+void totals_put(struct folding *folding, const struct stretch_event *stretch) {
   for (size_t i = 0; i < folding->live_count; i++)
-    put_loop(folding, total_of_loop(folding, folding->live[i].loop));
+    put_loop(folding, total_of_loop(folding, folding->live[i].loop), stretch);
   for (size_t role = 0; role < RETIRED_COUNT; role++)
     if (folding->loops[LOOP_SLOTS + role].identity.loop)
-      put_loop(folding, &folding->loops[LOOP_SLOTS + role]);
+      put_loop(folding, &folding->loops[LOOP_SLOTS + role], stretch);
   for (uint32_t kind = 0; kind < JOB_KIND_MAX; kind++) {
     const struct job_times_event *times = job_times_of(&folding->times, kind);
     if (folding->kinds[kind].end)
@@ -227,25 +252,41 @@ static void put_totals(struct folding *folding) {
   }
   if (folding->pool.end)
     put(folding, EVENT_pool_summary, &folding->pool);
-  folding->heartbeat.detail_since = folding->heartbeat.time;
-  put(folding, EVENT_heartbeat, &folding->heartbeat);
 }
 
-uint64_t ctf_fold_totals(const int *files, size_t count,
-                         void (*put_record)(void *context, const uint8_t *record), void *context) {
-  struct folding *folding = sparse_map(sizeof *folding);
+uint64_t totals_put_heartbeat(struct folding *folding) {
+  folding->heartbeat.detail_since = folding->heartbeat.time;
+  put(folding, EVENT_heartbeat, &folding->heartbeat);
+  return folding->heartbeat.time;
+}
+
+void totals_start_over(struct folding *folding) {
+  for (size_t i = 0; i < LOOP_SLOTS + RETIRED_COUNT; i++)
+    if ((i < folding->live_count || i >= LOOP_SLOTS) && folding->loops[i].identity.loop)
+      memset(&folding->loops[i], 0, sizeof *folding->loops);
+  for (size_t i = folding->live_count; i-- > 0;)
+    if (folding->live[i].end && folding->live[i].role != ROLE_MAIN)
+      folding->live[i] = folding->live[--folding->live_count];
+  folding->told_count = folding->live_count;
+  job_times_clear(&folding->times);
+  memset(folding->kinds, 0, sizeof folding->kinds);
+  folding->pool = (struct pool_summary_event){0};
+}
+
+uint64_t ctf_fold_totals(const struct fold_input *input, struct fold_output *output) {
+  struct folding *folding = totals_new(output);
   if (!folding)
     return 0;
-  folding->put = put_record;
-  folding->context = context;
-  bool is_whole = true;
-  for (size_t i = 0; i < count; i++)
-    is_whole = is_whole && for_each_event(folding, files[i], note_live_loop);
-  for (size_t i = 0; i < count; i++)
-    is_whole = is_whole && for_each_event(folding, files[i], add_event);
-  if (is_whole)
-    put_totals(folding);
-  uint64_t until = is_whole ? folding->heartbeat.time : 0;
-  munmap(folding, sizeof *folding);
+  struct event event;
+  for (struct fold_cursor at = fold_start(input, 0); fold_next(&at, EVENT_BIT(loop), &event);)
+    totals_note_loop(folding, &event.as.loop);
+  uint32_t wanted = ~(EVENT_BIT(sample) | EVENT_BIT(usage) | EVENT_BIT(frame) | EVENT_BIT(stack));
+  for (struct fold_cursor at = fold_start(input, 0); fold_next(&at, wanted, &event);) {
+    output->timestamp = at.records.header.timestamp;
+    totals_add(folding, &event);
+  }
+  totals_put(folding, NULL);
+  uint64_t until = totals_put_heartbeat(folding);
+  totals_free(folding);
   return until;
 }

@@ -8,8 +8,11 @@
 #include "ctf_buffer.h"
 #include "events.h"
 
-enum { CTF_DETAIL_FILES = 8, CTF_EVENTS_FILES = 3 };
+enum { CTF_DETAIL_FILES = 8 };
 #define CTF_SMALLEST_CAP ((uint64_t)2 << 20)
+#define CTF_NO_CAP ((uint64_t)1 << 40)
+#define CTF_SMALLEST_TOTAL ((uint64_t)8 << 20)
+#define CTF_DEFAULT_TOTAL ((uint64_t)1 << 30)
 
 static inline uint64_t ctf_default_cap(bool full_detail) {
   return (uint64_t)(full_detail ? 4096 : 256) << 20;
@@ -31,6 +34,23 @@ struct ctf_stream {
   struct packet_buffer buffer;
 };
 
+struct ctf_history {
+  unsigned oldest;                 // the first file that is not yet folded into the past
+  uint64_t size;                   // of its files
+  struct history_numbers *numbers; // of the newest file
+  uint32_t first_number, last_number;
+  struct ctf_stream stream;
+};
+
+// This writer's part in keeping the folder above its own under a cap.
+struct folder_cap {
+  uint64_t total; // 0 if there is none
+  struct held_file mark, ledger;
+  uint64_t charged;    // how much of what it has written the ledger has
+  uint64_t unrecorded; // what it could not add to the ledger since its last sweep
+  uint64_t checked_at;
+};
+
 struct ctf_writer {
   char path[PATH_MAX];
   struct held_file folder;
@@ -44,14 +64,27 @@ struct ctf_writer {
   size_t in_tail;          // how many of the records that wait for `events` it has
   struct held_times *held; // the sums of what is in `recent`, until they go to `events`
   uint64_t flood_start;
-  unsigned oldest_events;                   // the first file that is not yet folded into totals
+  int64_t wall_offset;
+  uint64_t asked_cap, size_cap; // the second is less while the folder is short of room
+  uint64_t written;             // in all, with what has gone since
+  bool has_open_span;           // in this period
+  bool is_aging; // files may be due to be folded
+  unsigned oldest_events;       // the first file that is not yet folded into history
+  uint64_t events_size;         // of those, but for the newest
+  unsigned oldest_detail;
   uint64_t detail_starts[CTF_DETAIL_FILES]; // by file number
-  uint64_t detail_since;                    // all before this instant is cut down to totals
+  uint64_t detail_sizes[CTF_DETAIL_FILES];
+  uint64_t detail_since; // all before this instant has lost its detail
+  struct ctf_history history;
+  struct folder_cap folder_cap;
 };
 
 // Makes the folder `name` with its metadata, and `parent` too if it is missing.
 int ctf_writer_open(struct ctf_writer *writer, const char *parent, const char *name,
                     int64_t wall_offset, uint64_t size_cap);
+
+// From now on, keeps all traces in `parent` that were recorded under such a cap within `total`.
+void ctf_writer_cap_folder(struct ctf_writer *writer, uint64_t total);
 
 // Takes one encoded record, for whichever file it belongs in. One for the tail follows a copy of
 // the period's events so far, and lasts until the period ends. A heartbeat there reaches the disk
@@ -64,7 +97,7 @@ void ctf_writer_append(struct ctf_writer *writer, struct ctf_stream *stream, con
 
 void ctf_writer_append_to_tail(struct ctf_writer *writer, const uint8_t *record, bool is_last);
 
-// Returns true if a new events file begins here. Earlier ones will be cut down to their totals, so
+// Returns true if a new events file begins here. Earlier ones will be folded into history, so
 // stacks and open jobs must be written again.
 bool ctf_writer_flush(struct ctf_writer *writer);
 

@@ -68,6 +68,7 @@ enum call_user {
   CALL(ftruncate, FOR_FILES, 0, -1) \
   CALL(renameat, FOR_FILES, 0, -1) \
   CALL(unlinkat, FOR_FILES, 0, -1) \
+  CALL(flock, FOR_FILES, 0, -1, LOCK_EX | LOCK_NB) \
   CALL(clone, FOR_STARTING, 0, CLONE_SIGHAND) \
   CALL(clone3, FOR_STARTING, 0, 0) \
   CALL(set_robust_list, FOR_STARTING, 0, 0) \

@@ -15,3 +15,5 @@ void job_times_add(struct job_times_sums *sums, const struct job_times_event *ti
 
 // NULL if the kind has none. Its histograms last until the next call.
 struct job_times_event *job_times_of(struct job_times_sums *sums, uint32_t kind);
+
+void job_times_clear(struct job_times_sums *sums);

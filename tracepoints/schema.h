@@ -36,7 +36,10 @@
   EVENT(job_site) \
   EVENT(folded_stalls) \
   EVENT(cpu_summary) \
-  EVENT(heap)
+  EVENT(heap) \
+  EVENT(stretch) \
+  EVENT(stall_sum) \
+  EVENT(profile_sum)
 
 #define FIELDS_process(FIELD, E) \
   FIELD(E, u32, format) \
@@ -270,6 +273,41 @@
   FIELD(E, u64, used) \
   FIELD(E, u64, limit) \
   FIELD(E, u64, gc_clock)
+
+#define FIELDS_stretch(FIELD, E) \
+  FIELD(E, u64, begin) \
+  FIELD(E, u64, end) \
+  FIELD(E, u32, events_file) \
+  FIELD(E, u32, first_number) \
+  FIELD(E, u8, is_minute)
+
+#define FIELDS_stall_sum(FIELD, E) \
+  FIELD(E, u32, loop) \
+  FIELD(E, u32, count) \
+  FIELD(E, u64, time) \
+  FIELD(E, u64, gc) \
+  FIELD(E, u64, off_cpu) \
+  FIELD(E, u64, start) \
+  FIELD(E, u64, longest) \
+  FIELD(E, u8, phase) \
+  FIELD(E, u8, cause) \
+  FIELD(E, u8, is_mixed) \
+  FIELD(E, u32, stack) \
+  FIELD(E, text, call) \
+  FIELD(E, text, method) \
+  FIELD(E, text, route) \
+  FIELD(E, text, trigger)
+
+#define FIELDS_profile_sum(FIELD, E) \
+  FIELD(E, u32, loop) \
+  FIELD(E, u8, part) \
+  FIELD(E, u8, state) \
+  FIELD(E, u32, samples) \
+  FIELD(E, u64, weight) \
+  FIELD(E, u32, stack) \
+  FIELD(E, text, method) \
+  FIELD(E, text, route) \
+  FIELD(E, text, trigger)
 // clang-format on
 
 enum phase {
@@ -314,3 +352,23 @@ enum job_family {
 enum job_state { JOB_QUEUED, JOB_RUNNING, JOB_FINISHED, JOB_DELIVERED, JOB_CANCELLED };
 
 enum thread_state { THREAD_RUNNING, THREAD_SLEEPING, THREAD_COLLECTING };
+
+enum cause {
+  CAUSE_CPU,
+  CAUSE_SYNC_WAIT,
+  CAUSE_MICROTASKS,
+  CAUSE_CALLBACKS,
+  CAUSE_GC,
+  CAUSE_DESCHEDULED,
+  CAUSE_COUNT,
+  CAUSE_UNKNOWN = CAUSE_COUNT,
+};
+
+enum profile_part {
+  PROFILE_DRAWN,      // samples at random instants
+  PROFILE_TIMED,      // the later part of long spans
+  PROFILE_DRAWN_FROM, // the busy time for which the first stand, with no stack
+};
+
+// History gives frames and stacks numbers of its own, from here on.
+#define FIRST_HISTORY_NUMBER 0x80000000U

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "core/clock.h"
+#include "ctf_writer.h"
 #include "duration.h"
 #include "signatures.h"
 #include "thresholds.h"
@@ -84,6 +85,18 @@ static enum profile_pace choose_profile(void) {
   return PROFILE_DEFAULT;
 }
 
+static uint64_t choose_max_total(void) {
+  const char *given = variable("UVSCOPE_MAX_TOTAL");
+  uint64_t total;
+  if (given && strcasecmp(given, "off") == 0)
+    return 0;
+  if (given && size_parse(given, &total) && total >= CTF_SMALLEST_TOTAL)
+    return total;
+  if (given)
+    warn("ignoring UVSCOPE_MAX_TOTAL=%s. Use a size of 8MB or more, such as 2GB, or \"off\".", given);
+  return options.max_size > CTF_DEFAULT_TOTAL / 2 ? 2 * options.max_size : CTF_DEFAULT_TOTAL;
+}
+
 static void load(void) {
   if (is_being_injected()) { // the variables are not meant for this shim, nor safe to read
     options.is_injected = options.is_on_demand = true;
@@ -116,6 +129,7 @@ static void load(void) {
   const char *max_size = variable("UVSCOPE_MAX_SIZE");
   if (max_size && !size_parse(max_size, &options.max_size))
     options.max_size = 0;
+  options.max_total = choose_max_total();
 
   options.lttng = is_on("UVSCOPE_LTTNG") && !options.is_on_demand;
   const char *tag = variable("UVSCOPE_TAG");

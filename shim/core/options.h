@@ -11,6 +11,7 @@ struct options {
   uint64_t long_span; // a span this long is an event of its own
   uint64_t stall;
   uint64_t max_size; // of this process's trace; 0 if none was asked for
+  uint64_t max_total; // of the folder; 0 for none
   bool full_detail;
   enum profile_pace profile;
   bool lttng;

@@ -33,7 +33,10 @@ static int open_files(void) {
   char name[128];
   snprintf(name, sizeof name, "%.64s-%" PRIu32 "-%08" PRIx32, slash ? slash + 1 : "process",
            process->pid, (uint32_t)process->identity);
-  return ctf_writer_open(&writer, options.directory, name, process->wall_offset, size_cap());
+  int error = ctf_writer_open(&writer, options.directory, name, process->wall_offset, size_cap());
+  if (!error && options.max_total)
+    ctf_writer_cap_folder(&writer, options.max_total);
+  return error;
 }
 
 void trace_use_relay(const struct trace_relay *chosen) {

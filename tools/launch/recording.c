@@ -87,6 +87,7 @@ static bool run(struct recording *recording, const char *path, const struct argu
   g_autofree char *absolute = g_canonicalize_filename(recording->directory, NULL);
   g_autofree char *stall_text = g_strdup_printf("%.0fns", stall);
   set_variable(&environment, "UVSCOPE_DIR", absolute);
+  set_variable(&environment, "UVSCOPE_MAX_TOTAL", "off");
   if (detail)
     set_variable(&environment, "UVSCOPE_DETAIL", detail);
   if (option_text(arguments, "max-size"))
