@@ -57,7 +57,8 @@
   FIELD(E, text, program) \
   FIELD(E, text, script) \
   FIELD(E, text, directory) \
-  FIELD(E, text, libuv)
+  FIELD(E, text, libuv) \
+  FIELD(E, text, service)
 
 #define FIELDS_gap(FIELD, E) \
   FIELD(E, text, what) \
@@ -68,7 +69,8 @@
   FIELD(E, u64, lost) \
   FIELD(E, u64, lost_detail) \
   FIELD(E, u8, ending) \
-  FIELD(E, u64, detail_since)
+  FIELD(E, u64, detail_since) \
+  FIELD(E, i64, wall_offset)
 
 #define FIELDS_loop(FIELD, E) \
   FIELD(E, u32, loop) \
@@ -79,7 +81,8 @@
   FIELD(E, u64, ready) \
   FIELD(E, u64, end) \
   FIELD(E, u8, is_job_worker) \
-  FIELD(E, u8, is_listening)
+  FIELD(E, u8, is_listening) \
+  FIELD(E, u8, runs_tests)
 
 #define FIELDS_loop_summary(FIELD, E) \
   FIELD(E, u32, loop) \

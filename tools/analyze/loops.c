@@ -75,6 +75,7 @@ static void take_identity(struct loop *loop, const struct loop_event *event) {
   loop->ready = event->ready;
   loop->end = event->end;
   loop->is_listening = event->is_listening;
+  loop->process->runs_tests |= event->runs_tests;
   loop->is_set_aside = event->is_job_worker && !options_of(loop->process)->count_workers;
 }
 
@@ -123,8 +124,10 @@ static void take_span(struct loop *loop, const struct span_event *span) {
 static void take_heap(struct process *process, const struct heap_event *heap) {
   FOR_EACH (struct loop, loop, process->tracker->live_loops) {
     if (loop->tid == heap->tid && loop_serves_program(loop) &&
-        window_holds(process, heap->time, heap->time))
+        window_holds(process, heap->time, heap->time)) {
       heap_course_add(&part_of(loop)->heap, heap);
+      loop->heap = *heap;
+    }
   }
 }
 
