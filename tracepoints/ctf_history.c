@@ -290,6 +290,14 @@ static void put_stretch(struct history *history) {
   history->kept_count = 0;
 }
 
+// So does a step of the clock, which a stretch's heartbeat can date only to its end.
+static bool ends_minute(struct history *history, const struct heartbeat_event *heartbeat) {
+  int64_t before = history->wall_offset;
+  history->wall_offset = heartbeat->wall_offset ? heartbeat->wall_offset : before;
+  return history->wall_offset != before ||
+         minute_of(heartbeat->time, before) != minute_of(history->stretch.begin, before);
+}
+
 // Finds where the stretch ends, and who is in it. NULL if no period is left.
 static const uint8_t *survey(struct history *history, struct fold_cursor at, bool is_one_minute) {
   uint32_t wanted = EVENT_BIT(process) | EVENT_BIT(loop) | EVENT_BIT(heartbeat);
@@ -307,22 +315,31 @@ static const uint8_t *survey(struct history *history, struct fold_cursor at, boo
       last = fold_record(&at);
       stretch->end = event.as.heartbeat.time;
       history->output->timestamp = at.records.header.timestamp;
-      if (is_one_minute && minute_of(stretch->end, history->wall_offset) !=
-                               minute_of(stretch->begin, history->wall_offset))
+      if (ends_minute(history, &event.as.heartbeat) && is_one_minute)
         break;
     }
   }
   return last;
 }
 
+// A reader knows a process by its first event.
+static void put_process(struct history *history, struct fold_cursor at) {
+  struct event event;
+  if (fold_next(&at, EVENT_BIT(process), &event)) {
+    history->output->timestamp = at.records.header.timestamp;
+    fold_put(history->output, EVENT_process, &event.as);
+  }
+}
+
 static void fold_stretches(struct history *history, const struct fold_input *input) {
-  uint32_t wanted = ~(EVENT_BIT(usage) | EVENT_BIT(frame) | EVENT_BIT(stack));
+  uint32_t wanted = ~(EVENT_BIT(process) | EVENT_BIT(usage) | EVENT_BIT(frame) | EVENT_BIT(stack));
   bool is_minute = history->stretch.is_minute;
   if (is_minute) {
     survey(history, fold_start(&(struct fold_input){input->data, .size = input->second}, 0), false);
     totals_start_over(history->totals);
   }
   struct fold_cursor at = fold_start(input, is_minute ? input->second : 0);
+  put_process(history, at);
   for (const uint8_t *last; (last = survey(history, at, is_minute));) {
     fold_put(history->output, EVENT_stretch, &history->stretch);
     for (struct event event; fold_next(&at, wanted, &event);) {

@@ -87,6 +87,8 @@ void ctf_writer_route(struct ctf_writer *writer, const uint8_t *record, enum ctf
       event_decode(&event, header.id, record + sizeof header, header.size - sizeof header)) {
     if (header.id == EVENT_job_times && hold(writer, &event.as.job_times, header.timestamp))
       return;
+    if (header.id == EVENT_heartbeat && event.as.heartbeat.wall_offset)
+      writer->wall_offset = event.as.heartbeat.wall_offset;
     if (header.id == EVENT_heartbeat &&
         (event.as.heartbeat.ending != ENDING_NONE || is_release_due(writer, header.timestamp)))
       release(writer, header.timestamp);

@@ -3,6 +3,7 @@
 #include "analyze/catch_up.h"
 #include "analyze/clock.h"
 #include "analyze/evidence.h"
+#include "analyze/history.h"
 #include "analyze/loops.h"
 #include "analyze/owner.h"
 #include "analyze/pool.h"
@@ -148,6 +149,7 @@ static void describe(struct process *process, const struct process_event *event)
   process->is_set_aside = options->sets_aside && options->sets_aside(process, options->context);
   note_host(process->tracker->analyzer, process);
   clock_begin(process, event->wall_offset);
+  process->tracker->recorded_stall = (double)event->stall;
 }
 
 // Totals from the size cap say nothing of any part of their time, so a window that cuts through
@@ -198,13 +200,16 @@ static void take_heartbeat(struct process *process, const struct heartbeat_event
   process->end = MAX(process->end, event->time);
   process->ending = event->ending;
   process->detail_since = MAX(process->detail_since, event->detail_since);
+  if (event->detail_since == event->time)
+    process->tracker->folded_until = event->time;
   note_period(process, event);
   clock_take(process, event);
   process->tracker->slice->lost += time_between(process->lost, event->lost);
   process->lost = MAX(process->lost, event->lost);
   process->lost_detail = event->lost_detail;
   // All that bears on a span, its frames' names too, is written by the end of the next period.
-  stalls_judge_until(process, process->tracker->previous_heartbeat);
+  stalls_judge_until(process, process->tracker->stretch.end ? event->time : process->tracker->previous_heartbeat);
+  process->tracker->stretch.end = 0;
   process->tracker->previous_heartbeat = event->time;
   // An exec can fail, and then the process goes on.
   if (options_of(process)->follow_for && event->ending && event->ending != ENDING_EXEC)
@@ -253,6 +258,11 @@ static void dispatch(struct process *process, const struct event *event) {
   case EVENT_heap:
     loops_take(process, event);
     break;
+  case EVENT_stretch:
+  case EVENT_stall_sum:
+  case EVENT_profile_sum:
+    history_take(process, event);
+    break;
   default:
     pool_take(process, event);
   }
@@ -288,6 +298,20 @@ static void on_totals(void *context, unsigned origin, uint64_t source) {
   struct process *process = process_of(context, origin, source);
   if (process)
     catch_up_begin(process);
+}
+
+// If its clock was set meanwhile, only reading all tells where the window lies.
+static uint64_t on_window_start(void *context, uint64_t source, int64_t wall_offset) {
+  struct analyzer *analyzer = context;
+  const struct process *process = g_hash_table_lookup(analyzer->tracker->processes, &source);
+  if (!process || (wall_offset && wall_offset != process->wall_offset && is_by_clock(&analyzer->options)))
+    return 0;
+  return process->from;
+}
+
+static void on_removed(void *context, int64_t until) {
+  struct analyzer *analyzer = context;
+  analyzer->removed_until = MAX(analyzer->removed_until, until);
 }
 
 static void on_lost(void *context, uint64_t count) {
@@ -354,7 +378,9 @@ bool analyzer_read(struct analyzer *analyzer, GError **error) {
                             on_event,
                             on_lost,
                             on_damage,
-                            .on_totals = is_following ? on_totals : NULL};
+                            .on_totals = is_following ? on_totals : NULL,
+                            .window_start = is_following ? NULL : on_window_start,
+                            .on_removed = on_removed};
   analyzer->tracker->trace = 0;
   if (has_one_origin(&analyzer->options) && !find_common_start(analyzer, error))
     return false;

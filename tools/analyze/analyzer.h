@@ -43,6 +43,7 @@ struct analyzer {
   GPtrArray *processes; // as they were found; by start, once it has finished
   GPtrArray *damage;    // of descriptions
   uint64_t lost;        // events that are no process's in particular
+  int64_t removed_until; // traces that ended by this Unix time went at their folder's cap; or 0
   struct analyzer_tracker *tracker;
 };
 

@@ -22,7 +22,7 @@ static bool has_function(const struct stack *stack, bool is_node) {
 }
 
 static void add_sample(struct loop *loop, const struct sample *sample, enum stratum stratum,
-                       double weight) {
+                       double weight, unsigned count) {
   const struct process *process = loop->process;
   const struct stack *stack = stack_store_acquire(process->tracker->stacks, sample->stack);
   if (!stack && sample->stack) // its frames were lost
@@ -30,7 +30,7 @@ static void add_sample(struct loop *loop, const struct sample *sample, enum stra
   if (stack && !has_function(stack, process->is_node))
     g_rc_box_release((void *)g_steal_pointer(&stack));
   struct profile_sample taken = {stack ? stack : stand_in(sample->state), sample->request, stratum,
-                                 weight, .is_node = process->is_node};
+                                 weight, .is_node = process->is_node, .more = count - 1};
   if (loop->tracker->busy_run.episode.duration > 0 &&
       sample->time >= loop->tracker->busy_run.episode.start)
     profile_take(&loop->tracker->busy_run.episode.profile, &taken);
@@ -50,6 +50,16 @@ void busy_time_add_short(struct loop *loop, double time) {
   loop->tracker->busy_run.episode.profile.drawn_from += time;
 }
 
+void busy_time_add_sum(struct loop *loop, const struct profile_sum_event *sum, uint64_t time) {
+  struct sample sample = {time, .stack = sum->stack, .state = sum->state,
+                          .request = request_intern(sum->method, sum->route, sum->trigger)};
+  if (sum->part == PROFILE_DRAWN_FROM)
+    busy_time_add_short(loop, (double)sum->weight);
+  else if (can_profile(loop))
+    add_sample(loop, &sample, sum->part == PROFILE_DRAWN ? STRATUM_DRAWN : STRATUM_TIMED,
+               (double)sum->weight, MAX(sum->samples, 1));
+}
+
 static void use_samples(struct loop *loop, uint64_t until, bool are_busy) {
   const struct evidence *evidence = evidence_of(loop->process, loop->tid);
   if (!evidence || !loop_serves_program(loop))
@@ -59,7 +69,7 @@ static void use_samples(struct loop *loop, uint64_t until, bool are_busy) {
     if (sample->time >= until)
       break;
     if (are_busy && can_profile(loop) && window_holds(loop->process, sample->time, sample->time))
-      add_sample(loop, sample, STRATUM_DRAWN, sample->weight);
+      add_sample(loop, sample, STRATUM_DRAWN, sample->weight, 1);
     count++;
   }
   if (count)
@@ -83,13 +93,13 @@ static void add_later_part(struct loop *loop, uint64_t start, uint64_t end, stru
     from = MAX(MAX(from, start + PROFILED_AGE_NS), sample->time - MIN(reach, sample->time));
     double time = window_overlap(loop->process, from, MIN(to, sample->time + reach));
     if (time > 0)
-      add_sample(loop, sample, STRATUM_TIMED, time);
+      add_sample(loop, sample, STRATUM_TIMED, time, 1);
   }
 }
 
 void busy_time_add_span(struct loop *loop, uint64_t start, uint64_t end) {
   const struct process *process = loop->process;
-  if (start < process->detail_since) // the size cap has dropped its samples
+  if (end <= process->tracker->folded_until) // history has it in its sums, and totals have no samples
     return;
   uint64_t later = MIN(end, start + PROFILED_AGE_NS);
   busy_time_add_short(loop, window_overlap(process, start, later));

@@ -5,6 +5,8 @@
 
 // The total of some short spans.
 void busy_time_add_short(struct loop *loop, double time);
+// Of history, from about `time`.
+void busy_time_add_sum(struct loop *loop, const struct profile_sum_event *sum, uint64_t time);
 
 // Call these in order of time. The samples before `until` that no long span has claimed are of
 // short spans; or, for the second, of time in which the loop was not busy.

@@ -112,7 +112,7 @@ static void survey_event(void *processes, unsigned origin, uint64_t source,
 bool analyzer_survey(const char *path, struct clock_range *range, GError **error) {
   g_autoptr(GHashTable) processes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
   struct event_sink sink = {EVENT_BIT(process) | EVENT_BIT(heartbeat), processes,
-                            .on_event = survey_event};
+                            .on_event = survey_event, .wants_ends_only = true};
   struct trace_source *source = trace_source_new(path);
   bool succeeded = trace_source_read(source, &sink, error);
   trace_source_free(source);

@@ -2,6 +2,7 @@
 
 #include "analyze/busy_time.h"
 #include "analyze/episodes.h"
+#include "analyze/history.h"
 #include "analyze/stalls.h"
 
 // A loop that the main thread finishes this quickly, with no stall and before a longer one
@@ -100,11 +101,11 @@ static void take_summary(struct loop *loop, const struct loop_summary_event *sum
   struct activity *activity = summary->loading ? &loop->tracker->loading : &part_of(loop)->activity;
   double busy = activity_add_times(activity, summary, share);
   episodes_add_time(loop, summary->begin, busy, share * (double)summary->waited, 0);
-  // The size cap keeps no samples of what it folds.
+  // History has sums for this, and totals have no samples.
   if (!summary->loading && loop->tracker->folded.end != summary->end)
     busy_time_add_short(loop, busy);
   struct stall_totals folded = stalls_in_summary(loop, summary);
-  if (folded.count > 0 && share == 1)
+  if (folded.count > 0 && share == 1 && !history_has_stall_sums(loop->process))
     stalls_add_folded(loop, folded, summary->begin, (double)bucket_reader_start(summary->spans).max,
                       span_main_phase(summary->phases));
 }

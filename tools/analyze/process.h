@@ -63,7 +63,9 @@ struct process {
   uint64_t periods_from, periods_to; // the same in whole periods, by which totals are cut
   enum process_ending ending;
   uint64_t lost, lost_detail;
-  uint64_t detail_since; // what came before was cut down to totals at the size cap; or 0
+  uint64_t detail_since; // what came before has lost its detail; or 0
+  bool has_history; // which keeps culprits and the profile of that time
+  bool is_window_widened; // to whole minutes of it
   GArray *gaps;
   unsigned missing, spoiled; // the figures of all its gaps
   GPtrArray *loops;

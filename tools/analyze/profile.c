@@ -158,9 +158,9 @@ static void add_functions(struct profile *profile, const struct profile_sample *
 void profile_take(struct profile *profile, const struct profile_sample *sample) {
   struct profile_stack entry = {sample->stack, .request = sample->request};
   entry.weights[sample->stratum] = sample->weight;
-  profile->samples++;
+  profile->samples += 1.0 + sample->more;
   profile->weights[sample->stratum] += sample->weight;
-  profile->squares[sample->stratum] += sample->weight * sample->weight;
+  profile->squares[sample->stratum] += sample->weight * sample->weight / (1.0 + sample->more);
   add_functions(profile, sample);
   add_weights(weights_of(profile, sample->request), entry.weights);
   if (sample->keeps_stack)

@@ -27,6 +27,7 @@ struct profile_sample {
   double weight;
   bool is_node;
   bool keeps_stack;
+  unsigned more; // samples beyond the first that `weight` is the sum of
 };
 
 void profile_take(struct profile *profile, const struct profile_sample *sample);

@@ -122,6 +122,13 @@ void stack_store_forget(struct stack_store *store) {
   store->kept = g_hash_table_size(store->entries);
 }
 
+void stack_store_forget_history(struct stack_store *store, uint32_t until) {
+  FOR_EACH_ENTRY (number, value, store->entries) {
+    if (GPOINTER_TO_UINT(number) >= FIRST_HISTORY_NUMBER && GPOINTER_TO_UINT(number) <= until)
+      g_hash_table_iter_remove(&number_entries);
+  }
+}
+
 // A loader compiled it, and in format 1 nothing tells how.
 static bool is_compiled(const char *file) {
   return g_regex_match_simple("\\.([cm]?ts|[jt]sx)$", file, 0, 0);

@@ -15,3 +15,5 @@ const struct stack *stack_store_acquire(struct stack_store *store, uint32_t numb
 
 // For a store that lives long: once it is crowded, lets go of what no sample can still refer to.
 void stack_store_forget(struct stack_store *store);
+// Lets go of history's frames and stacks up to this number.
+void stack_store_forget_history(struct stack_store *store, uint32_t until);

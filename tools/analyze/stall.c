@@ -126,6 +126,11 @@ static struct stall_group *add_group(GHashTable *groups, const struct stall_grou
   return group;
 }
 
+static double own_lag_of(const struct stall *stall, double count, double total) {
+  double own = count > 1 && !stall->is_folded ? total * stall_own_time(stall) / stall->duration : MIN(total, stall_own_time(stall));
+  return MAX(0, own - (stall->is_folded ? 1 : count) * LONG_SPAN_NS);
+}
+
 void groups_add_stall(GHashTable *groups, struct stall *stall, double count, double total) {
   const struct frame *culprit = stall->blame.culprit ? stall->blame.culprit : &(struct frame){0};
   struct stall_group alone = {culprit->function,
@@ -139,7 +144,7 @@ void groups_add_stall(GHashTable *groups, struct stall *stall, double count, dou
                               .has_folded = stall->is_folded,
                               .count = count,
                               .total = total,
-                              .own_lag = MAX(0, MIN(total, stall_own_time(stall)) - LONG_SPAN_NS),
+                              .own_lag = own_lag_of(stall, count, total),
                               .longest = stall,
                               .longest_off_cpu = stall->off_cpu ? stall : NULL};
   alone.longest_by_cause[stall->cause] = stall;
@@ -152,7 +157,7 @@ void groups_add_stall(GHashTable *groups, struct stall *stall, double count, dou
   FOR_EACH_VALUE (const struct request_time, entry, stall->requests) {
     requests_add(group->requests, entry->request, entry->time * total, count);
   }
-  if (!group->function)
+  if (!group->function || stall->is_mixed)
     return;
   shares_add_callers(group->callers, stall, total / stall->duration);
   shares_add_places(group->places, stall, total / stall->duration);

@@ -40,6 +40,7 @@ struct stall {
   bool finished;
   bool counts;    // toward lag and findings
   bool is_folded; // it stands for stalls of which the size cap left only the totals
+  bool is_mixed;  // it stands for stalls that share only its culprit
   enum cause cause;
   double causes[CAUSE_COUNT];
   enum off_cpu off_cpu;

@@ -26,6 +26,9 @@ struct process_tracker {
   struct slice *slice; // the one being made
   unsigned origin;
   uint64_t previous_heartbeat;
+  struct stretch_event stretch; // of history; its `end` is 0 unless it is being read
+  uint64_t folded_until;
+  double recorded_stall;
   bool is_within_period;
   bool is_finished;
   GHashTable *loops;     // by id

@@ -10,6 +10,15 @@
 #include "ctf_layout.h"
 #include "read/progress.h"
 
+// A file counts as before a window only by this much, so that what leads up to it is read.
+#define WINDOW_MARGIN 10000000000U
+
+#define STATE_EVENTS \
+  (EVENT_BIT(process) | EVENT_BIT(gap) | EVENT_BIT(heartbeat) | EVENT_BIT(loop) | \
+   EVENT_BIT(loop_summary) | EVENT_BIT(job_kind) | EVENT_BIT(pool_summary) | EVENT_BIT(open_job) | \
+   EVENT_BIT(stretch))
+#define STACK_EVENTS (EVENT_BIT(module) | EVENT_BIT(frame) | EVENT_BIT(stack))
+
 // Each false start can cost a packet's checksum, so a file of nothing else is given up on.
 enum { WINDOW = 4 * PACKET_MAX, BAD_PACKETS_MAX = 1000 };
 
@@ -21,6 +30,13 @@ struct stream {
   bool may_be_empty;
   bool is_damaged;
   unsigned bad_packets;
+  uint64_t next_begins; // the first timestamp of the next file, or 0 if that is not known
+};
+
+// Only the stretches of these events files are passed on.
+struct history_reading {
+  long first, last;
+  long reached; // that of the stretch being read
 };
 
 struct builtin_reader {
@@ -33,6 +49,8 @@ struct builtin_reader {
   bool has_ended;       // its process has exited, and all is read
   struct stream events; // where each series has got to
   struct stream detail;
+  uint32_t wanted;      // of the packet being read
+  struct history_reading *history; // while that is read
   gint64 grown_at;      // for a follower: when the events last grew, by the monotonic clock
   bool has_been_silent; // since then
 };
@@ -85,6 +103,24 @@ bool builtin_has_packets(const char *folder) {
   return packet_judge(packet, MAX(size, 0), &(struct packet_header){0}) == PACKET_WHOLE;
 }
 
+bool builtin_is_removed(const char *folder) {
+  g_autofree char *mark = g_build_filename(folder, CTF_REMOVED_FILE, NULL);
+  return access(mark, F_OK) == 0 || (access(folder, F_OK) != 0 && errno == ENOENT);
+}
+
+// 0 if it has none.
+static uint64_t first_timestamp(const char *folder, const char *prefix, long number) {
+  g_autofree char *path = path_of(folder, prefix, number);
+  int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (fd < 0)
+    return 0;
+  g_autofree uint8_t *packet = g_malloc(PACKET_MAX);
+  struct packet_header header;
+  ssize_t size = pread(fd, packet, PACKET_MAX, 0);
+  close(fd);
+  return packet_judge(packet, MAX(size, 0), &header) == PACKET_WHOLE ? header.timestamp_begin : 0;
+}
+
 struct builtin_reader *builtin_reader_new(const char *folder) {
   struct builtin_reader *reader = g_new0(struct builtin_reader, 1);
   reader->folder = g_strdup(folder);
@@ -117,12 +153,36 @@ static void note_damage(struct stream *stream, const struct event_sink *sink, co
   sink->on_damage(sink->context, description);
 }
 
+static bool is_before_window(const struct builtin_reader *reader, uint64_t instant,
+                             int64_t wall_offset, const struct event_sink *sink) {
+  return instant && sink->window_start && reader->has_identity &&
+         instant + WINDOW_MARGIN < sink->window_start(sink->context, reader->identity, wall_offset);
+}
+
+// What follows the stretches that the totals cover is a fold that is not finished, or never was.
+static bool has_read_enough(const struct builtin_reader *reader, const struct event_sink *sink) {
+  return (sink->wants_first_only && reader->has_identity) ||
+         (reader->history && reader->history->reached > reader->history->last);
+}
+
+static bool is_wanted(struct builtin_reader *reader, const struct record_cursor *records) {
+  struct history_reading *history = reader->history;
+  unsigned id = records->header.id;
+  struct event event;
+  if (history && id == EVENT_stretch && record_decode(records, &event))
+    history->reached = event.as.stretch.events_file;
+  if (id >= EVENT_COUNT || !(reader->wanted >> id & 1) ||
+      records->header.timestamp < reader->stale_until)
+    return false;
+  return !history || (history->reached <= history->last &&
+                      (history->reached >= history->first || !reader->has_identity || STACK_EVENTS >> id & 1));
+}
+
 static bool read_records(struct builtin_reader *reader, struct record_cursor records,
                          const struct event_sink *sink) {
   while (record_next(&records)) {
     reader->latest = records.header.timestamp;
-    if (records.header.id >= EVENT_COUNT || !(sink->wanted >> records.header.id & 1) ||
-        records.header.timestamp < reader->stale_until)
+    if (!is_wanted(reader, &records))
       continue;
     struct event event;
     if (!record_decode(&records, &event))
@@ -148,8 +208,10 @@ static void read_window(struct builtin_reader *reader, struct stream *stream, co
                         size_t size, const struct event_sink *sink) {
   struct packet_header header;
   enum packet_verdict verdict;
-  while (stream->bad_packets < BAD_PACKETS_MAX &&
+  while (stream->bad_packets < BAD_PACKETS_MAX && !has_read_enough(reader, sink) &&
          (verdict = packet_judge(data, size, &header)) != PACKET_CUT) {
+    bool is_early = is_before_window(reader, stream->next_begins, 0, sink);
+    reader->wanted = sink->wanted & (is_early ? STATE_EVENTS : UINT32_MAX);
     stream->bad_packets += verdict == PACKET_BAD;
     size_t used = verdict == PACKET_WHOLE ? header.packet_bits / 8 : skip_damage(data, size);
     if (verdict == PACKET_BAD || !read_records(reader, packet_records(data, &header), sink))
@@ -182,7 +244,7 @@ static void read_file(struct builtin_reader *reader, struct stream *stream, int 
     note_damage(stream, sink, "empty");
   uint64_t end = status.st_size;
   while (stream->offset < end && stream->bad_packets < BAD_PACKETS_MAX &&
-         !(sink->wants_first_only && reader->has_identity)) {
+         !has_read_enough(reader, sink)) {
     uint64_t start = stream->offset;
     ssize_t size = pread(fd, window, sizeof window, (off_t)start);
     if (size > 0)
@@ -198,11 +260,16 @@ static void read_file(struct builtin_reader *reader, struct stream *stream, int 
   }
 }
 
-// Whether the writer has folded this file away, and the sink can take totals in its place.
-static bool was_folded(const struct builtin_reader *reader, long number,
-                       const struct event_sink *sink) {
-  g_autoptr(GArray) totals = list_series(reader->folder, CTF_TOTALS_PREFIX, number);
-  return totals->len && (sink->on_totals || !reader->has_identity);
+static long last_in_series(const char *folder, const char *prefix, long first) {
+  g_autoptr(GArray) numbers = list_series(folder, prefix, first);
+  return last_of(numbers);
+}
+
+// Whether the writer has folded this file away, so that another has its time.
+static bool was_folded(const struct builtin_reader *reader, const char *prefix, long number) {
+  bool is_sum = g_str_equal(prefix, CTF_TOTALS_PREFIX) || g_str_equal(prefix, CTF_PAST_PREFIX);
+  return !g_str_equal(prefix, CTF_HISTORY_PREFIX) &&
+         last_in_series(reader->folder, is_sum ? prefix : CTF_TOTALS_PREFIX, number + is_sum) >= 0;
 }
 
 // False if the file was folded.
@@ -211,33 +278,91 @@ static bool read_numbered(struct builtin_reader *reader, struct stream *stream, 
   if (number != stream->number)
     *stream = (struct stream){.number = number};
   stream->may_be_empty = may_be_empty;
+  stream->next_begins = sink->window_start ? first_timestamp(reader->folder, prefix, number + 1) : 0;
+  if (stream == &reader->detail && is_before_window(reader, stream->next_begins, 0, sink))
+    return true;
   g_autofree char *path = stream->path = path_of(reader->folder, prefix, number);
   int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   int error = fd < 0 ? errno : 0;
-  bool is_totals = g_str_equal(prefix, CTF_TOTALS_PREFIX);
   // At the size cap old detail just goes.
-  bool is_gone = error == ENOENT &&
-                 (stream == &reader->detail || was_folded(reader, number + is_totals, sink));
+  bool is_gone =
+      error == ENOENT && (stream == &reader->detail || was_folded(reader, prefix, number));
   if (fd >= 0) {
-    if (is_totals && reader->has_identity)
+    if (g_str_equal(prefix, CTF_TOTALS_PREFIX) && reader->has_identity && sink->on_totals)
       sink->on_totals(sink->context, reader->origin, reader->identity);
     read_file(reader, stream, fd, sink);
     close(fd);
-  } else if (!is_gone) {
+  } else if (!is_gone && (reader->has_identity || !builtin_is_removed(reader->folder))) {
     note_damage(stream, sink, g_strerror(error));
   }
   stream->path = NULL;
   return !is_gone;
 }
 
-static bool read_totals(struct builtin_reader *reader, const struct event_sink *sink) {
-  g_autoptr(GArray) totals = list_series(reader->folder, CTF_TOTALS_PREFIX, reader->events.number);
-  long last = last_of(totals);
-  if (last >= 0 &&
-      !read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last, false, sink))
+struct peek {
+  const struct event_sink *sink;
+  struct heartbeat_event heartbeat;
+};
+
+static void peek_event(void *context, unsigned origin, uint64_t source, const struct event *event) {
+  struct peek *peek = context;
+  if (event->id == EVENT_heartbeat)
+    peek->heartbeat = event->as.heartbeat;
+  else
+    peek->sink->on_event(peek->sink->context, origin, source, event);
+}
+
+// To find out, it tells the sink who the process is, which does no harm twice.
+static bool are_totals_enough(const struct builtin_reader *reader, long number,
+                              const struct event_sink *sink) {
+  if (sink->on_totals || sink->wants_first_only || sink->wants_ends_only)
+    return true;
+  if (reader->has_identity || !sink->window_start)
     return false;
-  if (last >= 0)
-    reader->events = (struct stream){.number = last + 1};
+  struct builtin_reader copy = *reader;
+  struct peek peek = {.sink = sink};
+  read_numbered(&copy, &(struct stream){0}, CTF_TOTALS_PREFIX, number, true,
+                &(struct event_sink){EVENT_BIT(process) | EVENT_BIT(heartbeat), &peek,
+                                     .on_event = peek_event});
+  return is_before_window(&copy, peek.heartbeat.time, peek.heartbeat.wall_offset, sink);
+}
+
+// A trace from before there was history has only totals, and those serve if a file of it is gone.
+static bool is_history_whole(long past, const GArray *files) {
+  return files->len ? last_of(files) == past + (long)files->len : past >= 0;
+}
+
+// From the next events file up to `last`. False if the writer was quicker.
+static bool read_history(struct builtin_reader *reader, long last, long past, const GArray *files,
+                         const struct event_sink *sink) {
+  struct history_reading history = {reader->events.number, last, .reached = -1};
+  if (past >= 0 && !reader->has_identity &&
+      !read_numbered(reader, &(struct stream){0}, CTF_PAST_PREFIX, past, false, sink))
+    return false;
+  reader->history = &history;
+  for (guint i = 0; i < files->len && !has_read_enough(reader, sink); i++)
+    read_numbered(reader, &(struct stream){0}, CTF_HISTORY_PREFIX, g_array_index(files, long, i),
+                  true, sink);
+  reader->history = NULL;
+  g_autofree char *path = path_of(reader->folder, CTF_HISTORY_PREFIX, past + (long)files->len);
+  if (history.reached < last && (past < 0 || history.reached >= 0))
+    note_damage(&(struct stream){.path = path}, sink, "its last minutes are missing");
+  return true;
+}
+
+// The time of the events files that are gone, from the history or else from the totals.
+static bool read_folded(struct builtin_reader *reader, const struct event_sink *sink) {
+  long last = last_in_series(reader->folder, CTF_TOTALS_PREFIX, reader->events.number);
+  if (last < 0)
+    return true;
+  long past = last_in_series(reader->folder, CTF_PAST_PREFIX, 0);
+  g_autoptr(GArray) files = list_series(reader->folder, CTF_HISTORY_PREFIX, past + 1);
+  bool is_by_history = !are_totals_enough(reader, last, sink) &&
+                       (is_history_whole(past, files) || reader->has_identity);
+  if (is_by_history ? !read_history(reader, last, past, files, sink)
+                    : !read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last, false, sink))
+    return false;
+  reader->events = (struct stream){.number = last + 1};
   return true;
 }
 
@@ -246,25 +371,28 @@ static bool read_events_files(struct builtin_reader *reader, const struct event_
   long expected = reader->events.number;
   if (!numbers->len)
     g_array_append_val(numbers, expected);
-  for (guint i = 0; i < numbers->len; i++) {
+  for (guint i = 0; i < numbers->len && !has_read_enough(reader, sink); i++) {
     long number = g_array_index(numbers, long, i);
     bool may_be_just_begun = number > 0 && number == last_of(numbers);
+    bool is_passed_over = sink->wants_ends_only && reader->has_identity && i + 2 < numbers->len;
     // The first of these fails, and says which file is missing.
-    if ((number != expected &&
-         !read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, expected, false, sink)) ||
-        !read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, number, may_be_just_begun, sink))
+    if (!is_passed_over &&
+        ((number != expected &&
+          !read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, expected, false, sink)) ||
+         !read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, number, may_be_just_begun, sink)))
       return false;
     expected = number + 1;
   }
   return true;
 }
 
-// Totals come first, and again whenever the writer has folded the next file before it was read.
+// What is folded comes first, and again whenever the writer has folded the next file before it was
+// read.
 static void read_events(struct builtin_reader *reader, const struct event_sink *sink) {
   enum { ATTEMPTS = 8 };
   bool is_read = reader->has_identity && read_events_files(reader, sink);
   for (int i = 0; !is_read && i < ATTEMPTS; i++)
-    is_read = read_totals(reader, sink) && read_events_files(reader, sink);
+    is_read = read_folded(reader, sink) && read_events_files(reader, sink);
 }
 
 static bool is_whole_packets(const uint8_t *data, size_t size) {
@@ -298,7 +426,7 @@ static void read_copy(struct builtin_reader *reader, char *path, GBytes *copy,
   const uint8_t *data = g_bytes_get_data(copy, &size);
   if (size)
     read_window(reader, &stream, data, size, sink);
-  if (reader->has_identity && stream.offset < size)
+  if (reader->has_identity && stream.offset < size && !has_read_enough(reader, sink))
     note_damage(&stream, sink, "cut short");
 }
 

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <glib/gstdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "ctf_layout.h"
+#include "open_regular.h"
 #include "read/builtin_reader.h"
 #include "read/lttng_reader.h"
 #include "read/progress.h"
@@ -29,6 +31,7 @@ struct findings {
   char *too_new;         // a folder
   long newest_format;
   uint64_t unreported_losses;
+  int64_t removed_until;
   int error;
 };
 
@@ -83,6 +86,8 @@ static int compare_paths(const void *a, const void *b) {
 static bool take_if_trace(const char *folder, struct findings *found) {
   g_autofree char *metadata = g_build_filename(folder, CTF_METADATA_FILE, NULL);
   bool has_metadata = g_file_test(metadata, G_FILE_TEST_IS_REGULAR);
+  if (builtin_is_removed(folder))
+    return true;
   if (!has_metadata && !builtin_has_packets(folder))
     return false;
   // A process that has just begun may have written both since the first look.
@@ -91,6 +96,16 @@ static bool take_if_trace(const char *folder, struct findings *found) {
   else
     add_without_metadata(folder, "missing", found);
   return true;
+}
+
+static void note_ledger(const char *path, struct findings *found) {
+  struct ctf_ledger ledger;
+  int fd = open_regular(path, &(size_t){0});
+  if (fd < 0)
+    return;
+  if (read(fd, &ledger, sizeof ledger) == sizeof ledger && ledger.magic == CTF_LEDGER_MAGIC)
+    found->removed_until = MAX(found->removed_until, ledger.removed_until);
+  close(fd);
 }
 
 static bool is_passed_over(const char *name) {
@@ -115,6 +130,8 @@ static void search(const char *folder, int depth, struct findings *found) {
     GStatBuf status;
     if (g_str_equal(name, CTF_UNRECORDED_FILE))
       g_ptr_array_add(found->unrecorded, g_strdup(child));
+    if (g_str_has_prefix(name, CTF_LEDGER_PREFIX))
+      note_ledger(child, found);
     if (is_passed_over(name) || g_lstat(child, &status) != 0 || !S_ISDIR(status.st_mode))
       continue;
     if (strcmp(name, LTTNG_SUBFOLDER) == 0)
@@ -223,6 +240,8 @@ bool trace_source_read(struct trace_source *source, const struct event_sink *sin
     pass_on_flaws(source, found.flaws, sink);
     if (found.unreported_losses && sink->on_lost)
       sink->on_lost(sink->context, found.unreported_losses);
+    if (found.removed_until && sink->on_removed)
+      sink->on_removed(sink->context, found.removed_until);
     read_builtin(source, found.builtin, sink);
     // A follower is there for what runs now.
     for (guint i = 0; !sink->on_totals && i < found.unrecorded->len; i++)

@@ -25,6 +25,13 @@ struct event_sink {
   // for the sums of recent times, and gets those times only from a silent process.
   void (*on_totals)(void *context, unsigned origin, uint64_t source);
   bool wants_first_only; // a process's later events may be left out
+  bool wants_ends_only;  // all but its first and its last may
+  // These two may be NULL too. What lies well before a process's window is passed on only as far as
+  // it tells who is there and in what state. `wall_offset` is its clock's at that time, or 0 for the
+  // latest that was passed on.
+  uint64_t (*window_start)(void *context, uint64_t source, int64_t wall_offset);
+  // Traces that ended by this Unix time were removed at the folder's cap.
+  void (*on_removed)(void *context, int64_t until);
 };
 
 struct trace_source;

@@ -137,16 +137,21 @@ static void widen_clock(struct summary *summary, const struct process *process, 
 static void measure_window(struct summary *summary) {
   const struct analyzer_options *options = &summary->options;
   double from = INFINITY, to = 0;
+  bool is_widened = false;
+  FOR_EACH (const struct process_summary, entry, summary->processes) {
+    is_widened |= entry->process->is_window_widened;
+  }
   FOR_EACH (const struct process_summary, entry, summary->processes) {
     const struct process *process = entry->process;
-    uint64_t end = is_by_clock(options) ? window_end(process) : process->end;
+    uint64_t end = is_by_clock(options) || is_widened ? window_end(process) : process->end;
     from = MIN(from, process_offset(process, window_start(process)));
     to = MAX(to, process_offset(process, end));
     widen_clock(summary, process, window_start(process));
     widen_clock(summary, process, window_end(process) - (process->to <= process->end));
   }
-  summary->from = is_by_clock(options) ? from : options->from;
-  summary->duration = MAX(0, (options->to > 0 ? MIN(to, options->to) : to) - summary->from);
+  summary->from = is_by_clock(options) || is_widened ? from : options->from;
+  to = options->to > 0 && !is_widened ? MIN(to, options->to) : to;
+  summary->duration = MAX(0, to - summary->from);
 }
 
 // False if no process is in the window.

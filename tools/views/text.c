@@ -386,15 +386,40 @@ static void put_clock_step(struct terminal *out, const struct summary *summary) 
                   say_time(fabs(largest->size)), say_date(after));
 }
 
+static void put_aging(struct terminal *out, const struct summary *summary) {
+  const struct process *cut = NULL;
+  bool is_widened = false;
+  FOR_EACH (const struct process_summary, entry, summary->processes) {
+    const struct process *process = entry->process;
+    is_widened |= process->is_window_widened;
+    if (process->detail_since > process->from && !process_gap_reason(process, GAP_WINDOW) &&
+        (!cut || process_offset(process, process->detail_since) > process_offset(cut, cut->detail_since)))
+      cut = process;
+  }
+  int64_t since = cut ? process_clock(cut, cut->detail_since) : 0;
+  if (cut && cut->has_history && since)
+    terminal_line(out, STYLE_DIM,
+                  "Before %s the trace keeps minutes, not single events: counts are whole, and only the longest stalls are listed.",
+                  say_date(since));
+  else if (cut)
+    terminal_line(out, STYLE_DIM,
+                  "The trace reached its size cap: detail from its first %s is gone, and the totals are whole.",
+                  say_time(process_offset(cut, cut->detail_since)));
+  if (is_widened)
+    terminal_line(out, STYLE_YELLOW, "The window was widened to whole minutes, since no less is kept of that time.");
+  int64_t removed_until = summary->analyzer->removed_until;
+  if (removed_until && summary->options.clock.first <= removed_until)
+    terminal_line(out, STYLE_YELLOW,
+                  "Processes that ended by %s are missing: their traces were removed to keep the folder under UVSCOPE_MAX_TOTAL.",
+                  say_date(removed_until));
+}
+
 void text_caveats(struct terminal *out, const struct summary *summary) {
   g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
   bool dropped_jobs = false;
-  double cut_until = 0;
   FOR_EACH (const struct process_summary, entry, summary->processes) {
     const struct process *process = entry->process;
     put_gaps(out, process, told);
-    if (process->detail_since && !process_gap_reason(process, GAP_WINDOW))
-      cut_until = MAX(cut_until, process_offset(process, process->detail_since));
     dropped_jobs |= entry->pool.dropped_slow_jobs;
   }
   FOR_EACH (const char, damage, summary->damage) {
@@ -406,11 +431,7 @@ void text_caveats(struct terminal *out, const struct summary *summary) {
                   summary_lost_totals(summary)
                       ? "Stalls and totals may be too low: check the disk, or LTTng's buffer size."
                       : "They were detail only, and the totals are whole.");
-  if (cut_until > 0)
-    terminal_line(out, STYLE_DIM,
-                  "The trace reached its size cap: detail from its first %s is gone, and the "
-                  "totals are whole. The profile is of the time since.",
-                  say_time(cut_until));
+  put_aging(out, summary);
   put_clock_step(out, summary);
   if (dropped_jobs)
     terminal_line(

@@ -1,0 +1,3 @@
+add_unit_test(history tools_summary)
+target_sources(test_history PRIVATE ${PROJECT_SOURCE_DIR}/tests/support/stalling_server.c)
+target_link_options(test_history PRIVATE LINKER:--wrap=pwrite,--wrap=renameat,--wrap=unlinkat)
