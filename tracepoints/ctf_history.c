@@ -9,7 +9,7 @@
 #define LOADING_PATIENCE (60000 * NS_PER_MS)
 #define SPIN_GAP (500 * NS_PER_MS)
 
-enum { KEPT_MAX = 256, HEAP_SLOTS = 16 };
+enum { KEPT_MAX = 256, HEAP_SLOTS = 16, PAST_SCALE = 4 };
 enum { RIVALS_NONE = PHASE_COUNT }; // a kept span that no longer one can replace
 
 struct kept_span {
@@ -277,8 +277,9 @@ static void put_stretch(struct history *history) {
   const struct stretch_event *stretch = &history->stretch;
   const struct sightings *seen = history->evidence.of;
   totals_put(history->totals, stretch);
-  stall_sums_put(&history->stalls, history->output);
-  profile_sums_put(&history->profile, history->output);
+  size_t scale = stretch->is_minute ? 1 : PAST_SCALE;
+  stall_sums_put(&history->stalls, history->output, scale);
+  profile_sums_put(&history->profile, history->output, scale);
   fold_sort(history->kept, history->kept_count, sizeof *history->kept);
   for (size_t i = 0; i < history->kept_count; i++)
     put_kept(history, &history->kept[i]);

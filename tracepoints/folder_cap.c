@@ -13,7 +13,7 @@
 // How soon a process that writes little learns of a new share.
 #define CHECK_INTERVAL (5000 * NS_PER_MS)
 
-enum { UNITS_AT_ONCE = 16384 };
+enum { UNITS_AT_ONCE = 16384, FRACTION_UNRECORDED = 256 };
 
 // The lock ends with the process however that ends, and means the same in every container. The mark
 // is empty until it is locked.
@@ -58,30 +58,31 @@ static struct ctf_ledger read_ledger(int fd) {
   return is_read && ledger.magic == CTF_LEDGER_MAGIC ? ledger : (struct ctf_ledger){0};
 }
 
-static void write_ledger(void *file, const struct ctf_ledger *news) {
-  int fd = ((const struct held_file *)file)->fd;
+// A folder that is quick to measure needs none. Not by the descriptor that is held, since with
+// O_APPEND pwrite would append.
+static void write_ledger(void *writer, const struct ctf_ledger *news, uint64_t size) {
+  bool is_needed = size >= ((struct ctf_writer *)writer)->folder_cap.total / FRACTION_UNRECORDED;
+  struct held_file file;
+  hold_ledger(writer, &file, is_needed ? O_CREAT : 0);
   struct ctf_ledger ledger = *news;
-  int64_t known = read_ledger(fd).removed_until;
+  int64_t known = read_ledger(file.fd).removed_until;
   ledger.removed_until = known > ledger.removed_until ? known : ledger.removed_until;
-  if (pwrite(fd, &ledger, sizeof ledger, 0) != sizeof ledger)
-    return; // the next to write measures again
+  if (file.fd >= 0)
+    ctf_write_whole(file.fd, &ledger, sizeof ledger, 0);
+  ctf_release(&file);
 }
 
 // The count starts over first, so what others write meanwhile is counted twice rather than never.
 // That also keeps them from all measuring at once.
-static struct ctf_ledger sweep(struct ctf_writer *writer) {
+static struct ctf_ledger sweep(struct ctf_writer *writer, struct ctf_ledger ledger) {
   struct folder_cap *cap = &writer->folder_cap;
-  struct held_file file;
-  hold_ledger(writer, &file, 0); // with O_APPEND, pwrite would append
-  if (read_ledger(file.fd).magic && ftruncate(file.fd, sizeof(struct ctf_ledger)) != 0)
-    ctf_release(&file);
+  if (ledger.magic && ftruncate(cap->ledger.fd, sizeof ledger) != 0)
+    ctf_release(&cap->ledger);
   int parent = open_parent(writer);
-  struct ctf_ledger ledger = {0};
   if (parent >= 0) {
-    ledger = folder_sweep(parent, cap->total, write_ledger, &file);
+    ledger = folder_sweep(parent, cap->total, write_ledger, writer);
     close(parent);
   }
-  ctf_release(&file);
   cap->unrecorded = 0;
   return ledger;
 }
@@ -96,7 +97,7 @@ static bool charge(struct folder_cap *cap, const struct ctf_ledger *ledger, uint
       fstat(cap->ledger.fd, &status) == 0)
     return fold_between(sizeof *ledger, status.st_size) * unit >= ledger->room;
   cap->unrecorded += units * unit;
-  return !cap->charged || cap->unrecorded >= cap->total / 64;
+  return !cap->charged || cap->unrecorded >= cap->total / FRACTION_UNRECORDED;
 }
 
 static void take_share(struct ctf_writer *writer, uint64_t share) {
@@ -108,21 +109,30 @@ static void take_share(struct ctf_writer *writer, uint64_t share) {
   ctf_rotate_detail(writer);
 }
 
+// Someone may have emptied the folder.
+static bool is_ledger_held(struct folder_cap *cap) {
+  if (ctf_is_held(&cap->ledger) && is_ledger(cap->ledger.fd))
+    return true;
+  ctf_release(&cap->ledger);
+  return false;
+}
+
 // It pays ahead, so a trace counts from its first period.
 void folder_cap_keep(struct ctf_writer *writer) {
   struct folder_cap *cap = &writer->folder_cap;
   uint64_t now = writer->events.buffer.last_timestamp;
-  if (!cap->total || (writer->written <= cap->charged && now < cap->checked_at + CHECK_INTERVAL))
+  bool is_check_due = cap->ledger.fd >= 0 && now >= cap->checked_at + CHECK_INTERVAL;
+  if (!cap->total || (writer->written <= cap->charged && !is_check_due))
     return;
   cap->checked_at = now;
   hold_mark(writer);
-  if (!ctf_is_held(&cap->ledger))
-    hold_ledger(writer, &cap->ledger, O_CREAT | O_APPEND);
+  if (!is_ledger_held(cap))
+    hold_ledger(writer, &cap->ledger, O_APPEND);
   uint64_t unit = folder_cap_unit(cap->total);
   uint64_t units = (fold_between(cap->charged, writer->written) + unit - 1) / unit;
   struct ctf_ledger ledger = read_ledger(cap->ledger.fd);
   if (units && charge(cap, &ledger, units))
-    ledger = sweep(writer);
+    ledger = sweep(writer, ledger);
   cap->charged += units * unit;
   take_share(writer, ledger.share);
 }

@@ -15,7 +15,8 @@ static inline uint64_t folder_cap_unit(uint64_t total) {
   return total / 16384;
 }
 
-// Any number of these can run at once. `note` is called before anything is removed.
+// Any number of these can run at once. `note` is called before anything is removed, with the size that
+// will be left.
 struct ctf_ledger folder_sweep(int parent, uint64_t total,
-                               void (*note)(void *context, const struct ctf_ledger *ledger),
+                               void (*note)(void *context, const struct ctf_ledger *ledger, uint64_t size),
                                void *context);

@@ -168,7 +168,7 @@ static uint64_t find_share(struct sweep *sweep, uint64_t room) {
 // It makes room for an eighth of the cap, so that sweeps are rare. A thirty-second is kept back for
 // what is written while it works.
 struct ctf_ledger folder_sweep(int parent, uint64_t total,
-                               void (*note)(void *context, const struct ctf_ledger *ledger),
+                               void (*note)(void *context, const struct ctf_ledger *ledger, uint64_t size),
                                void *context) {
   struct sweep *sweep = sparse_map(sizeof *sweep);
   if (!sweep)
@@ -192,7 +192,7 @@ struct ctf_ledger folder_sweep(int parent, uint64_t total,
     ledger.removed_until = (int64_t)sweep->ended[removed].ended;
   }
   ledger.room = fold_most(fold_between(size + total / 32, total), total / 64);
-  note(context, &ledger);
+  note(context, &ledger, size);
   for (size_t i = 0; i < removed; i++)
     remove_trace(parent, sweep->names[sweep->ended[i].name]);
   munmap(sweep, sizeof *sweep);

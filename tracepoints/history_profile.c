@@ -118,7 +118,7 @@ static void put_part(struct profile_sums *sums, struct fold_output *output, stru
   }
 }
 
-void profile_sums_put(struct profile_sums *sums, struct fold_output *output) {
+void profile_sums_put(struct profile_sums *sums, struct fold_output *output, size_t scale) {
   merge_equal(sums);
   const struct profile_entry *end = sums->entries + sums->count;
   uint64_t total = 0;
@@ -126,7 +126,7 @@ void profile_sums_put(struct profile_sums *sums, struct fold_output *output) {
     total += entry->sum.part == PROFILE_DRAWN_FROM ? 0 : entry->sum.weight;
   for (struct part part = {.end = sums->entries}; part.end < end;) {
     part = part_from(sums, part.end);
-    put_part(sums, output, part, 1 + part.weight / (total / STACKS_KEPT + 1));
+    put_part(sums, output, part, 1 + part.weight / (total / (scale * STACKS_KEPT) + 1));
   }
   sums->count = 0;
 }

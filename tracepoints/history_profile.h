@@ -22,5 +22,5 @@ void profile_sums_add_sample(struct profile_sums *sums, uint32_t loop, enum prof
                              const struct sample_event *sample, uint64_t weight);
 void profile_sums_add_span(struct profile_sums *sums, const struct span_event *span,
                            struct sightings samples, uint32_t tid);
-// Writes them and starts over.
-void profile_sums_put(struct profile_sums *sums, struct fold_output *output);
+// Writes them and starts over. `scale` is 1 for as many as a minute keeps.
+void profile_sums_put(struct profile_sums *sums, struct fold_output *output, size_t scale);

@@ -1,6 +1,6 @@
 #include "history_stalls.h"
 
-enum { VOTERS_MAX = 32, WHOLE_SUMS = 16, MIXED_SUMS = 8 };
+enum { VOTERS_MAX = 32, WHOLE_SUMS = 16, MIXED_SUMS = 24 };
 
 // One of the samples that decide what a span is put down to.
 struct voter {
@@ -247,8 +247,8 @@ static void put_largest(struct stall_sums *sums, struct fold_output *output, siz
   }
 }
 
-void stall_sums_put(struct stall_sums *sums, struct fold_output *output) {
-  put_largest(sums, output, WHOLE_SUMS, keep_only_culprit);
-  put_largest(sums, output, MIXED_SUMS, keep_only_count);
+void stall_sums_put(struct stall_sums *sums, struct fold_output *output, size_t scale) {
+  put_largest(sums, output, scale * WHOLE_SUMS, keep_only_culprit);
+  put_largest(sums, output, scale * MIXED_SUMS, keep_only_count);
   put_largest(sums, output, SIZE_MAX, keep_only_count);
 }

@@ -22,5 +22,6 @@ struct stall_sums {
 // This uses up the pauses that lie in the span.
 void stall_sums_add_span(struct stall_sums *sums, const struct span_event *span, uint32_t tid);
 void stall_sums_add(struct stall_sums *sums, struct stall_sum_event sum);
-// Writes them and starts over. Every stall is in one that is written.
-void stall_sums_put(struct stall_sums *sums, struct fold_output *output);
+// Writes them and starts over. Every stall is in one that is written. `scale` is 1 for as many
+// as a minute keeps.
+void stall_sums_put(struct stall_sums *sums, struct fold_output *output, size_t scale);

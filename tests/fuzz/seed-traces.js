@@ -33,7 +33,8 @@ function firstOfEachType(records) {
 
 for (const format of fs.readdirSync(samples)) {
   for (const name of fs.readdirSync(path.join(samples, format))) {
-    const files = ['events_0', 'detail_0'].map((file) => path.join(samples, format, name, file));
+    const folder = path.join(samples, format, name);
+    const files = ['events_0', 'detail_0', 'past_0', 'history_1'].map((file) => path.join(folder, file)).filter(fs.existsSync);
     const records = Buffer.concat(files.flatMap(recordsOf));
     const seed = path.join(process.argv[2], `${format}-${name}`);
     fs.writeFileSync(seed, records);

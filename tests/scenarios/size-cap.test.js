@@ -1,4 +1,4 @@
-// Past the size cap, old events are folded into totals and their files go. No count may suffer.
+// Past the size cap, old events are folded into history and their files go. No count may suffer.
 'use strict';
 const assert = require('node:assert/strict');
 const fs = require('node:fs');
@@ -6,6 +6,7 @@ const path = require('node:path');
 const { test } = require('node:test');
 const h = require('../support/harness');
 const { addProcess, pageData } = require('../support/imagined');
+const { bare, hostile } = require('../support/hostile');
 const { exporter, subject } = require('../support/live');
 const { check } = require('./check-support');
 
@@ -38,7 +39,7 @@ test('the report and metrics count every stall and job of a real program, though
 
   const { json, main, pool } = h.view(app.trace);
   const startups = main.stalls.filter(({ phase }) => phase === 'startup').length;
-  assert.ok(main.stalls.length - startups < stalls, 'some stalls are only in the totals');
+  assert.ok(main.stalls.length - startups < stalls, 'some stalls are only in the sums');
   assert.deepEqual([main.stall_count - startups, pool.jobs, json.lost_events], [stalls, stalls * JOBS_A_ROUND, 0]);
   const { sum } = await metrics.when((page) => page.sum('uvscope_processes', '"running"') === 0);
   assert.deepEqual(
@@ -54,12 +55,15 @@ test('every output has the right figures for a window, or says that it has none'
   addProcess(whole, { seed: 1, seconds: 2400 });
   const truth = addProcess(capped, { seed: 1, seconds: 2400, capMb: 2 });
   assert.equal(pageData(capped).now.totals.stalls, truth.stalls);
-  // Most stalls have lost their samples. The code that can still be named comes first.
   assert.ok(h.report(capped).findings[0].culprit);
   assert.match(check(1, [capped, '--max-lag-p99', '10ms']), /culprit .*app\.js/);
 
   const kept = ['--from', `${Math.ceil(h.view(capped).process.detail_since_ms) + 1000}ms`];
   assert.deepEqual(pageData(capped, ...kept).now.totals, pageData(whole, ...kept).now.totals);
+
+  const minute = ['--from', '2200s', '--to', '2205s'];
+  assert.match(h.uvscope(['report', capped, ...minute]).stdout, /window was widened/);
+  assert.ok(h.report(capped, ...minute).duration_ms > 5500);
 
   const folded = ['--from', '100s', '--to', '130s'];
   assert.ok(h.view(whole, ...folded).main.stall_count > 3);
@@ -69,4 +73,23 @@ test('every output has the right figures for a window, or says that it has none'
   assert.deepEqual(new Set(Object.values(pageData(capped, ...folded).now.totals)), new Set([null]));
   assert.match(h.uvscope(['report', capped, ...folded]).stdout, /^INCOMPLETE.*\nUnmeasured: window\.[^]*--max-size/);
   assert.match(check(2, [capped, ...folded, '--max-stall', '10s']), /size cap/);
+});
+
+test("processes that are killed over and over keep their folder under its cap, and spare record's trace", async () => {
+  const trace = h.record(hostile('plain'), { env: { UVSCOPE_MAX_TOTAL: '8MB' } }).trace;
+  const [recorded] = fs.readdirSync(trace);
+  const { env } = bare(trace, { UVSCOPE_DETAIL: 'full', UVSCOPE_MAX_SIZE: '2MB', UVSCOPE_MAX_TOTAL: '8MB' });
+  const turnAndDie = `let left = 8000; (function turn() { left-- ? setImmediate(turn) : setTimeout(() => process.kill(process.pid, 'SIGKILL'), 250); })()`;
+  const sizes = () => fs.readdirSync(trace, { recursive: true }).map((name) => fs.statSync(path.join(trace, name)).size);
+  const seen = new Set();
+  for (let round = 0; seen.size === 0 || [...seen].every((name) => fs.existsSync(path.join(trace, name))); round++) {
+    assert.ok(round < 40, 'no trace is removed');
+    await Promise.all([1, 2].map(() => h.start([h.node, '-e', turnAndDie], { env }).exited));
+    fs.readdirSync(trace).forEach((name) => seen.add(name));
+    assert.ok(sizes().reduce((sum, size) => sum + size) < 9 << 20);
+  }
+  assert.ok(fs.existsSync(path.join(trace, recorded, 'events_0')));
+  const json = h.report(trace);
+  assert.deepEqual([json.damage, Date.parse(json.removed_until) <= Date.now()], [[], true]);
+  assert.match(h.uvscope(['report', trace]).stdout, /removed to keep the folder under\s+UVSCOPE_MAX_TOTAL/);
 });

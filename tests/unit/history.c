@@ -2,7 +2,9 @@
 // default cap, checks each minute of that, and leaves it for the benchmarks.
 #include <errno.h>
 #include <ftw.h>
-#include <glib/gstdio.h>
+#include <unistd.h>
+#include <fcntl.h>
+#include <stdio.h>
 
 #include "summary/summary.h"
 #include "support/stalling_server.h"
@@ -114,6 +116,7 @@ struct run {
   struct server_truth *minutes;
   uint64_t stalls, largest, detail_since;
   unsigned checked;
+  struct slice *minute; // the next to check
 };
 
 static struct run write_run(char *folder, unsigned minutes, uint64_t cap) {
@@ -136,12 +139,17 @@ static void run_clear(struct run *run) {
   g_free(run->minutes);
 }
 
+// A minute that two events files shared can come as two slices.
 static void check_slice(const struct slice *slice, void *context) {
   struct run *run = context;
-  if (slice->end <= run->detail_since && slice->end - slice->begin == SERVER_MINUTE) {
-    assert_minute(slice, &run->minutes[slice->begin / SERVER_MINUTE - 1]);
-    run->checked++;
-  }
+  if (slice->end > run->detail_since)
+    return;
+  run->minute = run->minute ? run->minute : slice_new(slice->process);
+  slice_merge(run->minute, slice);
+  if (slice->end % SERVER_MINUTE)
+    return;
+  assert_minute(run->minute, &run->minutes[run->checked++]);
+  g_clear_pointer(&run->minute, slice_free);
 }
 
 static struct analyzer_options by_clock(double from_minute, double to_minute) {
@@ -158,6 +166,7 @@ UNIT_TEST(each_old_minute_has_its_true_figures_and_the_latest_hour_its_detail) {
                                  &(struct slice_sink){check_slice, .context = &run});
   assert_int_equal(run.checked, run.detail_since / SERVER_MINUTE - 1);
   assert_near(summary->stall_count, (double)run.stalls, 0);
+  g_clear_pointer(&run.minute, slice_free);
   summary_free(summary);
 
   // The second cuts its minute, and the last is in detail.
@@ -197,6 +206,19 @@ UNIT_TEST(past_all_room_for_minutes_culprits_stay_exact_and_the_longest_stall_ke
   assert_true(isnan(summary->stall_count));
   summary_free(summary);
   run_clear(&run);
+}
+
+// It must open, whole, in every later release.
+UNIT_TEST(a_stored_trace_with_history_still_opens) {
+  struct summary *summary = load(SAMPLES "/format-2-history", (struct analyzer_options){0}, NULL);
+  const struct stall_group *leading = summary->groups->pdata[0];
+  assert_true(merged_of(summary)->process->has_history);
+  assert_near(summary->stall_count, 80, 0);
+  assert_string_equal(leading->function, "render");
+  assert_near(leading->count, 49, 0);
+  assert_string_equal(requests_main(leading->requests, OF_REQUESTS)->route, "/");
+  assert_near(activity_time(&summary->all_loops), 28.8 * SECOND, 1);
+  summary_free(summary);
 }
 
 // The calls with which the writer changes files come here first. What is on the disk then is what a
@@ -356,10 +378,8 @@ static void assert_each_trace_is_whole_or_gone(void) {
 UNIT_TEST(a_kill_at_any_step_of_removing_leaves_each_trace_whole_or_gone) {
   watch_server();
   for (uint32_t pid = 2; pid < 5; pid++)
-    write_capped(watched_folder, pid, CTF_DEFAULT_TOTAL, 2000);
+    write_capped(watched_folder, pid, 8 * CTF_DEFAULT_TOTAL, 2000);
   ctf_writer_cap_folder(&watched->writer, CTF_SMALLEST_TOTAL / 2);
-  g_autofree char *ledger = g_strdup_printf("%s/" CTF_LEDGER_PREFIX "%u", watched_folder, getuid());
-  assert_int_equal(g_remove(ledger), 0);
   before_change = assert_each_trace_is_whole_or_gone;
   server_add_period(watched);
   before_change = NULL;
@@ -402,6 +422,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(each_old_minute_has_its_true_figures_and_the_latest_hour_its_detail),
       cmocka_unit_test(past_all_room_for_minutes_culprits_stay_exact_and_the_longest_stall_keeps_its_stack),
       cmocka_unit_test(a_kill_at_any_step_of_folding_loses_nothing_and_counts_nothing_twice),
+      cmocka_unit_test(a_stored_trace_with_history_still_opens),
       cmocka_unit_test(a_full_disk_costs_only_the_newest_events),
       cmocka_unit_test(the_folders_cap_removes_the_oldest_that_were_recorded_under_it_and_nothing_else),
       cmocka_unit_test(a_kill_at_any_step_of_removing_leaves_each_trace_whole_or_gone),

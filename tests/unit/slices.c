@@ -192,6 +192,24 @@ static void assert_no_figures(const struct summary *summary) {
     assert_true(isnan(summary->worst[figure]));
 }
 
+static void assert_same_culprits(const struct summary *cut, const struct summary *whole) {
+  FOR_EACH (const struct stall_group, wanted, whole->groups) {
+    const struct stall_group *found = g_hash_table_lookup(cut->groups_by_culprit, wanted);
+    if (wanted->function && !wanted->is_below_threshold)
+      assert_in_range(found->count, 0.8 * wanted->count, wanted->count);
+  }
+}
+
+static void assert_widened_window_is_right(char *capped, char *whole, double from) {
+  struct summary *cut = load(capped, (struct analyzer_options){from, .to = from + 10 * SECOND}, NULL);
+  assert_true(cut->from <= from + SECOND && cut->from + cut->duration >= from + 9 * SECOND);
+  struct summary *exact =
+      load(whole, (struct analyzer_options){cut->from, .to = cut->from + cut->duration}, NULL);
+  assert_true_totals(totals_of(cut), totals_of(exact));
+  summary_free(cut);
+  summary_free(exact);
+}
+
 UNIT_TEST(past_the_size_cap_counts_are_exact_and_a_window_is_right_or_has_no_figures) {
   for (uint64_t seed = 1, random = 4; seed <= CAPPED_SEEDS; seed++) {
     g_autofree char *whole = new_folder();
@@ -205,15 +223,18 @@ UNIT_TEST(past_the_size_cap_counts_are_exact_and_a_window_is_right_or_has_no_fig
     double kept_since = process_offset(process, process->detail_since);
     double kept = summary->duration - kept_since;
     assert_true(kept_since > kept);
-    struct summary *rest = load(whole, (struct analyzer_options){.from = kept_since}, NULL);
-    assert_near(profiled_time(summary), profiled_time(rest), RANDOM_LOOPS_MAX * SECOND);
-    summary_free(rest);
+    struct summary *uncut = load(whole, (struct analyzer_options){0}, NULL);
+    assert_near(profiled_time(summary), profiled_time(uncut), profiled_time(uncut) / 100);
+    assert_same_culprits(summary, uncut);
+    summary_free(uncut);
+    for (int i = 0; i < 3; i++)
+      assert_widened_window_is_right(capped, whole, kept_since - 20 * SECOND - (double)random_below(&random, (uint64_t)(300 * SECOND)));
     summary_free(summary);
 
     for (int is_kept = 0; is_kept < 2; is_kept++) {
       double from = is_kept
                         ? kept_since + SECOND + (double)random_below(&random, (uint64_t)kept / 2)
-                        : 1 + (double)random_below(&random, (uint64_t)kept_since / 2);
+                        : 1 + (double)random_below(&random, (uint64_t)kept_since / 8);
       struct analyzer_options window = {from, .to = from + 20 * SECOND};
       struct summary *both[] = {load(capped, window, NULL), load(whole, window, NULL)};
       if (is_kept)
