@@ -7,13 +7,14 @@ const h = require('../../support/harness');
 const modules = path.join(__dirname, 'node_modules');
 
 // Its work is measured in the thread's CPU time, so that a busy machine does not shorten it.
+// It reads that clock seldom, or cpuMs would be a culprit too.
 const orders = (isTypeScript) => `${isTypeScript ? 'interface Order {\n  cents: number;\n}\ndeclare const require: any;\n' : ''}
 const fs = require('node:fs');
 const cpuMs = () => Number(fs.readFileSync('/proc/thread-self/schedstat', 'latin1').split(' ')[0]) / 1e6;
 
 ${isTypeScript ? 'export function priceOrder(ms: number): number {' : 'exports.priceOrder = function priceOrder(ms) {'}
   let sum = 1;
-  for (const end = cpuMs() + ms; cpuMs() < end; ) for (let i = 0; i < 2e5; i++) sum += i % 7; // computes
+  for (const end = cpuMs() + ms; cpuMs() < end; ) for (let i = 0; i < 3e6; i++) sum += i % 7; // computes
   return sum;
 }
 `;
@@ -34,7 +35,7 @@ const TSCONFIG = { compilerOptions: { target: 'es2022', module: 'commonjs', lib:
 // Jest runs a few quick tests in band whatever it is told, unless its workers have a memory limit.
 const jest = (transformer) => ({
   header: IMPORT,
-  files: { 'jest.config.json': JSON.stringify({ transform: { '\\.ts$': transformer }, cacheDirectory: 'cache', watchman: false }) },
+  files: { 'jest.config.json': JSON.stringify({ transform: { '\\.ts$': transformer }, cacheDirectory: 'cache', watchman: false, testTimeout: 60_000 }) },
   modes: { 'in band': 'jest --runInBand', workers: 'jest --maxWorkers=2 --workerIdleMemoryLimit=4GB' },
   hasCache: true,
 });
@@ -42,8 +43,8 @@ const jest = (transformer) => ({
 const RUNNERS = {
   'babel-jest': jest(BABEL),
   'ts-jest': jest('ts-jest'),
-  vitest: { header: IMPORT, modes: { forks: 'vitest run --globals --no-cache --pool=forks', threads: 'vitest run --globals --no-cache --pool=threads' } },
-  mocha: { header: `${REQUIRE}\nconst test = it;`, modes: { serial: 'mocha', parallel: 'mocha --parallel --jobs 2' } },
+  vitest: { header: IMPORT, modes: { forks: 'vitest run --globals --no-cache --testTimeout=0 --pool=forks', threads: 'vitest run --globals --no-cache --testTimeout=0 --pool=threads' } },
+  mocha: { header: `${REQUIRE}\nconst test = it;`, modes: { serial: 'mocha --timeout 0', parallel: 'mocha --timeout 0 --parallel --jobs 2' } },
   'node:test': { header: `${REQUIRE}\nconst { test } = require('node:test');`, modes: { '--test': 'node --test', 'one file': 'node test/orders.test.js' } },
 };
 
