@@ -24,13 +24,14 @@ static bool has_function(const struct stack *stack, bool is_node) {
 static void add_sample(struct loop *loop, const struct sample *sample, enum stratum stratum,
                        double weight, unsigned count) {
   const struct process *process = loop->process;
-  const struct stack *stack = stack_store_acquire(process->tracker->stacks, sample->stack);
+  const struct profile_lines *lines;
+  const struct stack *stack = stack_store_acquire(process->tracker->stacks, sample->stack, &lines);
   if (!stack && sample->stack) // its frames were lost
     return;
   if (stack && !has_function(stack, process->is_node))
     g_rc_box_release((void *)g_steal_pointer(&stack));
   struct profile_sample taken = {stack ? stack : stand_in(sample->state), sample->request, stratum,
-                                 weight, .is_node = process->is_node, .more = count - 1};
+                                 weight, .is_node = process->is_node, .lines = stack ? lines : NULL, .more = count - 1};
   if (loop->tracker->busy_run.episode.duration > 0 &&
       sample->time >= loop->tracker->busy_run.episode.start)
     profile_take(&loop->tracker->busy_run.episode.profile, &taken);

@@ -129,29 +129,36 @@ static bool is_recursion(const struct frame *const *inner, size_t count,
 }
 
 // Node's native frames are in the samples of long spans only, so none may count.
-static void add_functions(struct profile *profile, const struct profile_sample *sample) {
-  const struct frame *counted[sample->stack->depth];
+struct profile_lines *profile_lines_new(const struct stack *stack, bool is_node) {
+  struct profile_lines *lines = g_malloc(sizeof *lines + stack->depth * sizeof(struct frame *));
   const struct frame *runtime = NULL;
-  size_t count = 0;
-  bool has_own = false;
-  for (size_t i = 0; i < sample->stack->depth; i++) {
-    const struct frame *frame = &sample->stack->frames[i];
-    if (frame->is_native && sample->is_node)
+  lines->count = 0;
+  for (const struct frame *frame = stack->frames; frame < stack->frames + stack->depth; frame++) {
+    if (frame->is_native && is_node)
       continue;
     runtime = runtime ? runtime : frame;
-    if (frame->owner == OWNER_RUNTIME || is_recursion(counted, count, frame))
-      continue;
-    struct line_times *times = times_of(profile, intern_line(frame));
-    times->total[sample->stratum] += sample->weight;
-    times->self[sample->stratum] += count ? 0 : sample->weight;
-    times->own[sample->stratum] += frame->owner == OWNER_USER && !has_own ? sample->weight : 0;
-    has_own |= frame->owner == OWNER_USER;
-    counted[count++] = frame;
+    if (frame->owner != OWNER_RUNTIME && !is_recursion(lines->frames, lines->count, frame))
+      lines->frames[lines->count++] = frame;
   }
-  if (runtime && !count) {
-    struct line_times *times = times_of(profile, intern_line(runtime));
+  if (runtime && !lines->count)
+    lines->frames[lines->count++] = runtime;
+  lines->own = lines->count;
+  for (size_t i = lines->count; i-- > 0;) {
+    lines->own = lines->frames[i]->owner == OWNER_USER ? i : lines->own;
+    lines->frames[i] = intern_line(lines->frames[i]);
+  }
+  return lines;
+}
+
+static void add_functions(struct profile *profile, const struct profile_sample *sample) {
+  g_autofree struct profile_lines *made =
+      sample->lines ? NULL : profile_lines_new(sample->stack, sample->is_node);
+  const struct profile_lines *lines = made ? made : sample->lines;
+  for (size_t i = 0; i < lines->count; i++) {
+    struct line_times *times = times_of(profile, lines->frames[i]);
     times->total[sample->stratum] += sample->weight;
-    times->self[sample->stratum] += sample->weight;
+    times->self[sample->stratum] += i ? 0 : sample->weight;
+    times->own[sample->stratum] += i == lines->own ? sample->weight : 0;
   }
 }
 

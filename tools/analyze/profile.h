@@ -20,6 +20,15 @@ struct profile {
   GHashTable *stacks;   // a set of profile_stack; only with analyzer_options.keeps_stacks
 };
 
+// The functions of a stack that count, innermost first, for a stack that is sampled often.
+struct profile_lines {
+  size_t count;
+  size_t own; // the first of the user's; `count` if there is none
+  const struct frame *frames[];
+};
+
+struct profile_lines *profile_lines_new(const struct stack *stack, bool is_node);
+
 struct profile_sample {
   const struct stack *stack;
   const struct request *request; // or NULL
@@ -27,6 +36,7 @@ struct profile_sample {
   double weight;
   bool is_node;
   bool keeps_stack;
+  const struct profile_lines *lines; // may be NULL
   unsigned more; // samples beyond the first that `weight` is the sum of
 };
 

@@ -1,21 +1,31 @@
 #include "analyze/stacks.h"
 
+#include "fold_io.h"
 #include "source_map.h"
 #include "symbols/builtin_name.h"
 #include "symbols/source_name.h"
 #include "symbols/symbols.h"
 #include "symbols/text.h"
 
-enum { INLINE_DEPTH_MAX = 16, STACK_DEPTH_MAX = 256 };
+enum { INLINE_DEPTH_MAX = 16, STACK_DEPTH_MAX = 256, SHARED_FRAMES_MAX = 1 << 18 };
 
 struct module {
   const char *path;
   const char *build_id;
 };
 
+// Each file of a long trace has the same stacks under new numbers.
+struct shared_stack {
+  uint64_t content;
+  struct stack *stack;
+  struct profile_lines *lines;
+};
+
 // Frames and stacks share one series of numbers.
 struct entry {
   struct stack *resolved;
+  const struct shared_stack *shared;
+  uint64_t content; // a hash, of a frame
   struct frame_event frame;
   bool is_needed;     // only while the store forgets
   size_t frame_count; // not 0 for a stack
@@ -27,6 +37,7 @@ struct stack_store {
   struct symbolizer *symbolizer;
   GHashTable *modules;
   GHashTable *entries;
+  GHashTable *shared; // a set of shared_stack
   uint32_t latest;
   guint kept; // when it last forgot
 };
@@ -36,18 +47,27 @@ static void entry_free(void *entry) {
   g_free(entry);
 }
 
+static void shared_free(void *item) {
+  struct shared_stack *shared = item;
+  g_rc_box_release(shared->stack);
+  g_free(shared->lines);
+  g_free(shared);
+}
+
 struct stack_store *stack_store_new(const struct process *process, struct symbolizer *symbolizer) {
   struct stack_store *store = g_new(struct stack_store, 1);
   *store = (struct stack_store){.process = process,
                                 .symbolizer = symbolizer,
                                 .modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                .entries = g_hash_table_new_full(NULL, NULL, NULL, entry_free)};
+                                .entries = g_hash_table_new_full(NULL, NULL, NULL, entry_free),
+ .shared = g_hash_table_new_full(g_int64_hash, g_int64_equal, shared_free, NULL)};
   return store;
 }
 
 void stack_store_free(struct stack_store *store) {
   g_hash_table_unref(store->modules);
   g_hash_table_unref(store->entries);
+  g_hash_table_unref(store->shared);
   g_free(store);
 }
 
@@ -59,6 +79,12 @@ static struct entry *entry_new(struct stack_store *store, uint32_t number, size_
   store->latest = number;
   g_hash_table_insert(store->entries, GUINT_TO_POINTER(number), entry);
   return entry;
+}
+
+// Its texts are interned.
+static uint64_t content_of(const struct frame_event *frame) {
+  const uint64_t parts[] = {frame->module, frame->address, (uintptr_t)frame->function, (uintptr_t)frame->file, frame->line, frame->column, frame->function_start, frame->is_resolved, (uintptr_t)frame->original, (uintptr_t)frame->original_root, (uintptr_t)frame->map, frame->is_async};
+  return fold_mix_bytes(1, parts, sizeof parts);
 }
 
 void stack_store_take(struct stack_store *store, const struct event *event) {
@@ -77,6 +103,7 @@ void stack_store_take(struct stack_store *store, const struct event *event) {
     entry->frame.original = text_intern(event->as.frame.original);
     entry->frame.original_root = text_intern(event->as.frame.original_root);
     entry->frame.map = text_intern(event->as.frame.map);
+    entry->content = content_of(&entry->frame);
   } else {
     size_t count = MIN(event->as.stack.frames.size / sizeof(uint32_t), STACK_DEPTH_MAX);
     if (count && (entry = entry_new(store, event->as.stack.stack, count)))
@@ -230,18 +257,45 @@ static struct stack *join_frames(const struct stack_store *store, const struct e
   return stack_of(frames);
 }
 
+// A follower keeps none, since it would never be rid of them.
+static void share(struct stack_store *store, struct entry *entry) {
+  size_t *used = &store->process->tracker->analyzer->tracker->shared_frames;
+  if (entry->resolved || options_of(store->process)->follow_for)
+    return;
+  struct shared_stack new = {.content = 1};
+  for (size_t i = 0; i < entry->frame_count; i++) {
+    struct entry *frame = g_hash_table_lookup(store->entries, GUINT_TO_POINTER(entry->frames[i]));
+    new.content = fold_mix(new.content, frame ? frame->content : 0);
+  }
+  entry->shared = g_hash_table_lookup(store->shared, &new);
+  if (!entry->shared && *used < SHARED_FRAMES_MAX && (new.stack = join_frames(store, entry))) {
+    *used += new.stack->depth;
+    new.lines = profile_lines_new(new.stack, store->process->is_node);
+    entry->shared = g_memdup2(&new, sizeof new);
+    g_hash_table_add(store->shared, (void *)entry->shared);
+  }
+  if (entry->shared)
+    entry->resolved = g_rc_box_acquire(entry->shared->stack);
+}
+
 const struct stack *stack_store_get(struct stack_store *store, uint32_t number) {
   struct entry *entry = g_hash_table_lookup(store->entries, GUINT_TO_POINTER(number));
   if (!entry || !entry->frame_count)
     return entry ? resolve_frame(store, entry) : NULL;
+  share(store, entry);
   if (!entry->resolved)
     entry->resolved = join_frames(store, entry);
   return entry->resolved;
 }
 
-const struct stack *stack_store_acquire(struct stack_store *store, uint32_t number) {
-  const struct entry *entry = g_hash_table_lookup(store->entries, GUINT_TO_POINTER(number));
-  if (entry && entry->frame_count && !entry->resolved)
+const struct stack *stack_store_acquire(struct stack_store *store, uint32_t number, const struct profile_lines **lines) {
+  struct entry *entry = g_hash_table_lookup(store->entries, GUINT_TO_POINTER(number));
+  if (entry && entry->frame_count)
+    share(store, entry);
+  *lines = entry && entry->shared ? entry->shared->lines : NULL;
+  if (!entry)
+    return NULL;
+  if (entry->frame_count && !entry->resolved)
     return join_frames(store, entry);
-  return entry ? g_rc_box_acquire((void *)stack_store_get(store, number)) : NULL;
+  return g_rc_box_acquire((void *)(entry->resolved ? entry->resolved : resolve_frame(store, entry)));
 }

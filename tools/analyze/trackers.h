@@ -18,6 +18,7 @@ struct analyzer_tracker {
   int64_t trace_start;  // wall time; known ahead only when it is needed
   GHashTable *subjects; // a set of those that jobs were given
   size_t subjects_size;
+  size_t shared_frames; // in the stacks that all stores keep for good
   struct symbolizer *symbolizer;
 };
 
