@@ -193,6 +193,7 @@ static void put_sighting(struct history *history, struct sighting *seen) {
   if (event.id == EVENT_sample) {
     event.as.sample.stack = history_stack_put(history->stacks, event.as.sample.stack);
     event.as.sample.weight = 0; // the sums have it
+    event.as.sample.is_picked = false;
   }
   if (!seen->is_used)
     fold_put(history->output, event.id, &event.as);

@@ -158,6 +158,25 @@ static const struct sample_event *main_request(const struct voters *voters) {
   return NULL;
 }
 
+// Of many spans that are no stalls the watchdog may have picked only a few, and the others count as
+// the latest of those.
+static void follow_picked(struct stall_sums *sums, struct stall_sum_event *sum,
+                          const struct voters *voters) {
+  struct stall_sum_event *picked = &sums->picked[sum->loop % PICKED_SLOTS];
+  if (sum->time >= sums->stall || sum->time > PROFILED_AGE_NS || sum->cause == CAUSE_DESCHEDULED)
+    return;
+  if (voters->count && voters->all[0].sample.is_picked)
+    *picked = *sum;
+  if (voters->count || picked->loop != sum->loop || sum->start - picked->start >= PICKED_LIFE_NS)
+    return;
+  sum->cause = picked->cause;
+  sum->stack = picked->stack;
+  sum->call = picked->call;
+  sum->method = picked->method;
+  sum->route = picked->route;
+  sum->trigger = picked->trigger;
+}
+
 void stall_sums_add_span(struct stall_sums *sums, const struct span_event *span, uint32_t tid) {
   uint64_t length = span_length(span->phases);
   struct stall_sum_event sum = {span->loop, .count = 1, .time = length, .start = span->start,
@@ -179,6 +198,7 @@ void stall_sums_add_span(struct stall_sums *sums, const struct span_event *span,
     sum.route = request->route;
     sum.trigger = request->trigger;
   }
+  follow_picked(sums, &sum, &voters);
   stall_sums_add(sums, sum);
 }
 

@@ -5,13 +5,14 @@
 #include "history_evidence.h"
 #include "history_stacks.h"
 
-enum { STALL_SUMS_MAX = 1024 };
+enum { STALL_SUMS_MAX = 1024, PICKED_SLOTS = 16 };
 
 // Large, but only the pages in use are ever written.
 struct stall_sums {
   struct history_stacks *stacks;
   const struct history_evidence *evidence;
   uint64_t stall; // spans under it are added up apart
+  struct stall_sum_event picked[PICKED_SLOTS]; // by loop, the latest span that stands for others
   size_t count;
   struct stall_entry {
     uint64_t rank, key;

@@ -20,6 +20,8 @@
 #define THINNED_AGE_NS (25 * NS_PER_MS)
 // The profile has samples of its own for the first part of every span, and the span's for the rest.
 #define PROFILED_AGE_NS (30 * NS_PER_MS)
+// A span that was picked stands this long for short ones that have no samples.
+#define PICKED_LIFE_NS (2000 * NS_PER_MS)
 
 enum {
   SAMPLES_PER_DOUBLING = 32,

@@ -212,7 +212,7 @@ UNIT_TEST(past_all_room_for_minutes_culprits_stay_exact_and_the_longest_stall_ke
 UNIT_TEST(a_stored_trace_with_history_still_opens) {
   struct summary *summary = load(SAMPLES "/format-2-history", (struct analyzer_options){0}, NULL);
   const struct stall_group *leading = summary->groups->pdata[0];
-  assert_true(merged_of(summary)->process->has_history);
+  assert_true(merged_of(summary)->process->history_until);
   assert_near(summary->stall_count, 80, 0);
   assert_string_equal(leading->function, "render");
   assert_near(leading->count, 49, 0);

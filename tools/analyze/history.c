@@ -31,7 +31,7 @@ static void take_stretch(struct process *process, const struct stretch_event *st
   if (stretch->first_number != tracker->stretch.first_number)
     stack_store_forget_history(tracker->stacks, stretch->first_number);
   tracker->stretch = *stretch;
-  process->has_history = true;
+  process->history_until = stretch->end;
   if (stretch->is_minute)
     fit_window(process, stretch->begin, stretch->end);
 }

@@ -64,7 +64,7 @@ struct process {
   enum process_ending ending;
   uint64_t lost, lost_detail;
   uint64_t detail_since; // what came before has lost its detail; or 0
-  bool has_history; // which keeps culprits and the profile of that time
+  uint64_t history_until; // what came before is kept as minutes; or 0
   bool is_window_widened; // to whole minutes of it
   GArray *gaps;
   unsigned missing, spoiled; // the figures of all its gaps

@@ -10,7 +10,6 @@
 #include "analyze/tooling_parts.h"
 
 enum { UNJUDGED_MAX = 4096 };
-#define PICKED_LIFE (2 * SECOND)
 
 static void list_stall(struct loop_slice *part, struct stall *stall, double share) {
   part->stall_count++;
@@ -31,7 +30,7 @@ static struct stall *representative(struct stall *span) {
   struct samples samples = evidence_samples(span->loop->process, span->loop->tid, span->start,
                                             span->start + (uint64_t)span->duration);
   if (samples.first == samples.end)
-    return *picked && time_between((*picked)->start, span->start) < PICKED_LIFE ? *picked : span;
+    return *picked && time_between((*picked)->start, span->start) < PICKED_LIFE_NS ? *picked : span;
   if (samples.first->is_picked) {
     stall_unref(*picked);
     *picked = stall_ref(span);

@@ -386,25 +386,34 @@ static void put_clock_step(struct terminal *out, const struct summary *summary) 
                   say_time(fabs(largest->size)), say_date(after));
 }
 
-static void put_aging(struct terminal *out, const struct summary *summary) {
-  const struct process *cut = NULL;
-  bool is_widened = false;
+static void put_lost_detail(struct terminal *out, const struct summary *summary) {
+  int64_t minutes_until = 0;
+  double cut_until = 0;
   FOR_EACH (const struct process_summary, entry, summary->processes) {
     const struct process *process = entry->process;
-    is_widened |= process->is_window_widened;
-    if (process->detail_since > process->from && !process_gap_reason(process, GAP_WINDOW) &&
-        (!cut || process_offset(process, process->detail_since) > process_offset(cut, cut->detail_since)))
-      cut = process;
+    if (process->detail_since <= process->from || process_gap_reason(process, GAP_WINDOW))
+      continue;
+    if (process->history_until > process->from && process->wall_offset)
+      minutes_until = MAX(minutes_until, process_clock(process, process->history_until));
+    else
+      cut_until = MAX(cut_until, process_offset(process, process->detail_since));
   }
-  int64_t since = cut ? process_clock(cut, cut->detail_since) : 0;
-  if (cut && cut->has_history && since)
+  if (minutes_until)
     terminal_line(out, STYLE_DIM,
                   "Before %s the trace keeps minutes, not single events: counts are whole, and only the longest stalls are listed.",
-                  say_date(since));
-  else if (cut)
+                  say_date(minutes_until));
+  if (cut_until > 0)
     terminal_line(out, STYLE_DIM,
                   "The trace reached its size cap: detail from its first %s is gone, and the totals are whole.",
-                  say_time(process_offset(cut, cut->detail_since)));
+                  say_time(cut_until));
+}
+
+static void put_aging(struct terminal *out, const struct summary *summary) {
+  bool is_widened = false;
+  FOR_EACH (const struct process_summary, entry, summary->processes) {
+    is_widened |= entry->process->is_window_widened;
+  }
+  put_lost_detail(out, summary);
   if (is_widened)
     terminal_line(out, STYLE_YELLOW, "The window was widened to whole minutes, since no less is kept of that time.");
   int64_t removed_until = summary->analyzer->removed_until;
