@@ -302,13 +302,15 @@ static bool ends_minute(struct history *history, const struct heartbeat_event *h
 
 // Finds where the stretch ends, and who is in it. NULL if no period is left.
 static const uint8_t *survey(struct history *history, struct fold_cursor at, bool is_one_minute) {
-  uint32_t wanted = EVENT_BIT(process) | EVENT_BIT(loop) | EVENT_BIT(heartbeat);
+  uint32_t wanted = EVENT_BIT(process) | EVENT_BIT(loop) | EVENT_BIT(heartbeat) | EVENT_BIT(stretch);
   struct stretch_event *stretch = &history->stretch;
   const uint8_t *last = NULL;
   stretch->begin = stretch->end;
   for (struct event event; fold_next(&at, wanted, &event);) {
     if (event.id == EVENT_loop) {
       totals_note_loop(history->totals, &event.as.loop);
+    } else if (event.id == EVENT_stretch) {
+      stretch->events_file = event.as.stretch.events_file;
     } else if (event.id == EVENT_process) {
       stretch->begin = fold_most(stretch->begin, event.as.process.start);
       history->wall_offset = event.as.process.wall_offset;

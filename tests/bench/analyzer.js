@@ -62,14 +62,17 @@ function large() {
   row('  babeltrace2 decodes it in', `${digits(wallMs(['babeltrace2', path.join(both, 'lttng'), '-o', 'dummy']))} ms`);
 }
 
-// The unit test writes the week, and checks each minute of it against the truth.
-async function week() {
-  const one = path.join(h.scratch(), 'one');
-  assert.equal(h.run([path.join(h.build, 'unit/test_history'), one], { timeout: 1_800_000 }).status, 0);
-  row('a week with three stalls a second', `${digits(bytesIn(one) / 2 ** 20)} MB`);
+// The unit test writes the week, and checks each minute of it against the truth. UVSCOPE_SERVICES asks for
+// several.
+async function weeks(count) {
+  const folder = h.scratch();
+  for (let pid = 1; pid <= count; pid++) {
+    assert.equal(h.run([path.join(h.build, 'unit/test_history'), path.join(folder, `${pid}`), `${pid}`], { timeout: 1_800_000 }).status, 0);
+  }
+  row(`${count} × a week with three stalls a second`, `${digits(bytesIn(folder) / 2 ** 20)} MB`);
   const incident = ['--from', '2027-01-04T14:32Z', '--to', '2027-01-04T14:47Z'];
   for (const words of [[], ['--last', '15m'], incident]) {
-    const command = uvscope('report', one, ...words);
+    const command = uvscope('report', folder, ...words);
     const all = await rounds(5, { report: () => wallMs(command) });
     row(`  ${['report', ...words].join(' ')}`, `${median(all, (r) => r.report, ' ms')}, ${peakMb(command)} MB`);
   }
@@ -102,4 +105,4 @@ async function verbs() {
   for (const name of Object.keys(all[0]).filter((key) => key !== 'node')) row(name, median(all, (r) => r[name], ' ms'));
 }
 
-module.exports = { decode: () => decode(), 'decode-large': () => decode([1e8]), large, week, verbs };
+module.exports = { decode: () => decode(), 'decode-large': () => decode([1e8]), large, week: () => weeks(Number(process.env.UVSCOPE_SERVICES ?? 1)), verbs };

@@ -1,4 +1,4 @@
-// What a trace keeps as it ages. With a folder as its argument, it writes a whole week there at the
+// What a trace keeps as it ages. With a folder and a pid as its arguments, it writes a whole week there at the
 // default cap, checks each minute of that, and leaves it for the benchmarks.
 #include <errno.h>
 #include <ftw.h>
@@ -14,6 +14,7 @@ enum { WEEK = 7 * 24 * 60, SHORT_RUN = 150 }; // minutes
 
 static char *root;
 static char *week_folder;
+static uint32_t run_pid = 1;
 
 static char *new_folder(void) {
   static int count;
@@ -121,7 +122,7 @@ struct run {
 
 static struct run write_run(char *folder, unsigned minutes, uint64_t cap) {
   struct run run = {folder, .minutes = g_new(struct server_truth, minutes)};
-  g_autofree struct stalling_server *server = server_begin(folder, 1, cap);
+  g_autofree struct stalling_server *server = server_begin(folder, run_pid, cap);
   for (unsigned i = 0; i < minutes; i++) {
     server_add_minute(server);
     run.minutes[i] = server->minute;
@@ -204,6 +205,29 @@ UNIT_TEST(past_all_room_for_minutes_culprits_stay_exact_and_the_longest_stall_ke
   summary_free(summary);
   summary = load(run.folder, by_clock(3, 4), NULL);
   assert_true(isnan(summary->stall_count));
+  summary_free(summary);
+  run_clear(&run);
+}
+
+UNIT_TEST(history_that_is_removed_is_damage_or_leaves_the_counts_to_the_totals) {
+  struct run run = write_run(new_folder(), 20, 4 * CTF_SMALLEST_CAP);
+  g_autofree char *first = g_build_filename(run.folder, "node-1", CTF_HISTORY_PREFIX "0", NULL);
+  g_autofree char *kept = g_strconcat(first, "-kept", NULL);
+  assert_int_equal(rename(first, kept), 0);
+  struct summary *summary = load(run.folder, (struct analyzer_options){0}, NULL);
+  assert_near(summary->stall_count, (double)run.stalls, 0);
+  summary_free(summary);
+  assert_int_equal(rename(kept, first), 0);
+  char *last = NULL;
+  for (int number = 1; !last || access(last, F_OK) == 0; number++) {
+    if (last)
+      assert_int_equal(truncate(last, 0), 0);
+    g_free(last);
+    last = g_strdup_printf("%s/node-1/" CTF_HISTORY_PREFIX "%d", run.folder, number);
+  }
+  g_free(last);
+  summary = summary_load(&run.folder, 1, &(struct analyzer_options){0}, NULL, NULL);
+  assert_int_equal(summary->damage->len, 1);
   summary_free(summary);
   run_clear(&run);
 }
@@ -415,13 +439,15 @@ UNIT_TEST(running_processes_share_the_folders_cap_and_keep_their_counts) {
 
 int main(int argc, char **argv) {
   root = g_dir_make_tmp("uvscope-history-XXXXXX", NULL);
-  week_folder = argc > 1 ? argv[1] : NULL;
+  week_folder = argc > 2 ? argv[1] : NULL;
+  run_pid = argc > 2 ? strtoul(argv[2], NULL, 10) : 1;
   if (week_folder)
     cmocka_set_test_filter("each_old_minute*");
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_old_minute_has_its_true_figures_and_the_latest_hour_its_detail),
       cmocka_unit_test(past_all_room_for_minutes_culprits_stay_exact_and_the_longest_stall_keeps_its_stack),
       cmocka_unit_test(a_kill_at_any_step_of_folding_loses_nothing_and_counts_nothing_twice),
+      cmocka_unit_test(history_that_is_removed_is_damage_or_leaves_the_counts_to_the_totals),
       cmocka_unit_test(a_stored_trace_with_history_still_opens),
       cmocka_unit_test(a_full_disk_costs_only_the_newest_events),
       cmocka_unit_test(the_folders_cap_removes_the_oldest_that_were_recorded_under_it_and_nothing_else),

@@ -105,7 +105,12 @@ bool builtin_has_packets(const char *folder) {
 
 bool builtin_is_removed(const char *folder) {
   g_autofree char *mark = g_build_filename(folder, CTF_REMOVED_FILE, NULL);
-  return access(mark, F_OK) == 0 || (access(folder, F_OK) != 0 && errno == ENOENT);
+  return access(mark, F_OK) == 0;
+}
+
+// Since it was found.
+static bool has_vanished(const struct builtin_reader *reader) {
+  return builtin_is_removed(reader->folder) || access(reader->folder, F_OK) != 0;
 }
 
 // 0 if it has none.
@@ -292,7 +297,7 @@ static bool read_numbered(struct builtin_reader *reader, struct stream *stream, 
       sink->on_totals(sink->context, reader->origin, reader->identity);
     read_file(reader, stream, fd, sink);
     close(fd);
-  } else if (!is_gone && (reader->has_identity || !builtin_is_removed(reader->folder))) {
+  } else if (!is_gone && (reader->has_identity || !has_vanished(reader))) {
     note_damage(stream, sink, g_strerror(error));
   }
   stream->path = NULL;
@@ -327,27 +332,26 @@ static bool are_totals_enough(const struct builtin_reader *reader, long number,
   return is_before_window(&copy, peek.heartbeat.time, peek.heartbeat.wall_offset, sink);
 }
 
-// A trace from before there was history has only totals, and those serve if a file of it is gone.
+// Where it is not, as in format 1, the totals serve.
 static bool is_history_whole(long past, const GArray *files) {
-  return files->len ? last_of(files) == past + (long)files->len : past >= 0;
+  return files->len && last_of(files) == past + (long)files->len;
 }
 
 // From the next events file up to `last`. False if the writer was quicker.
 static bool read_history(struct builtin_reader *reader, long last, long past, const GArray *files,
                          const struct event_sink *sink) {
   struct history_reading history = {reader->events.number, last, .reached = -1};
-  if (past >= 0 && !reader->has_identity &&
-      !read_numbered(reader, &(struct stream){0}, CTF_PAST_PREFIX, past, false, sink))
-    return false;
   reader->history = &history;
-  for (guint i = 0; i < files->len && !has_read_enough(reader, sink); i++)
+  bool is_read = past < 0 || reader->has_identity ||
+                 read_numbered(reader, &(struct stream){0}, CTF_PAST_PREFIX, past, false, sink);
+  for (guint i = 0; is_read && i < files->len && !has_read_enough(reader, sink); i++)
     read_numbered(reader, &(struct stream){0}, CTF_HISTORY_PREFIX, g_array_index(files, long, i),
                   true, sink);
   reader->history = NULL;
-  g_autofree char *path = path_of(reader->folder, CTF_HISTORY_PREFIX, past + (long)files->len);
-  if (history.reached < last && (past < 0 || history.reached >= 0))
-    note_damage(&(struct stream){.path = path}, sink, "its last minutes are missing");
-  return true;
+  g_autofree char *path = path_of(reader->folder, CTF_HISTORY_PREFIX, past + (long)files->len + 1);
+  if (is_read && history.reached < last)
+    note_damage(&(struct stream){.path = path}, sink, "missing, or the file before it cut short");
+  return is_read;
 }
 
 // The time of the events files that are gone, from the history or else from the totals.

@@ -9,7 +9,7 @@ struct builtin_reader;
 double builtin_last_written(const char *folder);
 // True if its oldest events file starts with a whole packet of ours, checksum and all.
 bool builtin_has_packets(const char *folder);
-// True if the folder's cap has begun to remove it, or has finished.
+// True if the folder's cap has begun to remove it.
 bool builtin_is_removed(const char *folder);
 
 struct builtin_reader *builtin_reader_new(const char *folder);
