@@ -102,8 +102,8 @@ static uint64_t replace_sum(struct ctf_writer *writer, const char *sum_prefix, c
   int folder = writer->folder.fd;
   if (ctf_hold(&stream.file, folder, CTF_UNFINISHED_SUM, O_WRONLY | O_CREAT | O_EXCL))
     return 0;
-  uint64_t until =
-      fold(writer, input, (struct fold_output){append, &(struct stream_output){writer, &stream}, 0});
+  uint64_t until = fold(writer, input,
+                        (struct fold_output){append, &(struct stream_output){writer, &stream}, 0});
   ctf_flush_stream(writer, &stream);
   ctf_release(&stream.file);
   if (!until || stream.lost ||
@@ -233,14 +233,16 @@ static bool is_history_due(const struct ctf_writer *writer) {
 // After a failure, such as a full disk, the next try waits for the next file.
 static void age(struct ctf_writer *writer) {
   for (int i = 0; i < FOLDS_AT_ONCE && writer->is_aging; i++)
-    writer->is_aging = is_history_due(writer) ? fold_oldest_history(writer)
-                                              : are_events_due(writer) && fold_oldest_events(writer);
+    writer->is_aging = is_history_due(writer)
+                           ? fold_oldest_history(writer)
+                           : are_events_due(writer) && fold_oldest_events(writer);
 }
 
 // A span's samples should be in the file that has its end, unless it goes on and on.
 bool ctf_rotate_events(struct ctf_writer *writer) {
   struct ctf_stream *events = &writer->events;
-  bool is_full = events->buffer.offset >= events->file_limit + (writer->has_open_span ? events->file_limit / 2 : 0);
+  bool is_full = events->buffer.offset >=
+                 events->file_limit + (writer->has_open_span ? events->file_limit / 2 : 0);
   writer->has_open_span = false;
   if (is_full) {
     writer->events_size += events->buffer.offset;

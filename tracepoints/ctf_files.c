@@ -48,8 +48,8 @@ int ctf_hold_own(struct ctf_writer *writer, struct held_file *own, const char *n
   struct held_file file = {.fd = -1};
   int error = ctf_hold_folder(writer);
   if (!error)
-    error =
-        ctf_hold(&file, writer->folder.fd, name, O_WRONLY | O_NONBLOCK | (made ? 0 : O_CREAT | O_EXCL));
+    error = ctf_hold(&file, writer->folder.fd, name,
+                     O_WRONLY | O_NONBLOCK | (made ? 0 : O_CREAT | O_EXCL));
   if (error)
     return error;
   if (made && file.inode != made) {

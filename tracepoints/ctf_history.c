@@ -87,7 +87,7 @@ static bool split_at_waits(struct history *history, const struct span_event *spa
   struct sightings samples = samples_of(history, span);
   bool was_waiting = false, has_waited = false;
   uint64_t begin = span->start, last = span->start;
-  FOR_EACH_SIGHTING (seen, samples, tid) {
+  FOR_EACH_SIGHTING(seen, samples, tid) {
     struct event event = fold_event(seen->record);
     if (is_atomics_wait(history, &event.as.sample) != was_waiting) {
       uint64_t change = last == span->start ? last : last / 2 + seen->time / 2;
@@ -117,8 +117,8 @@ static void add_span(struct history *history, struct span_event span) {
     return;
   span.loop = loop->loop;
   bool is_minute = history->stretch.is_minute;
-  bool is_plain = span.finished && span.state == SPAN_ALIVE &&
-                  !(span.loading && may_be_startup(history, loop));
+  bool is_plain =
+      span.finished && span.state == SPAN_ALIVE && !(span.loading && may_be_startup(history, loop));
   bool must_stay = !is_plain || span.start < history->stretch.begin;
   bool may_wait = own->role == ROLE_WORKER && !own->is_listening;
   if (!must_stay && may_wait && split_at_waits(history, &span, own->tid))
@@ -142,9 +142,10 @@ static void add_summary(struct history *history, const struct event *event) {
   }
   totals_add(history->totals, event);
   if (history->stretch.is_minute && !(summary->loading && loop->stage > STAGE_LOADING))
-    profile_sums_add(&history->profile, (struct profile_sum_event){
-                                            loop->loop, PROFILE_DRAWN_FROM,
-                                            .weight = span_length(summary->phases) + summary->probed});
+    profile_sums_add(
+        &history->profile,
+        (struct profile_sum_event){loop->loop, PROFILE_DRAWN_FROM,
+                                   .weight = span_length(summary->phases) + summary->probed});
 }
 
 static void add_sample(struct history *history, const struct sample_event *sample) {
@@ -205,10 +206,10 @@ static void put_kept(struct history *history, const struct kept_span *kept) {
   struct sightings samples = samples_of(history, span);
   struct sightings usages =
       sightings_around(history->evidence.of[SEEN_USAGES], kept->tid, span->start, end_of(span));
-  FOR_EACH_SIGHTING (seen, samples, kept->tid) {
+  FOR_EACH_SIGHTING(seen, samples, kept->tid) {
     put_sighting(history, seen);
   }
-  FOR_EACH_SIGHTING (seen, usages, kept->tid) {
+  FOR_EACH_SIGHTING(seen, usages, kept->tid) {
     put_sighting(history, seen);
   }
   fold_put(history->output, EVENT_span, span);
@@ -238,7 +239,7 @@ static void add_cpu(struct cpu_summary_event *sum, struct cpu_summary_event in) 
 static void put_cpu(struct history *history, struct sightings summaries) {
   struct cpu_summary_event sum = {0};
   bool was_apart = false;
-  FOR_EACH_SIGHTING (seen, summaries, 0) {
+  FOR_EACH_SIGHTING(seen, summaries, 0) {
     struct cpu_summary_event next = fold_event(seen->record).as.cpu_summary;
     bool is_apart = touches_kept(history, next.begin, next.end);
     if (sum.end && is_apart != was_apart) {
@@ -252,10 +253,11 @@ static void put_cpu(struct history *history, struct sightings summaries) {
     fold_put(history->output, EVENT_cpu_summary, &sum);
 }
 
-// A stop that is in no span is a stall of its own. The oldest history cannot grow with their number.
+// A stop that is in no span is a stall of its own. The oldest history cannot grow with their
+// number.
 static void put_pauses(struct history *history, struct sightings pauses) {
   bool has_room = history->stretch.is_minute || pauses.end - pauses.first <= KEPT_MAX;
-  FOR_EACH_SIGHTING (seen, pauses, 0) {
+  FOR_EACH_SIGHTING(seen, pauses, 0) {
     if (has_room || touches_kept(history, fold_event(seen->record).as.pause.earliest, seen->time))
       put_sighting(history, seen);
   }
@@ -302,7 +304,8 @@ static bool ends_minute(struct history *history, const struct heartbeat_event *h
 
 // Finds where the stretch ends, and who is in it. NULL if no period is left.
 static const uint8_t *survey(struct history *history, struct fold_cursor at, bool is_one_minute) {
-  uint32_t wanted = EVENT_BIT(process) | EVENT_BIT(loop) | EVENT_BIT(heartbeat) | EVENT_BIT(stretch);
+  uint32_t wanted =
+      EVENT_BIT(process) | EVENT_BIT(loop) | EVENT_BIT(heartbeat) | EVENT_BIT(stretch);
   struct stretch_event *stretch = &history->stretch;
   const uint8_t *last = NULL;
   stretch->begin = stretch->end;

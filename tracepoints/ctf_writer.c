@@ -41,7 +41,8 @@ void ctf_writer_append_to_tail(struct ctf_writer *writer, const uint8_t *record,
 static void note_untold(struct ctf_writer *writer, uint64_t losses) {
   char digits[24];
   size_t length = snprintf(digits, sizeof digits, CTF_UNTOLD_FORMAT, losses);
-  if (losses != writer->untold_losses && !ctf_hold_own(writer, &writer->metadata, CTF_METADATA_FILE) &&
+  if (losses != writer->untold_losses &&
+      !ctf_hold_own(writer, &writer->metadata, CTF_METADATA_FILE) &&
       pwrite(writer->metadata.fd, digits, length, writer->untold_at) > 0)
     writer->untold_losses = losses;
 }

@@ -68,7 +68,7 @@ struct ctf_writer {
   uint64_t asked_cap, size_cap; // the second is less while the folder is short of room
   uint64_t written;             // in all, with what has gone since
   bool has_open_span;           // in this period
-  bool is_aging; // files may be due to be folded
+  bool is_aging;                // files may be due to be folded
   unsigned oldest_events;       // the first file that is not yet folded into history
   uint64_t events_size;         // of those, but for the newest
   unsigned oldest_detail;

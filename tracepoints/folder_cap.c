@@ -20,8 +20,8 @@ enum { UNITS_AT_ONCE = 16384, FRACTION_UNRECORDED = 256 };
 static bool hold_mark(struct ctf_writer *writer) {
   struct held_file *mark = &writer->folder_cap.mark;
   return ctf_is_held(mark) ||
-         (!ctf_hold_own(writer, mark, CTF_CAPPED_FILE) &&
-          flock(mark->fd, LOCK_SH | LOCK_NB) == 0 && ftruncate(mark->fd, 1) == 0);
+         (!ctf_hold_own(writer, mark, CTF_CAPPED_FILE) && flock(mark->fd, LOCK_SH | LOCK_NB) == 0 &&
+          ftruncate(mark->fd, 1) == 0);
 }
 
 static int open_parent(struct ctf_writer *writer) {

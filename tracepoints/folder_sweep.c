@@ -138,8 +138,8 @@ static void remove_file(int folder, const char *name, void *unused) {
     unlinkat(folder, name, 0);
 }
 
-// One rename takes the trace from uvscope's readers, and with its metadata it goes from others'. The
-// next sweep finishes what a kill leaves.
+// One rename takes the trace from uvscope's readers, and with its metadata it goes from others'.
+// The next sweep finishes what a kill leaves.
 static void remove_trace(int parent, const char *name) {
   int folder = open_folder(parent, name);
   if (folder < 0)
@@ -168,7 +168,8 @@ static uint64_t find_share(struct sweep *sweep, uint64_t room) {
 // It makes room for an eighth of the cap, so that sweeps are rare. A thirty-second is kept back for
 // what is written while it works.
 struct ctf_ledger folder_sweep(int parent, uint64_t total,
-                               void (*note)(void *context, const struct ctf_ledger *ledger, uint64_t size),
+                               void (*note)(void *context, const struct ctf_ledger *ledger,
+                                            uint64_t size),
                                void *context) {
   struct sweep *sweep = sparse_map(sizeof *sweep);
   if (!sweep)

@@ -22,8 +22,8 @@ static void merge_equal(struct profile_sums *sums) {
   sums->count = kept;
 }
 
-// Its order puts it with its part, then its function, then its request, so that a draw at even steps
-// gives each of them its share to within one step.
+// Its order puts it with its part, then its function, then its request, so that a draw at even
+// steps gives each of them its share to within one step.
 void profile_sums_add(struct profile_sums *sums, struct profile_sum_event sum) {
   const struct stack_facts *facts = history_stack_facts(sums->stacks, sum.stack);
   if (sums->count == PROFILE_SUMS_MAX)
@@ -63,7 +63,7 @@ void profile_sums_add_span(struct profile_sums *sums, const struct span_event *s
                                                     .weight = fold_least(length, PROFILED_AGE_NS)});
   const struct sighting *last = NULL;
   uint64_t from = span->start;
-  FOR_EACH_SIGHTING (seen, samples, tid) {
+  FOR_EACH_SIGHTING(seen, samples, tid) {
     if (last) {
       uint64_t middle = last->time / 2 + seen->time / 2;
       add_timed(sums, span, last, from, middle);
@@ -82,7 +82,8 @@ struct part {
 
 static struct part part_from(const struct profile_sums *sums, const struct profile_entry *first) {
   struct part part = {first, first, 0};
-  for (; part.end < sums->entries + sums->count && part_key(&part.end->sum) == part_key(&first->sum);
+  for (;
+       part.end < sums->entries + sums->count && part_key(&part.end->sum) == part_key(&first->sum);
        part.end++)
     part.weight += part.end->sum.weight;
   return part;

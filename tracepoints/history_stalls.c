@@ -23,8 +23,8 @@ static uint64_t request_key(const char *method, const char *route, const char *t
 }
 
 static bool share_callback(const struct sample_event *a, const struct sample_event *b) {
-  return a->job == b->job && (a->in_microtask || b->in_microtask || !a->origin || !b->origin ||
-                              a->origin == b->origin);
+  return a->job == b->job &&
+         (a->in_microtask || b->in_microtask || !a->origin || !b->origin || a->origin == b->origin);
 }
 
 // A callback that neither neighbouring sample saw was short.
@@ -44,7 +44,7 @@ static void choose_voters(struct stall_sums *sums, const struct stall_sum_event 
   struct sightings samples =
       sightings_between(sums->evidence->of[SEEN_SAMPLES], span->start, span->start + span->time);
   uint64_t last = span->start;
-  FOR_EACH_SIGHTING (seen, samples, tid) {
+  FOR_EACH_SIGHTING(seen, samples, tid) {
     if (voters->count == VOTERS_MAX || seen->time - last < span->time / VOTERS_MAX)
       continue;
     struct sample_event sample = fold_event(seen->record).as.sample;
@@ -65,7 +65,7 @@ static uint64_t time_stopped(const struct stall_sums *sums, uint64_t start, uint
   struct sightings pauses =
       sightings_between(sums->evidence->of[SEEN_PAUSES], start, end + 2 * REPORT_PERIOD_NS);
   uint64_t stopped = 0;
-  FOR_EACH_SIGHTING (seen, pauses, 0) {
+  FOR_EACH_SIGHTING(seen, pauses, 0) {
     struct pause_event pause = fold_event(seen->record).as.pause;
     uint64_t inside = fold_between(fold_most(start, pause.earliest), fold_least(end, pause.latest));
     if (inside < pause.duration / 10 * 9)
@@ -81,11 +81,12 @@ static uint64_t time_off_cpu(const struct stall_sums *sums, const struct span_ev
                              uint32_t tid, bool may_have_slept) {
   uint64_t length = span_length(span->phases);
   uint64_t end = span->start + length;
-  struct sightings usages = sightings_around(sums->evidence->of[SEEN_USAGES], tid, span->start, end);
+  struct sightings usages =
+      sightings_around(sums->evidence->of[SEEN_USAGES], tid, span->start, end);
   uint64_t stopped = time_stopped(sums, span->start, end);
   const struct sighting *first = NULL;
   const struct sighting *last = NULL;
-  FOR_EACH_SIGHTING (seen, usages, tid) {
+  FOR_EACH_SIGHTING(seen, usages, tid) {
     first = first ? first : seen;
     last = seen;
   }
@@ -95,7 +96,8 @@ static uint64_t time_off_cpu(const struct stall_sums *sums, const struct span_ev
   struct usage_event after = fold_event(last->record).as.usage;
   uint64_t outside = fold_between(first->time, span->start) + (last->time - end);
   uint64_t queued = fold_between(before.run_queue_clock + outside, after.run_queue_clock);
-  uint64_t cpu = fold_between(before.cpu_clock, span->cpu_clock ? span->cpu_clock : after.cpu_clock);
+  uint64_t cpu =
+      fold_between(before.cpu_clock, span->cpu_clock ? span->cpu_clock : after.cpu_clock);
   uint64_t idle = fold_between(cpu + fold_between(span->start, first->time), length);
   return fold_least(length, fold_most(stopped + queued, may_have_slept ? 0 : idle));
 }
@@ -179,7 +181,8 @@ static void follow_picked(struct stall_sums *sums, struct stall_sum_event *sum,
 
 void stall_sums_add_span(struct stall_sums *sums, const struct span_event *span, uint32_t tid) {
   uint64_t length = span_length(span->phases);
-  struct stall_sum_event sum = {span->loop, .count = 1, .time = length, .start = span->start,
+  struct stall_sum_event sum = {span->loop,        .count = 1,
+                                .time = length,    .start = span->start,
                                 .longest = length, .phase = span_main_phase(span->phases)};
   struct voters voters;
   memset(&voters.count, 0, sizeof voters - offsetof(struct voters, count));

@@ -11,7 +11,7 @@ enum { STALL_SUMS_MAX = 1024, PICKED_SLOTS = 16 };
 struct stall_sums {
   struct history_stacks *stacks;
   const struct history_evidence *evidence;
-  uint64_t stall; // spans under it are added up apart
+  uint64_t stall;                              // spans under it are added up apart
   struct stall_sum_event picked[PICKED_SLOTS]; // by loop, the latest span that stands for others
   size_t count;
   struct stall_entry {

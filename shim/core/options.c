@@ -93,7 +93,8 @@ static uint64_t choose_max_total(void) {
   if (given && size_parse(given, &total) && total >= CTF_SMALLEST_TOTAL)
     return total;
   if (given)
-    warn("ignoring UVSCOPE_MAX_TOTAL=%s. Use a size of 8MB or more, such as 2GB, or \"off\".", given);
+    warn("ignoring UVSCOPE_MAX_TOTAL=%s. Use a size of 8MB or more, such as 2GB, or \"off\".",
+         given);
   return options.max_size > CTF_DEFAULT_TOTAL / 2 ? 2 * options.max_size : CTF_DEFAULT_TOTAL;
 }
 

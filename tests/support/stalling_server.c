@@ -33,10 +33,10 @@ struct stalling_server *server_begin(const char *folder, uint32_t pid, uint64_t 
   server->seed = pid;
   server->now = SERVER_MINUTE;
   server->first_number = 1;
-  PUT(process, .format = TRACE_FORMAT, .identity = (uint64_t)pid << 32, .pid = pid, .start = server->now,
-      .wall_offset = SERVER_EPOCH, .long_span = LONG_SPAN_NS, .stall = DEFAULT_STALL_NS,
-      .is_node = true, .millicores = 4000, .program = "/usr/bin/node", .script = "/srv/app.js",
-      .directory = "/srv");
+  PUT(process, .format = TRACE_FORMAT, .identity = (uint64_t)pid << 32, .pid = pid,
+      .start = server->now, .wall_offset = SERVER_EPOCH, .long_span = LONG_SPAN_NS,
+      .stall = DEFAULT_STALL_NS, .is_node = true, .millicores = 4000, .program = "/usr/bin/node",
+      .script = "/srv/app.js", .directory = "/srv");
   PUT(loop, LOOP, TID, ROLE_MAIN, STAGE_READY, server->now, .ready = server->now);
   PUT(job_kind, 0, .label = "fs.stat");
   PUT(job_kind, 1, .label = "zlib");

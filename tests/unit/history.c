@@ -1,10 +1,10 @@
-// What a trace keeps as it ages. With a folder and a pid as its arguments, it writes a whole week there at the
-// default cap, checks each minute of that, and leaves it for the benchmarks.
+// What a trace keeps as it ages. With a folder and a pid as its arguments, it writes a whole week
+// there at the default cap, checks each minute of that, and leaves it for the benchmarks.
 #include <errno.h>
-#include <ftw.h>
-#include <unistd.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "summary/summary.h"
 #include "support/stalling_server.h"
@@ -163,8 +163,9 @@ UNIT_TEST(each_old_minute_has_its_true_figures_and_the_latest_hour_its_detail) {
   uint64_t cap = week_folder ? ctf_default_cap(false) : (uint64_t)96 << 20;
   struct run run = write_run(week_folder ? g_strdup(week_folder) : new_folder(), minutes, cap);
   assert_in_range(run.detail_since / SERVER_MINUTE, minutes - 90, minutes - 59);
-  struct summary *summary = load(run.folder, (struct analyzer_options){.slice_length = SERVER_MINUTE},
-                                 &(struct slice_sink){check_slice, .context = &run});
+  struct summary *summary =
+      load(run.folder, (struct analyzer_options){.slice_length = SERVER_MINUTE},
+           &(struct slice_sink){check_slice, .context = &run});
   assert_int_equal(run.checked, run.detail_since / SERVER_MINUTE - 1);
   assert_near(summary->stall_count, (double)run.stalls, 0);
   g_clear_pointer(&run.minute, slice_free);
@@ -310,7 +311,8 @@ UNIT_TEST(a_kill_at_any_step_of_folding_loses_nothing_and_counts_nothing_twice) 
   const struct ctf_writer *writer = &watched->writer;
   while (writer->history.oldest < 2) {
     bool is_near_past = writer->history.size + (16 << 10) > CTF_SMALLEST_CAP / 2;
-    before_change = writer->oldest_events < 2 || is_near_past ? assert_every_stall_has_its_culprit : NULL;
+    before_change =
+        writer->oldest_events < 2 || is_near_past ? assert_every_stall_has_its_culprit : NULL;
     server_add_period(watched);
   }
   before_change = NULL;
@@ -407,7 +409,8 @@ UNIT_TEST(a_kill_at_any_step_of_removing_leaves_each_trace_whole_or_gone) {
   before_change = assert_each_trace_is_whole_or_gone;
   server_add_period(watched);
   before_change = NULL;
-  assert_true(kills > 5 && !has_file(watched_folder, "node-2") && has_file(watched_folder, "node-4"));
+  assert_true(kills > 5 && !has_file(watched_folder, "node-2") &&
+              has_file(watched_folder, "node-4"));
   server_end(watched);
 }
 
@@ -445,12 +448,14 @@ int main(int argc, char **argv) {
     cmocka_set_test_filter("each_old_minute*");
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(each_old_minute_has_its_true_figures_and_the_latest_hour_its_detail),
-      cmocka_unit_test(past_all_room_for_minutes_culprits_stay_exact_and_the_longest_stall_keeps_its_stack),
+      cmocka_unit_test(
+          past_all_room_for_minutes_culprits_stay_exact_and_the_longest_stall_keeps_its_stack),
       cmocka_unit_test(a_kill_at_any_step_of_folding_loses_nothing_and_counts_nothing_twice),
       cmocka_unit_test(history_that_is_removed_is_damage_or_leaves_the_counts_to_the_totals),
       cmocka_unit_test(a_stored_trace_with_history_still_opens),
       cmocka_unit_test(a_full_disk_costs_only_the_newest_events),
-      cmocka_unit_test(the_folders_cap_removes_the_oldest_that_were_recorded_under_it_and_nothing_else),
+      cmocka_unit_test(
+          the_folders_cap_removes_the_oldest_that_were_recorded_under_it_and_nothing_else),
       cmocka_unit_test(a_kill_at_any_step_of_removing_leaves_each_trace_whole_or_gone),
       cmocka_unit_test(running_processes_share_the_folders_cap_and_keep_their_counts),
   };

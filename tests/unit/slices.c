@@ -201,7 +201,8 @@ static void assert_same_culprits(const struct summary *cut, const struct summary
 }
 
 static void assert_widened_window_is_right(char *capped, char *whole, double from) {
-  struct summary *cut = load(capped, (struct analyzer_options){from, .to = from + 10 * SECOND}, NULL);
+  struct summary *cut =
+      load(capped, (struct analyzer_options){from, .to = from + 10 * SECOND}, NULL);
   assert_true(cut->from <= from + SECOND && cut->from + cut->duration >= from + 9 * SECOND);
   struct summary *exact =
       load(whole, (struct analyzer_options){cut->from, .to = cut->from + cut->duration}, NULL);
@@ -228,7 +229,9 @@ UNIT_TEST(past_the_size_cap_counts_are_exact_and_a_window_is_right_or_has_no_fig
     assert_same_culprits(summary, uncut);
     summary_free(uncut);
     for (int i = 0; i < 3; i++)
-      assert_widened_window_is_right(capped, whole, kept_since - 20 * SECOND - (double)random_below(&random, (uint64_t)(300 * SECOND)));
+      assert_widened_window_is_right(capped, whole,
+                                     kept_since - 20 * SECOND -
+                                         (double)random_below(&random, (uint64_t)(300 * SECOND)));
     summary_free(summary);
 
     for (int is_kept = 0; is_kept < 2; is_kept++) {

@@ -208,7 +208,8 @@ static void take_heartbeat(struct process *process, const struct heartbeat_event
   process->lost = MAX(process->lost, event->lost);
   process->lost_detail = event->lost_detail;
   // All that bears on a span, its frames' names too, is written by the end of the next period.
-  stalls_judge_until(process, process->tracker->stretch.end ? event->time : process->tracker->previous_heartbeat);
+  stalls_judge_until(process, process->tracker->stretch.end ? event->time
+                                                            : process->tracker->previous_heartbeat);
   process->tracker->stretch.end = 0;
   process->tracker->previous_heartbeat = event->time;
   // An exec can fail, and then the process goes on.
@@ -304,7 +305,8 @@ static void on_totals(void *context, unsigned origin, uint64_t source) {
 static uint64_t on_window_start(void *context, uint64_t source, int64_t wall_offset) {
   struct analyzer *analyzer = context;
   const struct process *process = g_hash_table_lookup(analyzer->tracker->processes, &source);
-  if (!process || (wall_offset && wall_offset != process->wall_offset && is_by_clock(&analyzer->options)))
+  if (!process ||
+      (wall_offset && wall_offset != process->wall_offset && is_by_clock(&analyzer->options)))
     return 0;
   return process->from;
 }
@@ -365,7 +367,8 @@ static bool find_common_start(struct analyzer *analyzer, GError **error) {
 
 static uint32_t events_wanted(const struct analyzer *analyzer) {
   unsigned moments = analyzer->tracker->sink.moments;
-  return ~DETAIL_EVENTS | (analyzer->options.follow_for ? 0 : EVENT_BIT(job)) |
+  return ~DETAIL_EVENTS |
+         (analyzer->options.follow_for && !analyzer->options.follows_jobs ? 0 : EVENT_BIT(job)) |
          (moments & MOMENT_BIT(SHORT_SPAN) ? EVENT_BIT(short_span) : 0) |
          (moments & MOMENT_BIT(POLL) ? EVENT_BIT(poll) : 0) |
          (moments & MOMENT_BIT(JOB) ? EVENT_BIT(short_job) : 0);

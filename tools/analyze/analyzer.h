@@ -32,6 +32,7 @@ struct analyzer_options {
   // If not 0, the traces are followed in bounded memory. A loop that ended is remembered for this
   // long, and slices have no slow jobs, and no paths or hosts.
   double follow_for;
+  bool follows_jobs; // they have slow jobs all the same
 };
 
 static inline bool is_by_clock(const struct analyzer_options *options) {
@@ -40,9 +41,9 @@ static inline bool is_by_clock(const struct analyzer_options *options) {
 
 struct analyzer {
   struct analyzer_options options;
-  GPtrArray *processes; // as they were found; by start, once it has finished
-  GPtrArray *damage;    // of descriptions
-  uint64_t lost;        // events that are no process's in particular
+  GPtrArray *processes;  // as they were found; by start, once it has finished
+  GPtrArray *damage;     // of descriptions
+  uint64_t lost;         // events that are no process's in particular
   int64_t removed_until; // traces that ended by this Unix time went at their folder's cap; or 0
   struct analyzer_tracker *tracker;
 };

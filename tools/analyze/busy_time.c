@@ -30,8 +30,13 @@ static void add_sample(struct loop *loop, const struct sample *sample, enum stra
     return;
   if (stack && !has_function(stack, process->is_node))
     g_rc_box_release((void *)g_steal_pointer(&stack));
-  struct profile_sample taken = {stack ? stack : stand_in(sample->state), sample->request, stratum,
-                                 weight, .is_node = process->is_node, .lines = stack ? lines : NULL, .more = count - 1};
+  struct profile_sample taken = {stack ? stack : stand_in(sample->state),
+                                 sample->request,
+                                 stratum,
+                                 weight,
+                                 .is_node = process->is_node,
+                                 .lines = stack ? lines : NULL,
+                                 .more = count - 1};
   if (loop->tracker->busy_run.episode.duration > 0 &&
       sample->time >= loop->tracker->busy_run.episode.start)
     profile_take(&loop->tracker->busy_run.episode.profile, &taken);
@@ -100,7 +105,8 @@ static void add_later_part(struct loop *loop, uint64_t start, uint64_t end, stru
 
 void busy_time_add_span(struct loop *loop, uint64_t start, uint64_t end) {
   const struct process *process = loop->process;
-  if (end <= process->tracker->folded_until) // history has it in its sums, and totals have no samples
+  if (end <=
+      process->tracker->folded_until) // history has it in its sums, and totals have no samples
     return;
   uint64_t later = MIN(end, start + PROFILED_AGE_NS);
   busy_time_add_short(loop, window_overlap(process, start, later));

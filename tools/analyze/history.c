@@ -37,7 +37,8 @@ static void take_stretch(struct process *process, const struct stretch_event *st
 }
 
 bool history_has_stall_sums(const struct process *process) {
-  return process->tracker->stretch.end && process->stall_threshold == process->tracker->recorded_stall;
+  return process->tracker->stretch.end &&
+         process->stall_threshold == process->tracker->recorded_stall;
 }
 
 static void divide_among_causes(struct stall *stall, const struct stall_sum_event *sum) {

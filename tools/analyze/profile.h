@@ -37,7 +37,7 @@ struct profile_sample {
   bool is_node;
   bool keeps_stack;
   const struct profile_lines *lines; // may be NULL
-  unsigned more; // samples beyond the first that `weight` is the sum of
+  unsigned more;                     // samples beyond the first that `weight` is the sum of
 };
 
 void profile_take(struct profile *profile, const struct profile_sample *sample);

@@ -56,11 +56,12 @@ static void shared_free(void *item) {
 
 struct stack_store *stack_store_new(const struct process *process, struct symbolizer *symbolizer) {
   struct stack_store *store = g_new(struct stack_store, 1);
-  *store = (struct stack_store){.process = process,
-                                .symbolizer = symbolizer,
-                                .modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
-                                .entries = g_hash_table_new_full(NULL, NULL, NULL, entry_free),
- .shared = g_hash_table_new_full(g_int64_hash, g_int64_equal, shared_free, NULL)};
+  *store = (struct stack_store){
+      .process = process,
+      .symbolizer = symbolizer,
+      .modules = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+      .entries = g_hash_table_new_full(NULL, NULL, NULL, entry_free),
+      .shared = g_hash_table_new_full(g_int64_hash, g_int64_equal, shared_free, NULL)};
   return store;
 }
 
@@ -83,7 +84,18 @@ static struct entry *entry_new(struct stack_store *store, uint32_t number, size_
 
 // Its texts are interned.
 static uint64_t content_of(const struct frame_event *frame) {
-  const uint64_t parts[] = {frame->module, frame->address, (uintptr_t)frame->function, (uintptr_t)frame->file, frame->line, frame->column, frame->function_start, frame->is_resolved, (uintptr_t)frame->original, (uintptr_t)frame->original_root, (uintptr_t)frame->map, frame->is_async};
+  const uint64_t parts[] = {frame->module,
+                            frame->address,
+                            (uintptr_t)frame->function,
+                            (uintptr_t)frame->file,
+                            frame->line,
+                            frame->column,
+                            frame->function_start,
+                            frame->is_resolved,
+                            (uintptr_t)frame->original,
+                            (uintptr_t)frame->original_root,
+                            (uintptr_t)frame->map,
+                            frame->is_async};
   return fold_mix_bytes(1, parts, sizeof parts);
 }
 
@@ -288,7 +300,8 @@ const struct stack *stack_store_get(struct stack_store *store, uint32_t number) 
   return entry->resolved;
 }
 
-const struct stack *stack_store_acquire(struct stack_store *store, uint32_t number, const struct profile_lines **lines) {
+const struct stack *stack_store_acquire(struct stack_store *store, uint32_t number,
+                                        const struct profile_lines **lines) {
   struct entry *entry = g_hash_table_lookup(store->entries, GUINT_TO_POINTER(number));
   if (entry && entry->frame_count)
     share(store, entry);
@@ -297,5 +310,6 @@ const struct stack *stack_store_acquire(struct stack_store *store, uint32_t numb
     return NULL;
   if (entry->frame_count && !entry->resolved)
     return join_frames(store, entry);
-  return g_rc_box_acquire((void *)(entry->resolved ? entry->resolved : resolve_frame(store, entry)));
+  return g_rc_box_acquire(
+      (void *)(entry->resolved ? entry->resolved : resolve_frame(store, entry)));
 }

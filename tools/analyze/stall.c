@@ -127,7 +127,8 @@ static struct stall_group *add_group(GHashTable *groups, const struct stall_grou
 }
 
 static double own_lag_of(const struct stall *stall, double count, double total) {
-  double own = count > 1 && !stall->is_folded ? total * stall_own_time(stall) / stall->duration : MIN(total, stall_own_time(stall));
+  double own = count > 1 && !stall->is_folded ? total * stall_own_time(stall) / stall->duration
+                                              : MIN(total, stall_own_time(stall));
   return MAX(0, own - (stall->is_folded ? 1 : count) * LONG_SPAN_NS);
 }
 

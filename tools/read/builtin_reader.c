@@ -13,8 +13,8 @@
 // A file counts as before a window only by this much, so that what leads up to it is read.
 #define WINDOW_MARGIN 10000000000U
 
-#define STATE_EVENTS \
-  (EVENT_BIT(process) | EVENT_BIT(gap) | EVENT_BIT(heartbeat) | EVENT_BIT(loop) | \
+#define STATE_EVENTS                                                                               \
+  (EVENT_BIT(process) | EVENT_BIT(gap) | EVENT_BIT(heartbeat) | EVENT_BIT(loop) |                  \
    EVENT_BIT(loop_summary) | EVENT_BIT(job_kind) | EVENT_BIT(pool_summary) | EVENT_BIT(open_job) | \
    EVENT_BIT(stretch))
 #define STACK_EVENTS (EVENT_BIT(module) | EVENT_BIT(frame) | EVENT_BIT(stack))
@@ -49,7 +49,7 @@ struct builtin_reader {
   bool has_ended;       // its process has exited, and all is read
   struct stream events; // where each series has got to
   struct stream detail;
-  uint32_t wanted;      // of the packet being read
+  uint32_t wanted;                 // of the packet being read
   struct history_reading *history; // while that is read
   gint64 grown_at;      // for a follower: when the events last grew, by the monotonic clock
   bool has_been_silent; // since then
@@ -179,8 +179,9 @@ static bool is_wanted(struct builtin_reader *reader, const struct record_cursor 
   if (id >= EVENT_COUNT || !(reader->wanted >> id & 1) ||
       records->header.timestamp < reader->stale_until)
     return false;
-  return !history || (history->reached <= history->last &&
-                      (history->reached >= history->first || !reader->has_identity || STACK_EVENTS >> id & 1));
+  return !history ||
+         (history->reached <= history->last &&
+          (history->reached >= history->first || !reader->has_identity || STACK_EVENTS >> id & 1));
 }
 
 static bool read_records(struct builtin_reader *reader, struct record_cursor records,
@@ -283,7 +284,8 @@ static bool read_numbered(struct builtin_reader *reader, struct stream *stream, 
   if (number != stream->number)
     *stream = (struct stream){.number = number};
   stream->may_be_empty = may_be_empty;
-  stream->next_begins = sink->window_start ? first_timestamp(reader->folder, prefix, number + 1) : 0;
+  stream->next_begins =
+      sink->window_start ? first_timestamp(reader->folder, prefix, number + 1) : 0;
   if (stream == &reader->detail && is_before_window(reader, stream->next_begins, 0, sink))
     return true;
   g_autofree char *path = stream->path = path_of(reader->folder, prefix, number);
@@ -363,8 +365,9 @@ static bool read_folded(struct builtin_reader *reader, const struct event_sink *
   g_autoptr(GArray) files = list_series(reader->folder, CTF_HISTORY_PREFIX, past + 1);
   bool is_by_history = !are_totals_enough(reader, last, sink) &&
                        (is_history_whole(past, files) || reader->has_identity);
-  if (is_by_history ? !read_history(reader, last, past, files, sink)
-                    : !read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last, false, sink))
+  if (is_by_history
+          ? !read_history(reader, last, past, files, sink)
+          : !read_numbered(reader, &(struct stream){0}, CTF_TOTALS_PREFIX, last, false, sink))
     return false;
   reader->events = (struct stream){.number = last + 1};
   return true;
@@ -383,7 +386,8 @@ static bool read_events_files(struct builtin_reader *reader, const struct event_
     if (!is_passed_over &&
         ((number != expected &&
           !read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, expected, false, sink)) ||
-         !read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, number, may_be_just_begun, sink)))
+         !read_numbered(reader, &reader->events, CTF_EVENTS_PREFIX, number, may_be_just_begun,
+                        sink)))
       return false;
     expected = number + 1;
   }

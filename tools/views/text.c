@@ -400,11 +400,13 @@ static void put_lost_detail(struct terminal *out, const struct summary *summary)
   }
   if (minutes_until)
     terminal_line(out, STYLE_DIM,
-                  "Before %s the trace keeps minutes, not single events: counts are whole, and only the longest stalls are listed.",
+                  "Before %s the trace keeps minutes, not single events: counts are whole, and "
+                  "only the longest stalls are listed.",
                   say_date(minutes_until));
   if (cut_until > 0)
     terminal_line(out, STYLE_DIM,
-                  "The trace reached its size cap: detail from its first %s is gone, and the totals are whole.",
+                  "The trace reached its size cap: detail from its first %s is gone, and the "
+                  "totals are whole.",
                   say_time(cut_until));
 }
 
@@ -415,11 +417,13 @@ static void put_aging(struct terminal *out, const struct summary *summary) {
   }
   put_lost_detail(out, summary);
   if (is_widened)
-    terminal_line(out, STYLE_YELLOW, "The window was widened to whole minutes, since no less is kept of that time.");
+    terminal_line(out, STYLE_YELLOW,
+                  "The window was widened to whole minutes, since no less is kept of that time.");
   int64_t removed_until = summary->analyzer->removed_until;
   if (removed_until && summary->options.clock.first <= removed_until)
     terminal_line(out, STYLE_YELLOW,
-                  "Processes that ended by %s are missing: their traces were removed to keep the folder under UVSCOPE_MAX_TOTAL.",
+                  "Processes that ended by %s are missing: their traces were removed to keep the "
+                  "folder under UVSCOPE_MAX_TOTAL.",
                   say_date(removed_until));
 }
 
