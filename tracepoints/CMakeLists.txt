@@ -5,6 +5,7 @@ add_library(uvscope_format STATIC buckets.c ctf_aging.c ctf_buffer.c ctf_files.c
                                   history_stacks.c history_stalls.c job_times.c
                                   open_regular.c script_name.c source_map.c source_map_json.c
                                   source_map_url.c sparse.c vlq.c)
+target_sources(uvscope_format PRIVATE folder_names_${UVSCOPE_OS}.c)
 target_include_directories(uvscope_format PUBLIC .)
 if(NOT APPLE)
   target_sources(uvscope_format PRIVATE host_calls.c)

@@ -1,21 +1,14 @@
 // Measures the traces in a folder that are under its cap, and removes the oldest that have ended.
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#ifdef __linux__
-#include <sys/syscall.h>
-#endif
 
 #include "fold_io.h"
 #include "folder_cap.h"
+#include "folder_names.h"
 #include "sparse.h"
-
-#ifdef __APPLE__
-#define st_mtim st_mtimespec
-#endif
 
 // The rest are left for the next sweep.
 enum { TRACES_MAX = 1 << 15, REMOVALS_MAX = 2048, NAME_SIZE = 128 };
@@ -33,25 +26,6 @@ struct sweep {
   size_t running_count, ended_count;
   char names[TRACES_MAX][NAME_SIZE];
 };
-
-typedef void visitor(int folder, const char *name, void *context);
-
-#ifdef __linux__ // where opendir would call malloc
-static void each_name(int folder, visitor *visit, void *context) {
-  _Alignas(struct dirent64) char entries[4096] = {0};
-  for (long size; (size = syscall(SYS_getdents64, folder, entries, sizeof entries)) > 0;)
-    for (long at = 0; at < size; at += ((const struct dirent64 *)(entries + at))->d_reclen)
-      visit(folder, ((const struct dirent64 *)(entries + at))->d_name, context);
-}
-#else
-static void each_name(int folder, visitor *visit, void *context) {
-  DIR *listing = fdopendir(openat(folder, ".", O_RDONLY | O_CLOEXEC));
-  for (const struct dirent *entry; listing && (entry = readdir(listing));)
-    visit(folder, entry->d_name, context);
-  if (listing)
-    closedir(listing);
-}
-#endif
 
 static bool is_numbered(const char *name, const char *prefix) {
   if (strncmp(name, prefix, strlen(prefix)) != 0)
@@ -120,7 +94,7 @@ static void measure_trace(int parent, const char *name, void *context) {
   enum state state = state_of(folder);
   struct trace trace = {.name = sweep->ended_count};
   if (state != NOT_CAPPED)
-    each_name(folder, measure_file, &trace);
+    folder_each_name(folder, measure_file, &trace);
   close(folder);
   trace.size = fold_most(trace.size, sweep->unit);
   trace.ended = state == ENDED ? trace.ended : 0;
@@ -148,7 +122,7 @@ static void remove_trace(int parent, const char *name) {
     renameat(folder, CTF_CAPPED_FILE, folder, CTF_REMOVED_FILE);
   if (has_mark(folder, CTF_REMOVED_FILE)) {
     remove_file(folder, CTF_METADATA_FILE, NULL);
-    each_name(folder, remove_file, NULL);
+    folder_each_name(folder, remove_file, NULL);
     unlinkat(folder, CTF_REMOVED_FILE, 0);
     unlinkat(parent, name, AT_REMOVEDIR);
   }
@@ -175,7 +149,7 @@ struct ctf_ledger folder_sweep(int parent, uint64_t total,
   if (!sweep)
     return (struct ctf_ledger){0};
   sweep->unit = folder_cap_unit(total);
-  each_name(parent, measure_trace, sweep);
+  folder_each_name(parent, measure_trace, sweep);
   struct ctf_ledger ledger = {CTF_LEDGER_MAGIC, .share = find_share(sweep, total / 4 * 3)};
   uint64_t size = 0, excess = 0; // the second is what running processes are about to give up
   for (size_t i = 0; i < sweep->running_count; i++) {
