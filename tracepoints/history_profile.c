@@ -98,7 +98,8 @@ static void put_sum(struct profile_sums *sums, struct fold_output *output,
 // A heavy stack keeps its weight. Light ones are drawn at even steps, each for a step's weight.
 static void put_part(struct profile_sums *sums, struct fold_output *output, struct part part,
                      uint64_t room) {
-  uint64_t heavy = (uint64_t)(part.end - part.first) <= room ? 0 : part.weight / room + 1;
+  uint64_t heavy =
+      (uint64_t)(part.end - part.first) <= room ? 0 : part.weight / fold_most(room, 1) + 1;
   uint64_t light = 0;
   for (const struct profile_entry *entry = part.first; entry < part.end; entry++) {
     light += entry->sum.weight < heavy ? entry->sum.weight : 0;

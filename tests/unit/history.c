@@ -140,7 +140,7 @@ static void run_clear(struct run *run) {
   g_free(run->minutes);
 }
 
-// A minute that two events files shared can come as two slices.
+// A minute that two events files shared comes as two slices.
 static void check_slice(const struct slice *slice, void *context) {
   struct run *run = context;
   if (slice->end > run->detail_since)
@@ -164,7 +164,7 @@ UNIT_TEST(each_old_minute_has_its_true_figures_and_the_latest_hour_its_detail) {
   struct run run = write_run(week_folder ? g_strdup(week_folder) : new_folder(), minutes, cap);
   assert_in_range(run.detail_since / SERVER_MINUTE, minutes - 90, minutes - 59);
   struct summary *summary =
-      load(run.folder, (struct analyzer_options){.slice_length = SERVER_MINUTE},
+      load(run.folder, (struct analyzer_options){.slice_length = REPORT_PERIOD_NS},
            &(struct slice_sink){check_slice, .context = &run});
   assert_int_equal(run.checked, run.detail_since / SERVER_MINUTE - 1);
   assert_near(summary->stall_count, (double)run.stalls, 0);

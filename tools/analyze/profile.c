@@ -153,7 +153,7 @@ struct profile_lines *profile_lines_new(const struct stack *stack, bool is_node)
 static void add_functions(struct profile *profile, const struct profile_sample *sample) {
   g_autofree struct profile_lines *made =
       sample->lines ? NULL : profile_lines_new(sample->stack, sample->is_node);
-  const struct profile_lines *lines = made ? made : sample->lines;
+  const struct profile_lines *lines = sample->lines ? sample->lines : made;
   for (size_t i = 0; i < lines->count; i++) {
     struct line_times *times = times_of(profile, lines->frames[i]);
     times->total[sample->stratum] += sample->weight;
