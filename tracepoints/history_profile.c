@@ -105,7 +105,7 @@ static void put_part(struct profile_sums *sums, struct fold_output *output, stru
     light += entry->sum.weight < heavy ? entry->sum.weight : 0;
     room -= entry->sum.weight >= heavy;
   }
-  uint64_t step = light / fold_most(room, 1) + 1;
+  uint64_t step = fold_most(light / fold_most(room, 1) + 1, 1);
   uint64_t reached = fold_mix(output->timestamp, part.weight) % step;
   for (const struct profile_entry *entry = part.first; entry < part.end; entry++) {
     struct profile_sum_event sum = entry->sum;
