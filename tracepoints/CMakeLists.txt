@@ -7,6 +7,7 @@ add_library(uvscope_format STATIC buckets.c ctf_aging.c ctf_buffer.c ctf_files.c
                                   source_map_url.c sparse.c vlq.c)
 target_sources(uvscope_format PRIVATE folder_names_${UVSCOPE_OS}.c)
 target_include_directories(uvscope_format PUBLIC .)
+target_compile_options(uvscope_format PRIVATE -U_FORTIFY_SOURCE) # as the rest of the shim
 if(NOT APPLE)
   target_sources(uvscope_format PRIVATE host_calls.c)
 endif()
@@ -18,4 +19,5 @@ pkg_check_modules(LTTNG_UST REQUIRED IMPORTED_TARGET lttng-ust>=2.13)
 add_library(uvscope-lttng MODULE provider.c)
 target_include_directories(uvscope-lttng PRIVATE .)
 target_link_libraries(uvscope-lttng PRIVATE PkgConfig::LTTNG_UST)
+link_for_old_glibc(uvscope-lttng)
 install(TARGETS uvscope-lttng LIBRARY DESTINATION lib)
