@@ -14,33 +14,36 @@ h.needs('babeltrace2');
 
 const JOBS_A_ROUND = 500;
 
-/** The number of the newest file of events that has been folded, or -1. */
-function foldedUntil(trace) {
-  const names = fs.readdirSync(path.join(trace, fs.readdirSync(trace)[0]));
-  return Math.max(-1, ...names.map((name) => Number(/^totals_(\d+)$/.exec(name)?.[1] ?? -1)));
+/** The number of the newest file of a series, or -1. */
+function newest(trace, series) {
+  const names = fs.readdirSync(path.join(trace, fs.readdirSync(trace).find((name) => !name.startsWith('.'))));
+  return Math.max(-1, ...names.map((name) => Number(new RegExp(`^${series}_(\\d+)$`).exec(name)?.[1] ?? -1)));
 }
 
 test('the report and metrics count every stall and job of a real program, though metrics was stopped', async (t) => {
   const app = await subject({ env: { UVSCOPE_MAX_SIZE: '2MB', UVSCOPE_STALL: '100ms' } });
   const metrics = await exporter(t, app.trace, '--stall', '100ms');
-  let stalls = 0;
+  let rounds = 0;
   async function workUntilFolded(file) {
-    for (; foldedUntil(app.trace) < file; stalls++) {
-      assert.ok(stalls < 200, 'the trace does not reach its cap');
+    for (; newest(app.trace, 'totals') < file; rounds++) {
+      assert.ok(rounds < 200, 'the trace does not reach its cap');
       await app.ask('blockDeep', 110);
+      // A file keeps its longest stall whole, and one of these fills little of it.
+      await app.ask('block', 105);
       await app.ask('stat', JOBS_A_ROUND);
     }
   }
   await workUntilFolded(0);
   metrics.child.kill('SIGSTOP');
-  // Three files are kept, so this folds one that had not been begun at the stop.
-  await workUntilFolded(foldedUntil(app.trace) + 4).finally(() => metrics.child.kill('SIGCONT'));
+  // This folds a file that had not been begun at the stop.
+  await workUntilFolded(newest(app.trace, 'events') + 2).finally(() => metrics.child.kill('SIGCONT'));
   await app.end();
 
   const { json, main, pool } = h.view(app.trace);
+  const stalls = 2 * rounds;
   const startups = main.stalls.filter(({ phase }) => phase === 'startup').length;
   assert.ok(main.stalls.length - startups < stalls, 'some stalls are only in the sums');
-  assert.deepEqual([main.stall_count - startups, pool.jobs, json.lost_events], [stalls, stalls * JOBS_A_ROUND, 0]);
+  assert.deepEqual([main.stall_count - startups, pool.jobs, json.lost_events], [stalls, rounds * JOBS_A_ROUND, 0]);
   const { sum } = await metrics.when((page) => page.sum('uvscope_processes', '"running"') === 0);
   assert.deepEqual(
     ['uvscope_stalls_total', 'uvscope_pool_jobs_total', 'uvscope_pool_wait_seconds_count', 'uvscope_lost_events_total'].map((name) => sum(name)),
