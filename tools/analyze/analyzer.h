@@ -41,9 +41,10 @@ static inline bool is_by_clock(const struct analyzer_options *options) {
 
 struct analyzer {
   struct analyzer_options options;
-  GPtrArray *processes; // as they were found; by start, once it has finished
-  GPtrArray *damage;    // of descriptions
-  uint64_t lost;        // events that are no process's in particular
+  GPtrArray *processes;  // as they were found; by start, once it has finished
+  GPtrArray *damage;     // of descriptions
+  uint64_t lost;         // events that are no process's in particular
+  int64_t removed_until; // traces that ended by this Unix time went at their folder's cap; or 0
   struct analyzer_tracker *tracker;
 };
 
