@@ -62,6 +62,22 @@ function large() {
   row('  babeltrace2 decodes it in', `${digits(wallMs(['babeltrace2', path.join(both, 'lttng'), '-o', 'dummy']))} ms`);
 }
 
+// The unit test writes the week, and checks each minute of it against the truth. UVSCOPE_SERVICES asks for
+// several.
+async function weeks(count) {
+  const folder = h.scratch();
+  for (let pid = 1; pid <= count; pid++) {
+    assert.equal(h.run([path.join(h.build, 'unit/test_history'), path.join(folder, `${pid}`), `${pid}`], { timeout: 1_800_000 }).status, 0);
+  }
+  row(`${count} × a week with three stalls a second`, `${digits(bytesIn(folder) / 2 ** 20)} MB`);
+  const incident = ['--from', '2027-01-04T14:32Z', '--to', '2027-01-04T14:47Z'];
+  for (const words of [[], ['--last', '15m'], incident]) {
+    const command = uvscope('report', folder, ...words);
+    const all = await rounds(5, { report: () => wallMs(command) });
+    row(`  ${['report', ...words].join(' ')}`, `${median(all, (r) => r.report, ' ms')}, ${peakMb(command)} MB`);
+  }
+}
+
 async function verbs() {
   const trace = path.join(h.scratch(), 'trace');
   const command = [h.node, path.join(__dirname, 'subject.js'), 'typical', '60'];
@@ -89,4 +105,4 @@ async function verbs() {
   for (const name of Object.keys(all[0]).filter((key) => key !== 'node')) row(name, median(all, (r) => r[name], ' ms'));
 }
 
-module.exports = { decode: () => decode(), 'decode-large': () => decode([1e8]), large, verbs };
+module.exports = { decode: () => decode(), 'decode-large': () => decode([1e8]), large, week: () => weeks(Number(process.env.UVSCOPE_SERVICES ?? 1)), verbs };

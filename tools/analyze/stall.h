@@ -8,17 +8,6 @@
 
 enum { STALL_PHASE_STARTUP = PHASE_COUNT, STALL_PHASE_SHUTDOWN, STALL_PHASE_COUNT };
 
-enum cause {
-  CAUSE_CPU,
-  CAUSE_SYNC_WAIT,
-  CAUSE_MICROTASKS,
-  CAUSE_CALLBACKS,
-  CAUSE_GC,
-  CAUSE_DESCHEDULED,
-  CAUSE_COUNT,
-  CAUSE_UNKNOWN = CAUSE_COUNT,
-};
-
 enum off_cpu {
   OFF_CPU_UNKNOWN, // or it was hardly off the CPU at all
   OFF_CPU_QUOTA,
@@ -52,6 +41,7 @@ struct stall {
   bool finished;
   bool counts;    // toward lag and findings
   bool is_folded; // it stands for stalls of which the size cap left only the totals
+  bool is_mixed;  // it stands for stalls that share only its culprit
   enum cause cause;
   double causes[CAUSE_COUNT];
   enum off_cpu off_cpu;

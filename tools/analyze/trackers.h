@@ -18,6 +18,7 @@ struct analyzer_tracker {
   int64_t trace_start;  // wall time; known ahead only when it is needed
   GHashTable *subjects; // a set of those that jobs were given
   size_t subjects_size;
+  size_t shared_frames; // in the stacks that all stores keep for good
   struct symbolizer *symbolizer;
 };
 
@@ -26,6 +27,9 @@ struct process_tracker {
   struct slice *slice; // the one being made
   unsigned origin;
   uint64_t previous_heartbeat;
+  struct stretch_event stretch; // of history; its `end` is 0 unless it is being read
+  uint64_t folded_until;
+  double recorded_stall;
   bool is_within_period;
   bool is_finished;
   GHashTable *loops;     // by id
