@@ -10,7 +10,6 @@
 #include "analyze/tooling_parts.h"
 
 enum { UNJUDGED_MAX = 4096 };
-#define PICKED_LIFE (2 * SECOND)
 
 static void list_stall(struct loop_slice *part, struct stall *stall, double share) {
   part->stall_count++;
@@ -31,7 +30,7 @@ static struct stall *representative(struct stall *span) {
   struct samples samples = evidence_samples(span->loop->process, span->loop->tid, span->start,
                                             span->start + (uint64_t)span->duration);
   if (samples.first == samples.end)
-    return *picked && time_between((*picked)->start, span->start) < PICKED_LIFE ? *picked : span;
+    return *picked && time_between((*picked)->start, span->start) < PICKED_LIFE_NS ? *picked : span;
   if (samples.first->is_picked) {
     stall_unref(*picked);
     *picked = stall_ref(span);
@@ -144,6 +143,7 @@ static struct stall *explain_part(struct loop *loop, const struct span_part *par
   struct stall *stall = stall_new(loop, span->start, span_duration(span),
                                   part->kind == PART_SHUTDOWN ? STALL_PHASE_SHUTDOWN : phase);
   stall->finished = span->finished;
+  stall->job_share = part->job_share;
   stall->counts = part->kind == PART_BUSY;
   causes_explain(stall, (struct span_facts){span->cpu_clock, (double)span->gc, stopped});
   if (part->kind == PART_SHUTDOWN && merely_exits(&stall->blame))
