@@ -142,6 +142,18 @@ describe('across restarts and hosts', () => {
     refuses(['report', one, '--baseline', 'x..y'], /FROM..TO/);
   });
 
+  test('a rate is by the minute of the clock, however many processes ran in it', () => {
+    const json = h.report(one);
+    const rateWith = (processes) => {
+      const saved = path.join(h.scratch(), 'before.json');
+      fs.writeFileSync(saved, JSON.stringify({ ...json, processes }));
+      return /\n +(\S+ m?s) .* early \(app.js:1\)\n/.exec(inBerlin(['report', one, '--baseline', saved]).stdout.split('Changes since')[1])[1];
+    };
+    const alone = rateWith(json.processes);
+    assert.equal(rateWith([...json.processes, ...json.processes]), alone);
+    assert.notEqual(rateWith(json.processes.slice(0, 1)), alone);
+  });
+
   test('a window that means nothing is refused, with what would do', () => {
     refuses(['report', one, '--from', '14:10', '--to', '14:20'], /nothing was recorded from 2026-01-15 14:10:00 to 14:20:00 CET.*runs from 2026-01-15 14:00:/);
     refuses(['report', one, '--from', '14:30', '--to', '14:10'], /--to must be later/);

@@ -38,16 +38,50 @@ static void put_heading(struct terminal *out, const char *title) {
   terminal_line(out, STYLE_DIM, "  %9s %9s  %-14s %s", "before", "after", "change", title);
 }
 
-// Runs differ in length, and restarts leave gaps, so amounts are by the minute of a main loop.
+static int64_t time_at(const json_t *report, const char *key) {
+  struct typed_time typed;
+  int64_t time = 0;
+  const char *text = text_at(report, key);
+  return text && typed_time_parse(text, &typed) &&
+                 !typed_time_resolve(&typed, (struct clock_range){0}, &time)
+             ? time
+             : 0;
+}
+
+struct interval {
+  double start, end; // in milliseconds
+};
+
+static int compare_starts(const void *a, const void *b) {
+  return descending(((const struct interval *)b)->start, ((const struct interval *)a)->start);
+}
+
+// Counted back from its end, since start-up is not part of a loop's time.
+static struct interval time_running(const json_t *process, int64_t window_end) {
+  const json_t *loops = json_object_get(process, "loops");
+  double longest = 0;
+  for (size_t at = 0; at < json_array_size(loops); at++)
+    longest = fmax(longest, number_at(json_array_get(loops, at), "time_ms"));
+  double end = window_end ? (double)MIN(0, time_at(process, "ended") - window_end) / MS
+                          : fmax(0, number_at(process, "end_ms"));
+  return (struct interval){end - longest, end};
+}
+
+// Runs differ in length, and restarts leave gaps, so amounts are by the minute in which any loop
+// ran.
 static double minutes_of(const json_t *report) {
   const json_t *processes = json_object_get(report, "processes");
-  double time = 0;
+  g_autoptr(GArray) intervals = g_array_new(false, false, sizeof(struct interval));
+  int64_t window_end = time_at(report, "to");
   for (size_t i = 0; i < json_array_size(processes); i++) {
-    const json_t *loops = json_object_get(json_array_get(processes, i), "loops");
-    double longest = 0;
-    for (size_t at = 0; at < json_array_size(loops); at++)
-      longest = fmax(longest, number_at(json_array_get(loops, at), "time_ms"));
-    time += longest;
+    struct interval interval = time_running(json_array_get(processes, i), window_end);
+    g_array_append_val(intervals, interval);
+  }
+  g_array_sort(intervals, compare_starts);
+  double time = 0, reached = -INFINITY;
+  FOR_EACH_VALUE (const struct interval, interval, intervals) {
+    time += fmax(0, interval->end - fmax(reached, interval->start));
+    reached = fmax(reached, interval->end);
   }
   return time > 0 ? time / MINUTE_MS : NAN;
 }
@@ -158,16 +192,6 @@ static void put_code(struct terminal *out, const json_t *const reports[SIDES], c
     const struct change *change = &g_array_index(ranked, struct change, i);
     put_row(out, change->label, change->values, say_ms);
   }
-}
-
-static int64_t time_at(const json_t *report, const char *key) {
-  struct typed_time typed;
-  int64_t time = 0;
-  const char *text = text_at(report, key);
-  return text && typed_time_parse(text, &typed) &&
-                 !typed_time_resolve(&typed, (struct clock_range){0}, &time)
-             ? time
-             : 0;
 }
 
 void text_changes(struct terminal *out, const json_t *before, const struct summary *summary) {
