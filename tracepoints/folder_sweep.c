@@ -86,9 +86,21 @@ static int open_folder(int parent, const char *name) {
   return -1;
 }
 
+// PROGRAM-PID-IDENTITY, as the shim names it. Whoever gave a trace another name means to keep it.
+static bool has_writers_name(const char *name) {
+  const char *identity = strrchr(name, '-');
+  if (!identity || strlen(identity + 1) != 8 || strspn(identity + 1, "0123456789abcdef") != 8)
+    return false;
+  const char *pid = identity;
+  while (pid > name && pid[-1] >= '0' && pid[-1] <= '9')
+    pid--;
+  return pid < identity && pid > name && pid[-1] == '-';
+}
+
 static void measure_trace(int parent, const char *name, void *context) {
   struct sweep *sweep = context;
-  int folder = name[0] == '.' || strlen(name) >= NAME_SIZE ? -1 : open_folder(parent, name);
+  bool may_be_ours = name[0] != '.' && strlen(name) < NAME_SIZE && has_writers_name(name);
+  int folder = may_be_ours ? open_folder(parent, name) : -1;
   if (folder < 0)
     return;
   enum state state = state_of(folder);

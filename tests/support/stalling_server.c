@@ -27,7 +27,7 @@ static void put(struct stalling_server *server, enum event_id id, const void *fi
 struct stalling_server *server_begin(const char *folder, uint32_t pid, uint64_t cap) {
   struct stalling_server *server = calloc(1, sizeof *server);
   char name[32];
-  snprintf(name, sizeof name, "node-%u", pid);
+  snprintf(name, sizeof name, "node-%u-0123abcd", pid);
   if (ctf_writer_open(&server->writer, folder, name, SERVER_EPOCH, cap))
     abort();
   server->seed = pid;

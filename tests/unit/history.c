@@ -187,7 +187,7 @@ UNIT_TEST(each_old_minute_has_its_true_figures_and_the_latest_hour_its_detail) {
 UNIT_TEST(past_all_room_for_minutes_culprits_stay_exact_and_the_longest_stall_keeps_its_stack) {
   enum { MINUTES = 90 };
   struct run run = write_run(new_folder(), MINUTES, CTF_SMALLEST_CAP);
-  assert_false(has_file(run.folder, "node-1/" CTF_HISTORY_PREFIX "1"));
+  assert_false(has_file(run.folder, "node-1-0123abcd/" CTF_HISTORY_PREFIX "1"));
   struct summary *summary = load(run.folder, (struct analyzer_options){0}, NULL);
   struct server_truth all = {0};
   for (const struct server_truth *minute = run.minutes; minute < run.minutes + MINUTES; minute++) {
@@ -212,7 +212,8 @@ UNIT_TEST(past_all_room_for_minutes_culprits_stay_exact_and_the_longest_stall_ke
 
 UNIT_TEST(history_that_is_removed_is_damage_or_leaves_the_counts_to_the_totals) {
   struct run run = write_run(new_folder(), 20, 4 * CTF_SMALLEST_CAP);
-  g_autofree char *first = g_build_filename(run.folder, "node-1", CTF_HISTORY_PREFIX "0", NULL);
+  g_autofree char *first =
+      g_build_filename(run.folder, "node-1-0123abcd", CTF_HISTORY_PREFIX "0", NULL);
   g_autofree char *kept = g_strconcat(first, "-kept", NULL);
   assert_int_equal(rename(first, kept), 0);
   struct summary *summary = load(run.folder, (struct analyzer_options){0}, NULL);
@@ -224,7 +225,7 @@ UNIT_TEST(history_that_is_removed_is_damage_or_leaves_the_counts_to_the_totals) 
     if (last)
       assert_int_equal(truncate(last, 0), 0);
     g_free(last);
-    last = g_strdup_printf("%s/node-1/" CTF_HISTORY_PREFIX "%d", run.folder, number);
+    last = g_strdup_printf("%s/node-1-0123abcd/" CTF_HISTORY_PREFIX "%d", run.folder, number);
   }
   g_free(last);
   summary = summary_load(&run.folder, 1, &(struct analyzer_options){0}, NULL, NULL);
@@ -369,10 +370,17 @@ UNIT_TEST(the_folders_cap_removes_the_oldest_that_were_recorded_under_it_and_not
   write_capped(elsewhere, 9, CTF_SMALLEST_TOTAL, 10);
   write_capped(folder, 1, 0, 10);
   write_capped(folder, 2, CTF_SMALLEST_TOTAL, 10);
-  put_file(folder, "node-2/notes");
+  put_file(folder, "node-2-0123abcd/notes");
   put_file(folder, "events_0");
-  g_autofree char *link = g_build_filename(folder, "node-9", NULL);
-  g_autofree char *target = g_build_filename(elsewhere, "node-9", NULL);
+  static const char *const kept[] = {"incident-42", "node-4-0123abcd.bak", "incident-20270104"};
+  for (uint32_t i = 0; i < G_N_ELEMENTS(kept); i++) {
+    write_capped(folder, 3 + i, CTF_SMALLEST_TOTAL, 10);
+    g_autofree char *given = g_strdup_printf("%s/node-%u-0123abcd", folder, 3 + i);
+    g_autofree char *chosen = g_build_filename(folder, kept[i], NULL);
+    assert_int_equal(rename(given, chosen), 0);
+  }
+  g_autofree char *link = g_build_filename(folder, "node-9-0123abcd", NULL);
+  g_autofree char *target = g_build_filename(elsewhere, "node-9-0123abcd", NULL);
   assert_int_equal(symlink(target, link), 0);
   uint64_t others = size_of(folder), linked = size_of(elsewhere);
   for (uint32_t pid = 100; pid < 250; pid++) {
@@ -381,9 +389,13 @@ UNIT_TEST(the_folders_cap_removes_the_oldest_that_were_recorded_under_it_and_not
   }
   assert_true(size_of(folder) > CTF_SMALLEST_TOTAL / 4 * 3);
   assert_int_equal(size_of(elsewhere), linked);
-  assert_true(has_file(folder, "node-1/events_0") && has_file(folder, "node-2/notes") &&
-              has_file(folder, "events_0") && has_file(folder, "node-249/events_0"));
-  assert_false(has_file(folder, "node-2/events_0") || has_file(folder, "node-100"));
+  for (size_t i = 0; i < G_N_ELEMENTS(kept); i++)
+    assert_true(has_file(folder, kept[i]));
+  assert_true(has_file(folder, "node-1-0123abcd/events_0") &&
+              has_file(folder, "node-2-0123abcd/notes") && has_file(folder, "events_0") &&
+              has_file(folder, "node-249-0123abcd/events_0"));
+  assert_false(has_file(folder, "node-2-0123abcd/events_0") ||
+               has_file(folder, "node-100-0123abcd"));
   struct summary *summary = load(folder, (struct analyzer_options){0}, NULL);
   assert_true(summary->analyzer->removed_until > 0);
   summary_free(summary);
@@ -409,8 +421,8 @@ UNIT_TEST(a_kill_at_any_step_of_removing_leaves_each_trace_whole_or_gone) {
   before_change = assert_each_trace_is_whole_or_gone;
   server_add_period(watched);
   before_change = NULL;
-  assert_true(kills > 5 && !has_file(watched_folder, "node-2") &&
-              has_file(watched_folder, "node-4"));
+  assert_true(kills > 5 && !has_file(watched_folder, "node-2-0123abcd") &&
+              has_file(watched_folder, "node-4-0123abcd"));
   server_end(watched);
 }
 
