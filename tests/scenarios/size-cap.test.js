@@ -95,4 +95,13 @@ test("processes that are killed over and over keep their folder under its cap, a
   const json = h.report(trace);
   assert.deepEqual([json.damage, Date.parse(json.removed_until) <= Date.now()], [[], true]);
   assert.match(h.uvscope(['report', trace]).stdout, /removed to keep the folder under\s+UVSCOPE_MAX_TOTAL/);
+
+  const iso = (time) => new Date(time).toISOString();
+  const after = iso(Date.parse(json.removed_until) + 1);
+  const across = ['--from', '2020-01-01'];
+  assert.deepEqual([[], ['--from', after], across].map((window) => h.report(trace, ...window).window_lacks_removed), [false, false, true]);
+  assert.notEqual(h.report(trace, ...across).verdict, 'healthy');
+  assert.match(check(2, [trace, ...across, '--max-stall', '1h']), /were\s+removed/);
+  assert.match(h.uvscope(['report', trace, ...across, '--to', '2020-01-02']).stderr, /nothing is left .* were removed/);
+  assert.match(h.uvscope(['report', trace, '--from', after, '--baseline', '2020-01-01..']).stdout, /baseline's time was removed/);
 });

@@ -210,7 +210,8 @@ struct summary *summary_load(char *const *paths, size_t count,
   if (was_read && finish(summary))
     return summary;
   if (was_read && summary->analyzer->processes->len)
-    g_set_error_literal(error, TRACE_ERROR, 0, window_say_empty(options, paths, count));
+    g_set_error_literal(error, TRACE_ERROR, 0,
+                        window_say_empty(options, paths, count, summary->analyzer->removed_until));
   else if (was_read)
     g_set_error(error, TRACE_ERROR, 0, "%s holds no readable event%s%s. Record it again.", paths[0],
                 damage->len ? ": " : "", damage->len ? (const char *)damage->pdata[0] : "");
@@ -229,8 +230,17 @@ void summary_free(struct summary *summary) {
   g_free(summary);
 }
 
+bool summary_window_lacks_removed(const struct summary *summary) {
+  const struct analyzer_options *options = &summary->options;
+  int64_t removed_until = summary->analyzer ? summary->analyzer->removed_until : 0;
+  int64_t first = options->from > 0 ? summary->clock.first : options->clock.first;
+  return removed_until && first <= removed_until &&
+         (is_by_clock(options) || options->from > 0 || options->to > 0);
+}
+
 const char *summary_verdict(const struct summary *summary) {
-  bool is_whole = !summary_lost_totals(summary) && !summary->damage->len && summary->worst_loop;
+  bool is_whole = !summary_lost_totals(summary) && !summary->damage->len && summary->worst_loop &&
+                  !summary_window_lacks_removed(summary);
   FOR_EACH (const struct process_summary, entry, summary->processes) {
     is_whole &= !(entry->process->spoiled & ~FIGURES_THAT_EXPLAIN);
   }

@@ -89,6 +89,9 @@ static inline bool summary_lost_totals(const struct summary *summary) {
   return summary->lost_events > summary->lost_detail;
 }
 
+// Whether a window was asked for, and processes that the folder's cap removed may have run in it.
+bool summary_window_lacks_removed(const struct summary *summary);
+
 // A severity's name; or, where "healthy" would claim too much, "incomplete".
 const char *summary_verdict(const struct summary *summary);
 

@@ -88,12 +88,20 @@ void window_drop_times(struct analyzer_options *options) {
   options->clock = (struct clock_range){0};
 }
 
+const char *window_say_removed(int64_t removed_until) {
+  return say("Processes that ended by %s are missing: their traces were removed to keep the "
+             "folder under UVSCOPE_MAX_TOTAL.",
+             say_date(removed_until));
+}
+
 const char *window_say_empty(const struct analyzer_options *options, char *const *paths,
-                             size_t count) {
+                             size_t count, int64_t removed_until) {
   struct clock_range all, clock = options->clock;
   const char *when = !clock.last    ? say("from %s on", say_date(clock.first))
                      : !clock.first ? say("before %s", say_date(clock.last))
                                     : say("from %s", say_range(clock));
+  if (removed_until && clock.first <= removed_until)
+    return say("nothing is left %s. %s", when, window_say_removed(removed_until));
   if (!survey(paths, count, &all, NULL) || all.first > all.last)
     return say("nothing was recorded %s.", when);
   return say("nothing was recorded %s. The trace runs from %s.", when, say_range(all));

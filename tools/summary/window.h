@@ -11,6 +11,8 @@ bool window_check(const struct analyzer_options *options);
 bool window_resolve(struct analyzer_options *options, char *const *paths, size_t count);
 // For another run, in which a time of day in this one means nothing.
 void window_drop_times(struct analyzer_options *options);
-// A sentence for a window by the clock in which nothing was recorded.
+// A sentence for a window by the clock of which the traces hold nothing.
 const char *window_say_empty(const struct analyzer_options *options, char *const *paths,
-                             size_t count);
+                             size_t count, int64_t removed_until);
+// A sentence on what the folder's cap took.
+const char *window_say_removed(int64_t removed_until);

@@ -69,6 +69,8 @@ static bool report(const struct arguments *arguments, const struct analyzer_opti
   json_t *baseline = summary && earlier ? load_baseline(earlier, arguments, summary) : NULL;
   struct terminal out = terminal_for(stdout);
   bool is_done = summary && (baseline || !earlier);
+  if (page && json_is_true(json_object_get(baseline, "window_lacks_removed")))
+    notify(BASELINE_LACKS_REMOVED);
   if (is_done && page)
     html_report(page, summary, &notes, baseline);
   if (is_done && option_text(arguments, "json")) {

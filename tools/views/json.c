@@ -369,12 +369,13 @@ json_t *json_report(const struct summary *summary) {
     json_array_append_new(processes, process_json(process));
   }
   return json_pack(
-      "{s:i, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "schema", JSON_SCHEMA,
-      "verdict", summary_verdict(summary), "from", json_clock(summary->clock.first), "to",
-      json_clock(summary->clock.last), "duration_ms", json_milliseconds(summary->duration),
+      "{s:i, s:s, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:b, s:o, s:o, s:o, s:o}", "schema",
+      JSON_SCHEMA, "verdict", summary_verdict(summary), "from", json_clock(summary->clock.first),
+      "to", json_clock(summary->clock.last), "duration_ms", json_milliseconds(summary->duration),
       "lost_events", count((double)summary->lost_events), "lost_detail_events",
       count((double)summary->lost_detail), "damage", strings(summary->damage), "removed_until",
-      json_clock(summary->analyzer->removed_until), "lag_ms", lag(&summary->all_loops), "findings",
+      json_clock(summary->analyzer->removed_until), "window_lacks_removed",
+      summary_window_lacks_removed(summary), "lag_ms", lag(&summary->all_loops), "findings",
       findings, "culprits", culprits, "processes", processes);
 }
 

@@ -3,6 +3,7 @@
 #include "summary/cpu_wording.h"
 #include "summary/load.h"
 #include "summary/profile_wording.h"
+#include "summary/window.h"
 #include "summary/wording.h"
 
 // How many of each are shown without --all.
@@ -421,10 +422,7 @@ static void put_aging(struct terminal *out, const struct summary *summary) {
                   "The window was widened to whole minutes, since no less is kept of that time.");
   int64_t removed_until = summary->analyzer->removed_until;
   if (removed_until && summary->options.clock.first <= removed_until)
-    terminal_line(out, STYLE_YELLOW,
-                  "Processes that ended by %s are missing: their traces were removed to keep the "
-                  "folder under UVSCOPE_MAX_TOTAL.",
-                  say_date(removed_until));
+    terminal_line(out, STYLE_YELLOW, "%s", window_say_removed(removed_until));
 }
 
 void text_caveats(struct terminal *out, const struct summary *summary) {

@@ -203,6 +203,8 @@ void text_changes(struct terminal *out, const json_t *before, const struct summa
   terminal_line(out, STYLE_BOLD, "Changes since the baseline (%s, %s%s)", verdict ? verdict : "n/a",
                 say_ms(number_at(before, "duration_ms")),
                 range.first ? say(", %s", say_range(range)) : "");
+  if (json_is_true(json_object_get(before, "window_lacks_removed")))
+    terminal_line(out, STYLE_YELLOW, BASELINE_LACKS_REMOVED);
   put_totals(out, reports);
   put_code(out, reports, "Time in stalls, in each minute", add_culprits);
   put_code(out, reports, "Busy time, in each minute", add_functions);

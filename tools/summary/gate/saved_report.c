@@ -221,6 +221,8 @@ static bool admit_process(struct saved *saved, const json_t *json) {
 static const char *unjudgeable_by_report(const struct saved *saved, const json_t *report) {
   if (json_array_size(json_object_get(report, "damage")))
     return "It was made from a damaged trace.";
+  if (json_is_true(json_object_get(report, "window_lacks_removed")))
+    return "Part of its time was removed at the folder's cap.";
   if (saved->has_tooling)
     return "A saved report does not tell a test runner's time from your code's. Use its trace.";
   // A report that does not say how many were detail may have lost any.

@@ -1,6 +1,7 @@
 #include "summary/gate/unjudgeable.h"
 
 #include "summary/gate/selection.h"
+#include "summary/window.h"
 #include "summary/wording.h"
 
 enum { KINDS_SHOWN = 12, NAMES_LENGTH = 300 };
@@ -159,6 +160,9 @@ const char *why_unjudgeable(const struct judged_run *run, const struct limit *li
   if (summary_lost_totals(summary))
     return say("%s lost, which could hide a breach. Check the disk, or LTTng's buffer size.",
                say_count((double)summary->lost_events, "event"));
+  if (summary_window_lacks_removed(summary))
+    return say("%s They could hide a breach. Begin the window later.",
+               window_say_removed(summary->analyzer->removed_until));
   const char *unjudgeable = unjudgeable_by_gaps(run, limit);
   unjudgeable = unjudgeable ? unjudgeable : unjudgeable_by_selection(run);
   unjudgeable = unjudgeable ? unjudgeable : unjudgeable_by_size_cap(run);
