@@ -321,6 +321,25 @@ UNIT_TEST(a_kill_at_any_step_of_folding_loses_nothing_and_counts_nothing_twice) 
   server_end(watched);
 }
 
+UNIT_TEST(another_threshold_keeps_the_culprits_of_sums_below_it_and_tells_of_the_rest) {
+  watch_server();
+  while (!watched->writer.detail_since)
+    server_add_minute(watched);
+  server_add_minute(watched);
+  server_end(watched);
+  struct summary *above =
+      load(watched_folder, (struct analyzer_options){.stall = 60 * SECOND}, NULL);
+  struct summary *among = load(watched_folder, (struct analyzer_options){.stall = 51 * MS}, NULL);
+  double named = 0;
+  for (int i = 0; i < SERVER_CULPRITS; i++)
+    named += group_of(merged_of(above), server_culprits[i])->count;
+  assert_near(named, (double)watched->stalls, 0);
+  assert_false(summary_first_process(above)->history_lacks_culprits);
+  assert_true(summary_first_process(among)->history_lacks_culprits);
+  summary_free(above);
+  summary_free(among);
+}
+
 static bool refuses_all_but_events(int fd) {
   static uint64_t seed = 3;
   return fd != watched->writer.events.file.fd && random_below(&seed, 3) == 0;
@@ -465,6 +484,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(a_kill_at_any_step_of_folding_loses_nothing_and_counts_nothing_twice),
       cmocka_unit_test(history_that_is_removed_is_damage_or_leaves_the_counts_to_the_totals),
       cmocka_unit_test(a_stored_trace_with_history_still_opens),
+      cmocka_unit_test(another_threshold_keeps_the_culprits_of_sums_below_it_and_tells_of_the_rest),
       cmocka_unit_test(a_full_disk_costs_only_the_newest_events),
       cmocka_unit_test(
           the_folders_cap_removes_the_oldest_that_were_recorded_under_it_and_nothing_else),

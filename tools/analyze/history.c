@@ -86,13 +86,22 @@ static void take_stall_sum(struct loop *loop, const struct stall_sum_event *sum)
   stall_unref(stall);
 }
 
+// At another threshold than the recorded one, a sum is of use only if all of it lies below that.
+// The rest is counted from the loop's summary, with no culprit.
+static bool can_use(struct process *process, const struct stall_sum_event *sum) {
+  bool is_usable =
+      history_has_stall_sums(process) || (double)sum->longest < process->stall_threshold;
+  process->history_lacks_culprits |= !is_usable;
+  return is_usable;
+}
+
 void history_take(struct process *process, const struct event *event) {
   const struct stretch_event *stretch = &process->tracker->stretch;
   if (event->id == EVENT_stretch)
     take_stretch(process, &event->as.stretch);
   if (!stretch->end || !window_holds(process, stretch->begin, stretch->end))
     return;
-  if (event->id == EVENT_stall_sum && history_has_stall_sums(process))
+  if (event->id == EVENT_stall_sum && can_use(process, &event->as.stall_sum))
     take_stall_sum(loops_find(process, event->as.stall_sum.loop), &event->as.stall_sum);
   else if (event->id == EVENT_profile_sum)
     busy_time_add_sum(loops_find(process, event->as.profile_sum.loop), &event->as.profile_sum,

@@ -63,9 +63,10 @@ struct process {
   uint64_t periods_from, periods_to; // the same in whole periods, by which totals are cut
   enum process_ending ending;
   uint64_t lost, lost_detail;
-  uint64_t detail_since;  // what came before has lost its detail; or 0
-  uint64_t history_until; // what came before is kept as minutes; or 0
-  bool is_window_widened; // to whole minutes of it
+  uint64_t detail_since;       // what came before has lost its detail; or 0
+  uint64_t history_until;      // what came before is kept as minutes; or 0
+  bool is_window_widened;      // to whole minutes of it
+  bool history_lacks_culprits; // its sums do not fit the threshold that was asked for
   GArray *gaps;
   unsigned missing, spoiled; // the figures of all its gaps
   GPtrArray *loops;

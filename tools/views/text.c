@@ -412,11 +412,16 @@ static void put_lost_detail(struct terminal *out, const struct summary *summary)
 }
 
 static void put_aging(struct terminal *out, const struct summary *summary) {
-  bool is_widened = false;
+  bool is_widened = false, lacks_culprits = false;
   FOR_EACH (const struct process_summary, entry, summary->processes) {
     is_widened |= entry->process->is_window_widened;
+    lacks_culprits |= entry->process->history_lacks_culprits;
   }
   put_lost_detail(out, summary);
+  if (lacks_culprits)
+    terminal_line(out, STYLE_YELLOW,
+                  "With this --stall, older stalls have no culprit, so a culprit's count and time "
+                  "may be too low. Leave --stall out for whole ones.");
   if (is_widened)
     terminal_line(out, STYLE_YELLOW,
                   "The window was widened to whole minutes, since no less is kept of that time.");
