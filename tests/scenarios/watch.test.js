@@ -120,6 +120,27 @@ describe('watch', { concurrency: 3 }, () => {
     assert.ok(stalls.length >= count && stalls.length <= expected, `${count}, ${stalls.length}, ${expected}`);
   });
 
+  test('a sum of stalls is dated by its start, and one that --from cuts gives only a bound', async () => {
+    const app = await subject({ env: { UVSCOPE_MAX_SIZE: '2MB' } });
+    // The longest stall stays whole, so the first file must hold several.
+    for (let i = 0; i < 3; i++) await app.ask('block', 60);
+    for (let count = 0; !h.view(app.trace).process.detail_since_ms; count++) {
+      assert.ok(count < 200, 'the trace never reached its cap');
+      await app.ask('blockDeep', 200);
+    }
+    await app.end();
+    async function sumFrom(from) {
+      const log = watch(app.trace, '--from', from).read();
+      return log.next(of('folded-stalls')).finally(log.stop);
+    }
+    const whole = await sumFrom('0s');
+    assert.equal(whole.time, h.view(app.trace).process.started);
+    assert.ok(whole.stalls > 0 && Date.parse(whole.until) - Date.parse(whole.time) >= whole.duration_ms);
+    const from = new Date(Date.parse(whole.until) - 50).toISOString();
+    const cut = await sumFrom(from);
+    assert.deepEqual([cut.time, cut.until, cut.stalls, cut.duration_ms, cut.stalls_at_most], [from, whole.until, null, null, whole.stalls]);
+  });
+
   test('it says what is wrong with its arguments', () => {
     for (const [args, message] of [
       [[], /needs one trace folder or process id/],

@@ -104,6 +104,19 @@ static void hold(struct event_log *log, const struct slice *slice) {
     put_held(log, watched);
 }
 
+// A sum cannot be divided, so of one that began before --from only a bound is known.
+static void put_folded(struct event_log *log, const struct slice *slice,
+                       struct stall_totals folded) {
+  const struct process *process = slice->process;
+  bool is_whole = is_new(log, process, slice->begin);
+  int64_t until = process_clock(process, slice->end);
+  json_t *count = json_integer((json_int_t)folded.count);
+  json_t *keys = json_pack("{s:O?, s:o, s:o}", "stalls", is_whole ? count : NULL, "stalls_at_most",
+                           count, "until", json_clock(until));
+  uint64_t begin = is_whole ? slice->begin : slice->end - (uint64_t)(until - log->since);
+  put_line(log, "folded-stalls", process, begin, is_whole ? folded.time : NAN, keys);
+}
+
 static void add_slice(const struct slice *slice, void *context) {
   struct event_log *log = context;
   const struct process *process = slice->process;
@@ -111,8 +124,7 @@ static void add_slice(const struct slice *slice, void *context) {
     return;
   FOR_EACH (const struct loop_slice, part, slice->loops) {
     if (part->folded.count > 0)
-      put_line(log, "folded-stalls", process, slice->end, part->folded.time,
-               json_pack("{s:I}", "stalls", (json_int_t)part->folded.count));
+      put_folded(log, slice, part->folded);
   }
   FOR_EACH_VALUE (const struct moment, moment, slice->timeline) {
     if (counted_stall(moment) && is_new(log, process, moment->end))
