@@ -27,7 +27,7 @@ async function profileOf(url, seconds) {
     names: sample.locationId.map((id) => text(find(profile.function, find(profile.location, id).line[0].functionId).name)),
   }));
   const under = (name) => samples.filter(({ names }) => names.includes(name));
-  return { profile, under, msUnder: (name) => under(name).reduce((sum, { ms }) => sum + ms, 0) };
+  return { profile, samples, under, msUnder: (name) => under(name).reduce((sum, { ms }) => sum + ms, 0) };
 }
 
 describe('fleets', { concurrency: 3 }, () => {
@@ -115,6 +115,23 @@ describe('fleets', { concurrency: 3 }, () => {
     assert.deepEqual(under('earlier'), []);
     assert.ok(under('compute').some(({ labels }) => labels.route === 'GET /orders'));
     assert.deepEqual(under('during')[0].labels, { program: 'checkout', loop: 'main' });
+    await app.end();
+  });
+
+  test("a profile's total is the measured busy time, however few the samples", async (t) => {
+    const app = await subject({ env: { UVSCOPE_PROFILE: 'slow' } });
+    const { url, when, scrape } = await exporter(t, app.trace);
+    const active = async () => 1000 * (await scrape()).sum('nodejs_eventloop_time_seconds_total', '"active"');
+    await app.ask('blockAs', 'earlier', '/srv/app.js', 200);
+    await when((page) => page.sum('uvscope_culprit_seconds_total', 'earlier'));
+    const taking = profileOf(url, 6);
+    await profileOf(url, 1);
+    const before = await active();
+    for (let i = 0; i < 10; i++) await app.ask('block', 25);
+    const { samples } = await taking;
+    const busy = (await active()) - before;
+    assert.ok(busy >= 240, `${busy}`);
+    h.near(samples.reduce((sum, { ms }) => sum + ms, 0), busy, 25, 'the total');
     await app.end();
   });
 

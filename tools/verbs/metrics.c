@@ -24,10 +24,18 @@ static const struct option_spec own_options[] = {
     {0},
 };
 
+// One loop's part of a profile. Its samples are scaled only at the end: a slice may have none.
+struct captured_loop {
+  struct pprof_source source;
+  struct profile samples;
+  double busy;
+};
+
 // A profile that a client is waiting for.
 struct capture {
   struct http_exchange *exchange;
   struct pprof *profile;
+  GHashTable *loops;  // to their captured_loop
   int64_t time;       // its start by the clock
   gint64 began, ends; // by GLib's monotonic clock
 };
@@ -50,15 +58,47 @@ static const struct http *load_http(void) {
   return http;
 }
 
+static void captured_loop_free(void *item) {
+  profile_clear(&((struct captured_loop *)item)->samples);
+  g_free(item);
+}
+
+static void capture_loop(const struct capture *capture, const struct loop_slice *part) {
+  struct captured_loop *captured = g_hash_table_lookup(capture->loops, part->loop);
+  if (!captured) {
+    captured = g_new0(struct captured_loop, 1);
+    g_hash_table_insert(capture->loops, g_rc_box_acquire(part->loop), captured);
+  }
+  captured->source = pprof_source_of(capture->profile, part->loop);
+  profile_merge(&captured->samples, &part->busy);
+  captured->busy += fmax(0, activity_time(&part->activity) - part->activity.waited);
+}
+
+// The stacks add up to the busy time that was measured.
+static void put_loop(struct pprof *profile, const struct captured_loop *captured) {
+  g_autoptr(GArray) stacks = profile_stacks(&captured->samples);
+  g_autofree struct stack *unsampled = g_malloc(sizeof *unsampled + sizeof *unsampled->frames);
+  *unsampled = (struct stack){.depth = 1};
+  unsampled->frames[0] = (struct frame){.function = "(not sampled)"};
+  double sampled = 0;
+  FOR_EACH_VALUE (const struct stack_time, entry, stacks) {
+    sampled += entry->time;
+  }
+  FOR_EACH_VALUE (struct stack_time, entry, stacks) {
+    entry->time *= sampled > captured->busy ? captured->busy / sampled : 1;
+  }
+  if (captured->busy - sampled >= 1)
+    g_array_append_vals(stacks, &(struct stack_time){unsampled, .time = captured->busy - sampled},
+                        1);
+  pprof_add(profile, captured->source, stacks);
+}
+
 static void add_slice(const struct slice *slice, void *context) {
   struct exporter *exporter = context;
   FOR_EACH (const struct loop_slice, part, slice->loops) {
-    if (!exporter->captures->len || !loop_is_judged(part->loop))
-      continue;
-    struct profile unscaled = profile_unscaled(&part->busy);
-    g_autoptr(GArray) stacks = profile_stacks(&unscaled);
     FOR_EACH_VALUE (const struct capture, capture, exporter->captures) {
-      pprof_add(capture->profile, part->loop, stacks);
+      if (loop_is_judged(part->loop))
+        capture_loop(capture, part);
     }
   }
   exporter->counters.on_slice(slice, exporter->counters.context);
@@ -97,8 +137,13 @@ static void begin_capture(struct exporter *exporter, struct http_exchange *excha
   } else {
     update(exporter);
     gint64 now = exporter->follower->now;
-    struct capture capture = {exchange, pprof_new("busy", true), clock_now(), now,
-                              now + (gint64)seconds * G_USEC_PER_SEC};
+    struct capture capture = {
+        exchange,
+        pprof_new("busy", true),
+        g_hash_table_new_full(NULL, NULL, g_rc_box_release, captured_loop_free),
+        clock_now(),
+        now,
+        now + (gint64)seconds * G_USEC_PER_SEC};
     g_array_append_val(exporter->captures, capture);
   }
 }
@@ -117,6 +162,10 @@ static void end_capture(const struct exporter *exporter, const struct capture *c
   struct http_exchange *exchange = capture->exchange;
   FILE *body = open_memstream(&exchange->body, &exchange->size);
   double length = (double)(exporter->follower->now - capture->began) * 1000;
+  FOR_EACH_ENTRY (loop, captured, capture->loops) {
+    put_loop(capture->profile, captured);
+  }
+  g_hash_table_unref(capture->loops);
   bool is_whole = pprof_finish(capture->profile, capture->time, length, body);
   fclose(body);
   exchange->status = is_whole ? 200 : 500;

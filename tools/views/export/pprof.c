@@ -117,7 +117,7 @@ static void put_label(struct pprof *encoder, GString *sample, const char *key, c
   put_bytes(sample, SAMPLE_LABEL, text_pair(encoder, LABEL_KEY, key, LABEL_TEXT, text));
 }
 
-static void put_sample(struct pprof *encoder, const struct loop *loop,
+static void put_sample(struct pprof *encoder, const struct pprof_source *source,
                        const struct stack_time *entry) {
   GString *sample = g_string_new(NULL);
   GString *locations = g_string_new(NULL);
@@ -128,14 +128,12 @@ static void put_sample(struct pprof *encoder, const struct loop *loop,
   put_varint(values, (uint64_t)CLAMP(round(entry->time), 0, 9e18));
   put_bytes(sample, SAMPLE_LOCATIONS, locations);
   put_bytes(sample, SAMPLE_VALUES, values);
-  put_label(encoder, sample, "program",
-            encoder->is_for_fleet && loop->process->is_described ? say_service(loop->process)
-                                                                 : say_program(loop->process));
+  put_label(encoder, sample, "program", source->program);
   if (!encoder->is_for_fleet) {
-    put_label(encoder, sample, "pid", say("%u", loop->process->pid));
-    put_label(encoder, sample, "thread", say("%u", loop->tid));
+    put_label(encoder, sample, "pid", say("%u", source->pid));
+    put_label(encoder, sample, "thread", say("%u", source->tid));
   }
-  put_label(encoder, sample, "loop", role_names[loop->role]);
+  put_label(encoder, sample, "loop", role_names[source->role]);
   if (entry->request && (entry->request->method || !encoder->is_for_fleet))
     put_label(encoder, sample, entry->request->method ? "route" : "trigger", entry->request->name);
   put_bytes(encoder->bytes, PROFILE_SAMPLE, sample);
@@ -187,9 +185,16 @@ struct pprof *pprof_new(const char *type, bool is_for_fleet) {
   return profile;
 }
 
-void pprof_add(struct pprof *profile, const struct loop *loop, const GArray *stacks) {
+struct pprof_source pprof_source_of(const struct pprof *profile, const struct loop *loop) {
+  const struct process *process = loop->process;
+  const char *program =
+      profile->is_for_fleet && process->is_described ? say_service(process) : say_program(process);
+  return (struct pprof_source){text_intern(program), process->pid, loop->tid, loop->role};
+}
+
+void pprof_add(struct pprof *profile, struct pprof_source source, const GArray *stacks) {
   FOR_EACH_VALUE (const struct stack_time, entry, stacks) {
-    put_sample(profile, loop, entry);
+    put_sample(profile, &source, entry);
   }
 }
 
@@ -210,7 +215,7 @@ bool export_pprof(const struct summary *summary, struct profile_choice choice, F
   struct pprof *profile = pprof_new(choice.is_of_busy_time ? "busy" : "stall", false);
   FOR_EACH_LOOP (part, summary) {
     g_autoptr(GArray) stacks = chosen_stacks(part, choice);
-    pprof_add(profile, part->loop, stacks);
+    pprof_add(profile, pprof_source_of(profile, part->loop), stacks);
   }
   return pprof_finish(profile, summary->clock.first, summary->duration, file);
 }
