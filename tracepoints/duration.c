@@ -42,9 +42,9 @@ static bool parse(const char *text, const struct unit *units, uint64_t *result) 
 }
 
 bool duration_parse(const char *text, uint64_t *nanoseconds) {
-  static const struct unit units[] = {{"ns", 1},     {"us", 1e3},  {"µs", 1e3}, {"ms", 1e6},
-                                      {"s", 1e9},    {"sec", 1e9}, {"m", 6e10}, {"min", 6e10},
-                                      {"h", 3.6e12}, {0}};
+  static const struct unit units[] = {{"ns", 1},     {"us", 1e3},    {"µs", 1e3}, {"ms", 1e6},
+                                      {"s", 1e9},    {"sec", 1e9},   {"m", 6e10}, {"min", 6e10},
+                                      {"h", 3.6e12}, {"d", 8.64e13}, {0}};
   return parse(text, units, nanoseconds);
 }
 

@@ -99,6 +99,7 @@ describe('across restarts and hosts', () => {
     assert.deepEqual(namesFrom(one, two, '--from', '9:00', '--to', '14:30'), ['early']);
     assert.deepEqual(namesFrom(one, two, '--from', '2026-01-15'), ['early', 'elsewhere', 'incident', 'late']);
     assert.deepEqual(namesFrom(one, two, '--last', '15m'), ['late']);
+    assert.equal(namesFrom(one, two, '--last', '1d').length, 4);
     assert.deepEqual(namesFrom(one, two, '--last', '15m', '--to', '14:40'), ['elsewhere', 'incident']);
     assert.deepEqual(namesFrom(one, two, '--from', '10m'), ['incident', 'late'], 'since each trace began');
     assert.deepEqual(namesFrom(one, '--from', iso(stalls[1].end)), []);
