@@ -105,6 +105,8 @@ describe('across restarts and hosts', () => {
     assert.deepEqual(namesFrom(one, '--from', iso(stalls[1].end)), []);
     const json = h.report([one, two], '--from', '13:32Z', '--to', '13:40Z');
     assert.equal(json.processes.length, 2);
+    const to = iso(stalls[1].latest);
+    assert.equal(h.report(one, '--to', to).to, to);
     h.near(json.duration_ms, Date.parse(json.to) - Date.parse(json.from), 3);
   });
 

@@ -131,7 +131,8 @@ static void widen_clock(struct summary *summary, const struct process *process, 
   if (!time || instant < window_start(process) || instant > MIN(process->end, process->to))
     return;
   summary->clock.first = summary->clock.first ? MIN(summary->clock.first, time) : time;
-  summary->clock.last = MAX(summary->clock.last, time);
+  // The last instant of a window is just short of the end that was asked for.
+  summary->clock.last = MAX(summary->clock.last, time + (instant + 1 == process->to));
 }
 
 static void measure_window(struct summary *summary) {

@@ -424,7 +424,7 @@ static void put_aging(struct terminal *out, const struct summary *summary) {
                   "may be too low. Leave --stall out for whole ones.");
   if (is_widened)
     terminal_line(out, STYLE_YELLOW,
-                  "The window was widened to whole minutes, since no less is kept of that time.");
+                  "The window was widened, since that time is kept in parts of up to a minute.");
   int64_t removed_until = summary->analyzer->removed_until;
   if (removed_until && summary->options.clock.first <= removed_until)
     terminal_line(out, STYLE_YELLOW, "%s", window_say_removed(removed_until));
