@@ -48,6 +48,19 @@ static bool take_variable(const char *key) {
   return value && snprintf(name, sizeof name, "%s", value) > 0;
 }
 
+// A name that fills the buffer may have been cut inside a character.
+static const char *whole_characters(void) {
+  size_t length = strlen(name), last = length - 1;
+  if (length < sizeof name - 1)
+    return name;
+  while (last > length - 4 && ((unsigned char)name[last] & 0xc0) == 0x80)
+    last--;
+  unsigned char lead = (unsigned char)name[last];
+  if (lead >= 0xc0 && length - last < 2U + (lead >= 0xe0) + (lead >= 0xf0))
+    name[last] = '\0';
+  return name;
+}
+
 // A worker of a PM2 cluster starts with the daemon's variables, and the app's own in one, as JSON.
 const char *service_name(void) {
   static const char *const keys[] = {"UVSCOPE_SERVICE", "OTEL_SERVICE_NAME"};
@@ -56,7 +69,8 @@ const char *service_name(void) {
   const char *app = secure_getenv("pm2_env");
   for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
     if (take_member(app, keys[i]) || take_variable(keys[i]))
-      return name;
-  return take_member(app, "name") || (secure_getenv("pm_exec_path") && take_variable("name")) ? name
-                                                                                              : "";
+      return whole_characters();
+  return take_member(app, "name") || (secure_getenv("pm_exec_path") && take_variable("name"))
+             ? whole_characters()
+             : "";
 }

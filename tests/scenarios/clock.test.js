@@ -215,6 +215,7 @@ describe('clocks and names', { concurrency: 2 }, () => {
       [{ UVSCOPE_SERVICE: 'own', OTEL_SERVICE_NAME: 'otel', ...pm2 }, 'own'],
       [{ UVSCOPE_SERVICE: '', OTEL_SERVICE_NAME: 'otel', ...pm2 }, 'otel'],
       [pm2, 'by-pm2'],
+      [{ UVSCOPE_SERVICE: 'é'.repeat(100) }, 'é'.repeat(63)],
       [{ pm2_env: cluster() }, 'a "b"'],
       [{ pm2_env: cluster({ OTEL_SERVICE_NAME: 'app' }), OTEL_SERVICE_NAME: 'daemon' }, 'app'],
       [{ name: 'not-pm2', pm2_env: '{"name' }, 'loops'],
