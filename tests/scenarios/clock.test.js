@@ -121,6 +121,12 @@ describe('across restarts and hosts', () => {
     assert.equal(slice.args.time, planted(h.report(one))[1].time);
   });
 
+  test('a zone that is not known is not silently UTC', () => {
+    const complaint = (TZ) => h.uvscope(['report', one], { env: { TZ } }).stderr;
+    assert.match(complaint('Europe/Berln'), /TZ=Europe\/Berln is no zone/);
+    assert.deepEqual(['', 'UTC', 'UTC0', BERLIN.TZ].map(complaint), ['', '', '', '']);
+  });
+
   test('the gate takes the same windows', () => {
     const limit = ['check', one, '--wall', '--max-stall', '100ms'];
     const { status, stdout } = inBerlin([...limit, '--from', '14:30', '--process', 'checkout']);

@@ -1,5 +1,7 @@
 #include "summary/load.h"
 
+#include <time.h>
+
 #include "base/say.h"
 #include "read/trace_source.h"
 #include "summary/window.h"
@@ -15,7 +17,18 @@ const struct option_spec analysis_options[] = {
     {0},
 };
 
+// The C library takes a zone that it cannot find for UTC, without a word.
+static void note_unknown_zone(void) {
+  const char *name = g_getenv("TZ");
+  name = name ? name + (*name == ':') : "";
+  g_autoptr(GTimeZone) zone = *name ? g_time_zone_new_identifier(name) : NULL;
+  time_t now = time(NULL);
+  if (*name && !zone && !localtime_r(&now, &(struct tm){0})->tm_gmtoff)
+    notify("TZ=%s is no zone that this machine knows, so times are in UTC.", name);
+}
+
 bool analysis_read_options(const struct arguments *arguments, struct analyzer_options *options) {
+  note_unknown_zone();
   options->count_startup |= option_text(arguments, "startup") != NULL;
   options->count_workers |= option_text(arguments, "workers") != NULL;
   static const char *const edges[] = {"from", "to", "last"};
