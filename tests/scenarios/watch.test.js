@@ -80,6 +80,18 @@ describe('watch', { concurrency: 3 }, () => {
     assert.equal(lines.filter(of('pool-stuck')).length, 1);
   });
 
+  test('a hang that ends in a kill is told again, with its length', async () => {
+    const app = await subject();
+    const log = watch(String(app.pid), '--from', '0s').read();
+    app.child.stdin.write(`${JSON.stringify(['hang', fifo()])}\n`);
+    const first = await log.next(by('waitForRelease'));
+    // A report reads the period in progress too, and watch only whole ones.
+    await eventually(() => assert.ok(h.view(app.trace).main.stalls.find(by('waitForRelease')).duration_ms > first.duration_ms + 1500));
+    await h.kill(app.child);
+    const last = (await log.ended()).findLast(by('waitForRelease'));
+    assert.ok(!last.finished && last.duration_ms > first.duration_ms, `${last.duration_ms}`);
+  });
+
   test('a starved pool, a spin and a full heap are told as they end', async () => {
     const app = await subject({ env: { NODE_OPTIONS: '--max-old-space-size=50' }, wrap: ['prlimit', '--core=0'] });
     const log = watch(app.trace, '--from', '0s').read();

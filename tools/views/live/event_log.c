@@ -15,7 +15,12 @@ struct watched {
   struct slice *held; // what may make a finding; or NULL
   uint64_t held_since, last_slow_job;
   uint64_t stuck_since; // of the stuck pool that was told of
-  GHashTable *hung_at;  // by loop id: an instant within the hang that was told of
+  GHashTable *hung_at;  // by loop id, to its told_hang
+};
+
+struct told_hang {
+  uint64_t within; // an instant of it
+  bool was_running;
 };
 
 static void watched_free(void *item) {
@@ -137,7 +142,8 @@ static void add_slice(const struct slice *slice, void *context) {
   say_forget();
 }
 
-// The stall that a process was killed in is told however short it was.
+// The stall that a process was killed in is told however short it was, and again if it was told
+// while it lasted.
 static void put_hang(struct event_log *log, struct watched *watched, const struct stall *stall,
                      bool is_running) {
   double least = stall->phase == STALL_PHASE_STARTUP ? STARTUP_HANG : is_running ? HANG : 0;
@@ -145,11 +151,12 @@ static void put_hang(struct event_log *log, struct watched *watched, const struc
     return;
   if (!watched->hung_at)
     watched->hung_at = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-  uint64_t *told = table_entry(watched->hung_at, GUINT_TO_POINTER(stall->loop->id), sizeof *told);
+  struct told_hang *told =
+      table_entry(watched->hung_at, GUINT_TO_POINTER(stall->loop->id), sizeof *told);
   // The start of a span that is still open is read anew each time, and differs by a little.
-  if (stall->start > *told)
+  if (stall->start > told->within || (told->was_running && !is_running))
     put_stall(log, stall);
-  *told = stall->start + (uint64_t)(stall->duration / 2);
+  *told = (struct told_hang){stall->start + (uint64_t)(stall->duration / 2), is_running};
 }
 
 static void put_stuck_pool(struct event_log *log, struct watched *watched, struct slice *now) {
