@@ -73,4 +73,5 @@ foreach(file ${scenarios})
     add_scenario(${name} ${file} scenario)
   endif()
 endforeach()
-set_property(TEST packages relay shared-libuv/node-culprits shared-libuv/node-loops APPEND PROPERTY LABELS long)
+set_property(TEST advice html packages packages-git privacy relay shared-libuv/node-culprits
+                  shared-libuv/node-loops APPEND PROPERTY LABELS long)

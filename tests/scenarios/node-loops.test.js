@@ -17,7 +17,6 @@ for (const [scenario, role, phase] of [
   ['workerImmediate', 'worker', 'check'],
   ['execSync', 'main', 'timers'],
   ['importLater', 'main', null],
-  ['importInLongTimer', 'main', null],
   ['revived', 'main', 'outside'],
   ['exitInStall', 'main', 'timers'],
 ]) {
@@ -31,6 +30,11 @@ for (const [scenario, role, phase] of [
     assert.deepEqual(result.process.unmeasured, []);
   });
 }
+
+test('an import that a long timer began is not start-up', () => {
+  const { main, self } = loops('importInLongTimer');
+  assert.ok(h.onlyStall(main).duration_ms >= self.blocked);
+});
 
 test("execSync's wait is not idle time", () => {
   const result = loops('execSync');
