@@ -11,7 +11,7 @@ static enum off_cpu reason_for(const struct stall *stall, const struct off_cpu_f
     return OFF_CPU_UNKNOWN;
   if (facts->use.throttled >= off / 2)
     return OFF_CPU_QUOTA;
-  if (facts->stopped >= off / 2)
+  if (facts->stopped - facts->use.throttled >= off / 2)
     return OFF_CPU_STOPPED;
   if (facts->queued < off / 2 || isnan(facts->process_cores))
     return OFF_CPU_UNKNOWN;
