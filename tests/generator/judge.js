@@ -5,6 +5,9 @@
 /** For Node's own work in the same span, and for the steps in which the kernel's clocks move. */
 const SLACK_MS = 30;
 
+/** The kernel tells a CPU's idle time in these steps, so `othersMs` can be that much too low. */
+const STAT_STEP_MS = 10;
+
 const wrong = (why) => ({ outcome: 'wrong', why });
 const unknown = (why) => ({ outcome: 'unknown', why });
 const offCpuMs = (stall) => stall.causes_ms?.descheduled ?? 0;
@@ -38,7 +41,7 @@ function* checkOffCpu({ plan, marks, othersMs }, report) {
   for (const stall of stallsOf(report).filter(({ off_cpu }) => off_cpu)) {
     const fits = {
       quota: plan.setting === 'quota',
-      'other-processes': plan.setting === 'crowded' || othersMs >= offCpuMs(stall) / 3,
+      'other-processes': plan.setting === 'crowded' || othersMs + STAT_STEP_MS >= offCpuMs(stall) / 3,
       'own-threads': last.all - last.cpu >= offCpuMs(stall) / 3,
     };
     if (!fits[stall.off_cpu]) yield wrong(`${offCpuMs(stall)} ms off the CPU are put down to ${stall.off_cpu}`);
