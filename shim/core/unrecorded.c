@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/options.h"
+#include "core/process.h"
 #include "ctf_layout.h"
 #include "os/os.h"
 #include "signatures.h"
@@ -51,8 +52,6 @@ void unrecorded_prepare(uid_t user) {
 }
 
 static size_t encode(uint8_t *out, pid_t pid, const char *program, const char *why) {
-  struct timespec wall;
-  clock_gettime(CLOCK_REALTIME, &wall);
   uint64_t now = os_monotonic_ns();
   char host[256] = "";
   gethostname(host, sizeof host - 1);
@@ -61,8 +60,7 @@ static size_t encode(uint8_t *out, pid_t pid, const char *program, const char *w
                                   .pid = pid,
                                   .parent_pid = pid == getpid() ? getppid() : getpid(),
                                   .start = now,
-                                  .wall_offset =
-                                      wall.tv_sec * 1000000000LL + wall.tv_nsec - (int64_t)now,
+                                  .wall_offset = process_wall_offset(),
                                   .long_span = options.long_span,
                                   .stall = options.stall,
                                   .host = host,
