@@ -51,8 +51,8 @@ const server = http.createServer((request, response) => {
 
 server.listen(0, '127.0.0.1', () => {
   const { port } = /** @type {import('node:net').AddressInfo} */ (server.address());
-  // The load is not what we are here to look at, so it runs without the shim.
-  const env = { ...process.env, LD_PRELOAD: '' };
+  // The load is not what we are here to look at, so it is not recorded.
+  const env = { ...process.env, UVSCOPE_START: 'off' };
   fork(path.join(__dirname, 'load.js'), [String(port)], { env }).on('exit', (code) => {
     process.exitCode = code ?? 1;
     server.close();
